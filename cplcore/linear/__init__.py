@@ -1,0 +1,1 @@
+"""Linear dependencies: Algorithm 1, K-plans and K-centres."""
