@@ -1,0 +1,200 @@
+"""The FILE argument, and the options on reading and preparing it, that every command shares."""
+
+from collections.abc import Callable
+from dataclasses import fields, replace
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from cplcore.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from cplcore.tables import Prepared, Reading, Recipe
+
+_LINE = click.IntRange(min=0)
+_FILE = click.Path(dir_okay=False, path_type=Path)
+
+
+def _option(name: str, metavar: str | None, text: str, **settings: Any) -> Callable[..., Any]:
+    return click.option(*name.split(), metavar=metavar, help=text, **settings)
+
+
+_PARAMETERS = (
+    click.argument("file", type=click.Path(allow_dash=True)),
+    _option("--target", "COLUMN", "The column that every equation must explain."),
+    _option("--columns", "A,B,...", "Use only these columns.", multiple=True),
+    _option("--ignore", "A,B,...", "Leave these columns out.", multiple=True),
+    _option("--where", "FILTER", "Keep rows like 'fare>=5' or 'color=red|blue'.", multiple=True),
+    _option("--missing", "NUMBER", "Read this code as a gap.", type=float, multiple=True),
+    _option("--power-laws", None, "Also look for power laws, in logarithms.", is_flag=True),
+    _option(
+        "--feature",
+        "MAP:A[,B]",
+        "Add a column: log, reciprocal, square or root of A; product or ratio of A and B; "
+        "days, hours or minutes from date A to date B.",
+        multiple=True,
+    ),
+    _option("--join", "DATE,TIME", "Join a date column and a time column.", multiple=True),
+    _option("--price", "COLUMN", "The column that says how much each row counts."),
+    _option("--cost", "COLUMN=NUMBER", "A column's feature cost (default 1).", multiple=True),
+    _option("--recipe", None, "Prepare the table as this saved recipe says.", type=_FILE),
+    _option("--save-recipe", None, "Save the preparation, to replay it later.", type=_FILE),
+    _option("--sheet", "NAME", "The sheet of a workbook."),
+    _option("--encoding", "NAME", "The text encoding, such as utf-8 or cp1252."),
+    _option("--separator", "MARK", "comma, semicolon, tab, space, bar, or one character."),
+    _option("--decimal", "MARK", "The decimal mark: point or comma."),
+    _option("--dates", "ORDER", "How to read 01/02/2025: day-first or month-first."),
+    _option("--header", "LINE", "The line with the column names; 0 for none.", type=_LINE),
+    _option("--first-line", "LINE", "The first line of data.", type=_LINE),
+    _option("--last-line", "LINE", "The last line of data.", type=_LINE),
+    _option("--keep-totals", None, "Keep a row that totals the others.", is_flag=True),
+    _option("--as-text text_columns", "COLUMN", "Read this column as text.", multiple=True),
+    _option("--as-number number_columns", "COLUMN", "Read this one as numbers.", multiple=True),
+)
+_PREPARING = (
+    *("target", "columns", "ignore", "price", "cost"),
+    *("missing", "join", "feature", "where", "power_laws", "recipe", "save_recipe"),
+)
+
+
+def table_input(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Give a command FILE and these options, and call it with `prepared`, a `Prepared`."""
+
+    @wraps(command)
+    def with_table(file: str, **given: Any) -> Any:
+        from cplcore.tables import ReadOptions
+
+        reading = _read(file, {field.name: given.pop(field.name) for field in fields(ReadOptions)})
+        prepared = _prepare(reading.table, {name: given.pop(name) for name in _PREPARING})
+        return command(prepared=prepared, **given)
+
+    for parameter in reversed(_PARAMETERS):
+        with_table = parameter(with_table)
+    return with_table
+
+
+def _tell(notice: str) -> None:
+    click.echo(f"Note: {notice}", err=True)
+
+
+def _read(file: str, given: dict[str, Any]) -> "Reading":
+    from cplcore.tables import ReadOptions, read
+    from cplcore.tables.options import DECIMAL_MARKS, SEPARATORS
+
+    given["separator"] = (SEPARATORS | {r"\t": "\t"}).get(given["separator"], given["separator"])
+    given["decimal"] = DECIMAL_MARKS.get(given["decimal"], given["decimal"])
+    if file == "-":
+        reading = read(click.get_binary_stream("stdin"), ReadOptions(**given), "Standard input")
+    else:
+        reading = read(file, ReadOptions(**given))
+    for notice in reading.notices:
+        _tell(notice)
+    words = {mark: word for word, mark in DECIMAL_MARKS.items()}
+    for question in reading.findings.questions:
+        answers = (
+            f"--{question.option} {words.get(value, value)} for {meaning}"
+            for value, meaning in question.choices.items()
+        )
+        message = f"{question.text} Add {', or '.join(answers)}."
+        if question.required:
+            raise InputError(message)
+        _tell(message)
+    return reading
+
+
+def _prepare(table: "pd.DataFrame", given: dict[str, Any]) -> "Prepared":
+    from cplcore.tables import Recipe, likely_missing_codes
+
+    recipe = _load(given["recipe"]) if given["recipe"] else Recipe.suggest(table)
+    recipe = _with_steps(recipe, table, given)
+    extended = recipe.extended(table)
+    recipe = _with_roles(recipe, extended, given)
+    prepared = recipe.apply(table)
+    if not (given["recipe"] or given["columns"]):
+        _tell_of_unused(table, recipe)
+    for code in likely_missing_codes(extended[recipe.columns]):
+        _tell(f"{code.suspicion(extended)} If so, add --missing {code.value:.10g}.")
+    for notice in prepared.notices:
+        _tell(notice)
+    if given["save_recipe"]:
+        _save(recipe, given["save_recipe"])
+    return prepared
+
+
+def _with_steps(recipe: "Recipe", table: "pd.DataFrame", given: dict[str, Any]) -> "Recipe":
+    from cplcore.tables import Feature, Filter, Join, MissingCode
+
+    joins = [_names([text], table) for text in given["join"]]
+    if any(len(pair) != 2 for pair in joins):
+        raise InputError("--join takes a date column and a time column, as in --join Date,Time.")
+    maps = [text.partition(":") for text in given["feature"]]
+    features = [Feature(kind, tuple(_names([sources], table))) for kind, _, sources in maps]
+    return replace(
+        recipe,
+        missing_codes=(*recipe.missing_codes, *map(MissingCode, given["missing"])),
+        joins=(*recipe.joins, *(Join(*pair) for pair in joins)),
+        features=(*recipe.features, *features),
+        filters=(*recipe.filters, *map(Filter.parse, given["where"])),
+        power_laws=recipe.power_laws or given["power_laws"],
+    )
+
+
+def _with_roles(recipe: "Recipe", table: "pd.DataFrame", given: dict[str, Any]) -> "Recipe":
+    from cplcore.tables.kinds import column_named
+
+    if given["columns"]:
+        added = [feature.name for feature in recipe.features] if given["feature"] else []
+        recipe = recipe.using([*_names(given["columns"], table), *added])
+    for name in _names(given["ignore"], table):
+        column_named(table, name)
+        recipe = recipe.with_role(name, "ignore")
+    if given["price"]:
+        recipe = recipe.with_role(given["price"], "price")
+    if given["target"]:
+        recipe = recipe.explaining(given["target"])
+    return replace(recipe, costs=recipe.costs | dict(map(_cost, given["cost"])))
+
+
+def _tell_of_unused(table: "pd.DataFrame", recipe: "Recipe") -> None:
+    from cplcore.tables.kinds import columns_of
+    from cplcore.tables.roles import reasons_to_describe
+
+    for name, reason in reasons_to_describe(table[columns_of(table, "number")]).items():
+        if recipe.role(name) == "describe":
+            _tell(f"{name} is not searched, because {reason}. --columns can name it.")
+
+
+def _names(lists: list[str], table: "pd.DataFrame") -> list[str]:
+    """Split lists at their commas, unless the whole list is one column's name."""
+    parts = ([text] if text in table.columns else text.split(",") for text in lists)
+    return [name.strip() for names in parts for name in names if name.strip()]
+
+
+def _cost(text: str) -> tuple[str, float]:
+    name, _, cost = text.rpartition("=")
+    try:
+        return name.strip(), float(cost)
+    except ValueError as error:
+        raise InputError(
+            f"--cost takes a column and a number, like tip=2, not {text!r}."
+        ) from error
+
+
+def _load(path: Path) -> "Recipe":
+    from cplcore.tables import Recipe
+
+    try:
+        return Recipe.from_json(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"The recipe {path} cannot be opened: {error.strerror}.") from error
+
+
+def _save(recipe: "Recipe", path: Path) -> None:
+    try:
+        path.write_text(recipe.to_json(), encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"The recipe cannot be saved as {path}: {error.strerror}.") from error

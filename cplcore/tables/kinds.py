@@ -1,0 +1,32 @@
+"""What a column holds: numbers, dates, times of day, or text."""
+
+from difflib import get_close_matches
+from typing import Literal
+
+import pandas as pd
+
+from cplcore.errors import InputError
+
+Kind = Literal["number", "date", "time", "text"]
+
+
+def kind_of(column: pd.Series) -> Kind:
+    kinds: dict[str, Kind] = {"i": "number", "u": "number", "f": "number", "M": "date", "m": "time"}
+    return kinds.get(column.dtype.kind, "text")
+
+
+def columns_of(table: pd.DataFrame, kind: Kind) -> list[str]:
+    return [name for name, column in table.items() if kind_of(column) == kind]
+
+
+def column_named(table: pd.DataFrame, name: str, kind: Kind | None = None) -> pd.Series:
+    """A column that the user asked for, which must exist and, if one is given, be of `kind`."""
+    if name not in table.columns:
+        close = get_close_matches(name, map(str, table.columns), n=1)
+        hint = f" Did you mean {close[0]!r}?" if close else ""
+        raise InputError(f"The table has no column {name!r}.{hint}")
+    found = kind_of(table[name])
+    if kind not in (None, found):
+        held = "text" if found == "text" else f"{found}s"
+        raise InputError(f"The column {name!r} holds {held}, but {kind}s are needed here.")
+    return table[name]

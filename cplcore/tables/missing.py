@@ -1,0 +1,93 @@
+"""Numbers such as -999 that stand for "not measured"."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from cplcore.arrays import Floats
+from cplcore.tables.kinds import columns_of
+
+# Codes that are raised if they lie apart from a column's other values.
+_USUAL_CODES = (
+    *(sign * (10.0**digits - 1) for digits in range(2, 10) for sign in (-1, 1)),
+    *(-9.0, -99.9, -99.99, -999.9, -999.25, -999.99, -9999.9, 99.9, 999.9, 9999.9),
+    *(-100.0, -200.0, -888.0, -1000.0, -8888.0, -32767.0, -32768.0, 32767.0, 65535.0),
+)
+# -1 is too common a value to be raised, unless a count or an amount holds nothing else below zero.
+_MINUS_ONE = -1.0
+# A code lies apart when it is at least this many typical steps between values from the nearest one,
+_LEAST_STEPS = 10
+# and either has the wrong sign or leaves an empty stretch of this share of the others' range.
+_LEAST_STRETCH = 0.5
+# With fewer distinct values than this, a column is a set of categories and has no typical step.
+_LEAST_DISTINCT = 3
+_LEAST_DISTINCT_FOR_MINUS_ONE = 10
+_LEAST_CELLS = 2
+
+
+@dataclass(frozen=True)
+class MissingCode:
+    """A number to read as a gap: in `columns`, or everywhere if none are named."""
+
+    value: float
+    columns: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "columns", tuple(self.columns))
+
+    def cells(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Where the code stands, for each column that it applies to."""
+        numeric = columns_of(table, "number")
+        names = [name for name in numeric if not self.columns or name in self.columns]
+        return table[names].eq(self.value).fillna(False)
+
+    def applied(self, table: pd.DataFrame) -> pd.DataFrame:
+        table = table.copy(deep=False)
+        for name, coded in self.cells(table).items():
+            if coded.any():
+                table[name] = table[name].mask(coded)
+        return table
+
+    def suspicion(self, table: pd.DataFrame) -> str:
+        """Why this looks like a code, as a sentence."""
+        counts = self.cells(table).sum()
+        names = counts.index[counts > 0]
+        where = names[0] if len(names) == 1 else f"{len(names)} columns"
+        return (
+            f"{self.value:.10g} stands in {counts.sum():,} cells of {where}, apart from the other "
+            'values. It may be a code for "missing".'
+        )
+
+
+def likely_missing_codes(table: pd.DataFrame) -> list[MissingCode]:
+    """The usual codes that lie apart from the other values, with the columns where they do."""
+    found: dict[float, list[str]] = {}
+    for name in columns_of(table, "number"):
+        for code in _codes_in(table[name]):
+            found.setdefault(code, []).append(name)
+    codes = [MissingCode(value, tuple(names)) for value, names in found.items()]
+    return [code for code in codes if code.cells(table).sum().sum() >= _LEAST_CELLS]
+
+
+def _codes_in(column: pd.Series) -> list[float]:
+    ends = [float(end) for end in (column.min(), column.max()) if pd.notna(end)]
+    suspects = [end for end in ends if end in (*_USUAL_CODES, _MINUS_ONE)]
+    if not suspects:
+        return []
+    others = np.setdiff1d(column.dropna().to_numpy(dtype=float), suspects)
+    if len(others) < _LEAST_DISTINCT:
+        return []
+    return [code for code in suspects if _lies_apart(code, others)]
+
+
+def _lies_apart(code: float, others: Floats) -> bool:
+    """`others` are the column's other distinct values, in order."""
+    wrong_sign = code < 0 <= others[0]
+    if code == _MINUS_ONE:
+        return wrong_sign and len(others) >= _LEAST_DISTINCT_FOR_MINUS_ONE
+    stretch = max(others[0] - code, code - others[-1])
+    return wrong_sign or bool(
+        stretch >= _LEAST_STEPS * np.median(np.diff(others))
+        and stretch >= _LEAST_STRETCH * (others[-1] - others[0])
+    )

@@ -1,0 +1,274 @@
+"""How a table is prepared for a search, as plain data that can be replayed on another file."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cplcore.arrays import Floats, checked_weights
+from cplcore.errors import InputError
+from cplcore.tables.features import Feature
+from cplcore.tables.filters import Filter
+from cplcore.tables.kinds import column_named
+from cplcore.tables.missing import MissingCode
+from cplcore.tables.power_laws import has_useful_logarithm
+from cplcore.tables.roles import ROLES, Role, reasons_to_describe
+
+_SEARCHED = ("use", "explain")
+_DAMAGED = "This is not a recipe, or it is damaged."
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    """What a search needs: `Estimator(target=, feature_costs=).fit(X, sample_weight=prices)`."""
+
+    table: pd.DataFrame
+    """Every column, old and new, of the rows that pass the filters. `attrs["derived"]` gives
+    each feature map's `kind` and `sources`, by its name."""
+    columns: list[str]
+    """The columns to search, the target among them."""
+    target: str | None = None
+    prices: Floats | None = None
+    """One for each row of `table`."""
+    feature_costs: Floats | None = None
+    """One for each of `columns`."""
+    ignored: tuple[str, ...] = ()
+    """Columns that should not even describe groups."""
+    notices: tuple[str, ...] = ()
+    """Sentences on rows and cells that were lost. They hold column names: show them as text."""
+
+    @property
+    def X(self) -> pd.DataFrame:
+        return self.table[self.columns]
+
+    @property
+    def derived(self) -> dict[str, dict[str, Any]]:
+        return self.table.attrs.get("derived", {})
+
+
+@dataclass(frozen=True)
+class Join:
+    """A column of dates and a column of times of day, added up to a new column."""
+
+    date: str
+    time: str
+
+    @property
+    def name(self) -> str:
+        return f"{self.date} {self.time}"
+
+    def computed(self, table: pd.DataFrame) -> pd.Series:
+        days = column_named(table, self.date, "date").dt.normalize()
+        return days + column_named(table, self.time, "time")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The steps, in their order: missing codes, joins, feature maps, filters, roles.
+
+    A recipe never changes: its methods, and `dataclasses.replace`, give a new one.
+    """
+
+    roles: dict[str, Role] = field(default_factory=dict)
+    """A column that is not listed describes only, unless a feature map made it: that is used."""
+    costs: dict[str, float] = field(default_factory=dict)
+    """Feature costs. A column that is not listed costs 1."""
+    missing_codes: tuple[MissingCode, ...] = ()
+    joins: tuple[Join, ...] = ()
+    features: tuple[Feature, ...] = ()
+    filters: tuple[Filter, ...] = ()
+    power_laws: bool = False
+    """Whether to add the logarithm of every positive column that is searched."""
+
+    def __post_init__(self) -> None:
+        for name, role in self.roles.items():
+            if role not in ROLES:
+                raise InputError(f"The role of {name!r} must be one of {', '.join(ROLES)}.")
+        for role in ("explain", "price"):
+            if len(self._with(role)) > 1:
+                raise InputError(f"Only one column can have the role {ROLES[role]!r}.")
+        checked_weights(list(self.costs.values()), len(self.costs), "A feature cost")
+
+    @classmethod
+    def suggest(cls, table: pd.DataFrame, power_laws: bool = False) -> "Recipe":
+        """Use every numeric column but row numbers and identifiers."""
+        described = reasons_to_describe(table)
+        roles: dict[str, Role] = {
+            name: "describe" if name in described else "use" for name in table.columns
+        }
+        return cls(roles, power_laws=power_laws)
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns chosen for the search, without the logarithms that `power_laws` adds."""
+        return self._with(*_SEARCHED)
+
+    @property
+    def target(self) -> str | None:
+        return next(iter(self._with("explain")), None)
+
+    def role(self, column: str) -> Role:
+        return self._all_roles().get(column, "describe")
+
+    def with_role(self, column: str, role: Role) -> "Recipe":
+        """Give a column a role. The column that was explained, or was the price, gives way."""
+        roles = dict(self.roles)
+        if role in ("explain", "price"):
+            roles |= dict.fromkeys(self._with(role), "use" if role == "explain" else "describe")
+        return replace(self, roles=roles | {column: role})
+
+    def using(self, columns: Iterable[str]) -> "Recipe":
+        """Search just these columns. The others that were searched now describe only."""
+        chosen = list(columns)
+        dropped: dict[str, Role] = {name: "describe" for name in self.columns if name not in chosen}
+        added: dict[str, Role] = {name: "use" for name in chosen if name != self.target}
+        return replace(self, roles=self.roles | dropped | added)
+
+    def explaining(self, column: str | None) -> "Recipe":
+        """Make `column` the one that every equation must explain; None lifts that."""
+        if column is not None:
+            return self.with_role(column, "explain")
+        return self if self.target is None else self.with_role(self.target, "use")
+
+    def without_feature(self, feature: Feature) -> "Recipe":
+        """Remove a feature map, and all that rests on it."""
+        gone = {feature.name}
+        for other in self.features:
+            if gone.intersection(other.sources):
+                gone.add(other.name)
+        return replace(
+            self,
+            roles={name: role for name, role in self.roles.items() if name not in gone},
+            costs={name: cost for name, cost in self.costs.items() if name not in gone},
+            features=tuple(other for other in self.features if other.name not in gone),
+            filters=tuple(rule for rule in self.filters if rule.column not in gone),
+        )
+
+    def extended(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Every row of `table`, with missing codes made gaps, and the joins and features added."""
+        for code in self.missing_codes:
+            table = code.applied(table)
+        for step in (*self.joins, *self.features):
+            table = _with_column(table, step)
+        return table
+
+    def apply(self, table: pd.DataFrame) -> Prepared:
+        """Prepare `table`, which is left as it is. Columns are matched by name."""
+        table = self.extended(table)
+        for name in (*self._with(*_SEARCHED, "price"), *self.costs):
+            column_named(table, name, "number")
+        logarithms = self._logarithms(table)
+        for feature in logarithms:
+            table = _with_column(table, feature)
+        features = (*self.features, *logarithms)
+        table, notices = self._filtered(table)
+        notices += filter(None, (_undefined(table, feature) for feature in features))
+        table.attrs["derived"] = {
+            feature.name: {"kind": feature.kind, "sources": list(feature.sources)}
+            for feature in features
+        }
+
+        costs = {
+            name: self.costs.get(name, 1.0) for name in table.columns.intersection(self.columns)
+        }
+        costs |= {log.name: costs[log.sources[0]] for log in logarithms}
+        target = self.target
+        if Feature("log", (target or "",)) in logarithms:
+            notices.append(f"Power laws are looked for, so the column to explain is log({target}).")
+            target = f"log({target})"
+        return Prepared(
+            table,
+            columns=list(costs),
+            target=target,
+            prices=self._prices(table, notices),
+            feature_costs=np.array(list(costs.values()), dtype=float) if self.costs else None,
+            ignored=tuple(name for name in self._with("ignore") if name in table.columns),
+            notices=tuple(notices),
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data, ready for `json.dumps`."""
+        return asdict(self)
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> "Recipe":
+        steps = {
+            "missing_codes": MissingCode,
+            "joins": Join,
+            "features": Feature,
+            "filters": Filter,
+        }
+        try:
+            parts: dict[str, Any] = {
+                key: tuple(step(**item) for item in data.get(key, ()))
+                for key, step in steps.items()
+            }
+            return cls(**{**data, **parts})
+        except InputError:
+            raise
+        except (AttributeError, TypeError, ValueError) as error:
+            raise InputError(_DAMAGED) from error
+
+    def to_json(self) -> str:
+        return json.dumps(self.to_dict(), indent=2, ensure_ascii=False) + "\n"
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> "Recipe":
+        try:
+            data = json.loads(text)
+        except ValueError as error:
+            raise InputError(_DAMAGED) from error
+        return cls.from_dict(data)
+
+    def _all_roles(self) -> dict[str, Role]:
+        new: dict[str, Role] = {f.name: "use" for f in self.features if f.name not in self.roles}
+        return self.roles | new
+
+    def _with(self, *roles: Role) -> list[str]:
+        return [name for name, role in self._all_roles().items() if role in roles]
+
+    def _logarithms(self, table: pd.DataFrame) -> list[Feature]:
+        if not self.power_laws:
+            return []
+        mapped = {feature.name for feature in self.features if feature.takes == "number"}
+        logarithms = [
+            Feature("log", (name,))
+            for name in self.columns
+            if name not in mapped and has_useful_logarithm(table[name])
+        ]
+        return [feature for feature in logarithms if feature.name not in table.columns]
+
+    def _filtered(self, table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+        kept = table.copy(deep=False)
+        for rule in self.filters:
+            kept = kept[rule.keeps(kept)]
+            if kept.empty:
+                raise InputError(f"No row is left after the filter {rule}.")
+        told = f"The filters keep {len(kept):,} of {len(table):,} rows."
+        return kept, [told] if self.filters else []
+
+    def _prices(self, table: pd.DataFrame, notices: list[str]) -> Floats | None:
+        name = next(iter(self._with("price")), None)
+        if name is None:
+            return None
+        if gaps := table[name].isna().sum():
+            notices.append(f"{name} has a gap on {gaps:,} of the rows, whose price is therefore 0.")
+        return checked_weights(table[name].fillna(0), len(table), f"The row price {name!r}")
+
+
+def _with_column(table: pd.DataFrame, step: Join | Feature) -> pd.DataFrame:
+    if step.name in table.columns:
+        raise InputError(f"The table already has a column {step.name!r}.")
+    return pd.concat([table, step.computed(table).rename(step.name)], axis=1)
+
+
+def _undefined(table: pd.DataFrame, feature: Feature) -> str | None:
+    lost = (table[feature.name].isna() & table[list(feature.sources)].notna().all(axis=1)).sum()
+    return (
+        f"{feature.name} is not defined on {lost:,} of the rows: it has gaps there."
+        if lost
+        else None
+    )

@@ -1,0 +1,62 @@
+"""The part that a column plays in a search, and the part that it starts with."""
+
+import re
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from cplcore.tables.kinds import kind_of
+
+Role = Literal["use", "explain", "describe", "price", "ignore"]
+ROLES: dict[Role, str] = {
+    "use": "use",
+    "explain": "explain",
+    "describe": "describe only",
+    "price": "row price",
+    "ignore": "ignore",
+}
+"""Each role, with the words that show it."""
+
+# Names are split into words first, so that these match `OrderID` and `zip_code` but not `paid`.
+_IDENTIFIER_WORDS = re.compile(
+    r"(^| )(id|uuid|key|code|zip|zipcode|postcode|phone|sku|isbn|ean|ssn|seqn)$|^id "
+)
+# These also end the names of measures ("body mass index"), so the values must be distinct too.
+_SERIAL_WORDS = re.compile(
+    r"(^| )(no|nr|num|number|index|idx|row|line|ref|serial|invoice|order|account|record|#)$"
+)
+# Fewer consecutive numbers than this are as likely to be measured as counted off.
+_LEAST_ROW_NUMBERS = 10
+# In a table of two or three numeric columns, a counter is the x that the others depend on.
+_LEAST_OTHER_COLUMNS = 3
+
+
+def reasons_to_describe(table: pd.DataFrame) -> dict[str, str]:
+    """The columns that start as "describe only", each with the reason."""
+    measures = sum(kind_of(column) == "number" for _, column in table.items())
+    reasons = {
+        name: _reason(str(name), column, measures > _LEAST_OTHER_COLUMNS)
+        for name, column in table.items()
+    }
+    return {name: reason for name, reason in reasons.items() if reason}
+
+
+def _reason(name: str, column: pd.Series, among_many: bool) -> str | None:
+    values = column.dropna()
+    if values.empty:
+        return "it is empty"
+    if kind_of(column) != "number":
+        return "it holds text" if kind_of(column) == "text" else f"it holds {kind_of(column)}s"
+    numbers = values.to_numpy(dtype=float)
+    if not np.array_equal(numbers, np.round(numbers)):
+        return None
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\s_.\-]+", " ", name).strip().lower()
+    serial = bool(_SERIAL_WORDS.search(words))
+    counts_up = len(numbers) >= _LEAST_ROW_NUMBERS and (np.diff(numbers) == 1).all()
+    unnamed = re.fullmatch(r"column 1|unnamed: 0", words)
+    if counts_up and (serial or unnamed or (among_many and numbers[0] in (0, 1))):
+        return "it numbers the rows"
+    if _IDENTIFIER_WORDS.search(words) or (serial and values.is_unique):
+        return "its name and values look like an identifier"
+    return None
