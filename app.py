@@ -1,0 +1,38 @@
+"""CPL Explorer's navigation. Run it with `cpl app` or `streamlit run app.py`."""
+
+import streamlit as st
+
+from pages.components import shell
+
+# Script in pages/, title, Material icon.
+PAGES = {
+    "": [
+        ("start", "Start", "upload_file"),
+        ("prepare", "Prepare", "table_edit"),
+        ("equations", "Equations", "function"),
+        ("kplans", "K-plans", "stacks"),
+        ("kernel", "Kernel clustering", "bubble_chart"),
+    ],
+    "Learn": [
+        ("lecture", "Step by step", "school"),
+        ("pendigits", "Pendigits", "draw"),
+    ],
+}
+
+
+def main() -> None:
+    menu = {
+        section: [
+            st.Page(shell.script(name), title=title, icon=f":material/{icon}:")
+            for name, title, icon in pages
+            if shell.script(name).exists()
+        ]
+        for section, pages in PAGES.items()
+    }
+    page = st.navigation(menu, position="top")
+    shell.dress(page.title)
+    page.run()
+
+
+# With a function as the entry, a deep link to a cold server cannot bypass this menu.
+app = st.App(main, on_script_error=shell.show_error)

@@ -1,0 +1,33 @@
+"""The `cpl` command. Commands import their libraries when they run, so `--help` is quick."""
+
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+import click
+
+from cplcore.cli.app import app
+from cplcore.errors import InputError
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="cpl-explorer")
+def main() -> None:
+    """Find the linear equations that a table's rows obey, and the rows that obey none.
+
+    The exit code is 0 for an answer ("no equation" is one), 1 if the file or a setting cannot
+    be used, and 2 for a mistake in the command.
+    """
+
+
+main.add_command(app)
+if find_spec("cplcore.cli.cluster"):
+    main.add_command(import_module("cplcore.cli.cluster").cluster)

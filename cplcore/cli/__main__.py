@@ -1,0 +1,5 @@
+"""`python -m cplcore.cli`, for where the `cpl` script is not on PATH."""
+
+from cplcore.cli import main
+
+main(prog_name="cpl")

@@ -1,0 +1,117 @@
+"""Rows as points coloured by group, in two or three dimensions: the base of most charts."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from cplcore.arrays import Floats, Ints
+from cplcore.figures.palette import colour, group_name, symbol
+from cplcore.figures.sample import sample_note, sample_rows
+from cplcore.figures.theme import figure, plain, scene
+
+_WEBGL_FROM = 1500  # points; fewer draw quickly as SVG, which spares a scarce WebGL context
+_CORE = (1, 99)  # percentiles between which the bulk of a column lies
+_FAR = 3.0  # a point this many times the bulk's width outside it would flatten the chart
+_PADDING = 0.04
+
+
+def values(table: pd.DataFrame, columns: Sequence[Hashable]) -> Floats:
+    """The m x len(columns) numbers of `table`, with NaN for gaps."""
+    return table[list(columns)].to_numpy(dtype=np.float64, na_value=np.nan)
+
+
+def frame(points: Floats) -> Floats:
+    """Lowest and highest value to show on each axis (2 x d): all but gaps and wild values."""
+    bounds = np.tile([[-1.0], [1.0]], points.shape[1])
+    for axis, column in enumerate(points.T):
+        column = column[np.isfinite(column)]
+        if column.size:
+            low, high = np.percentile(column, _CORE, method="nearest")
+            reach = _FAR * (high - low) or np.inf
+            near = column[(column >= low - reach) & (column <= high + reach)]
+            margin = _PADDING * np.ptp(near) or 1.0
+            bounds[:, axis] = near.min() - margin, near.max() + margin
+    return bounds
+
+
+def scatter(
+    points: Floats,
+    labels: Ints,
+    titles: Sequence[object],
+    index: pd.Index,
+    *,
+    bounds: Floats | None = None,
+    caption: str = "",
+) -> go.Figure:
+    """`points` (m x 2 or m x 3), one trace per label. Each point's `customdata` is its `index`.
+
+    Rows with a gap are left out, big tables are sampled, and the axes stop at `bounds`, which
+    default to `frame`. The figure's caption says so.
+    """
+    complete = np.flatnonzero(np.isfinite(points).all(axis=1))
+    drawn = complete[sample_rows(labels[complete])]
+    bounds = frame(points[complete]) if bounds is None else bounds
+    outside = ((points[complete] < bounds[0]) | (points[complete] > bounds[1])).any(axis=1).sum()
+    notes = [caption, sample_note(len(complete))]
+    if outside:
+        notes.append(f"Rows beyond the axes: {outside:,}.")
+    chart = _axes(titles, bounds).update_layout(meta=" ".join(filter(None, notes)))
+    hover = "".join(
+        f"<br>{plain(title)}: %{{{axis}:.8~g}}" for axis, title in zip("xyz", titles, strict=False)
+    )
+    for group in np.unique(labels[drawn]).tolist():
+        rows = drawn[labels[drawn] == group]
+        add_trace(
+            chart,
+            points[rows],
+            webgl=len(drawn) >= _WEBGL_FROM,
+            mode="markers",
+            name=group_name(group),
+            legendgroup=str(group),
+            legendrank=group if group >= 0 else int(labels.max()) + 1,
+            marker=_marker(group, len(drawn), points.shape[1]),
+            customdata=index[rows].to_numpy(),
+            hovertemplate=f"<b>{plain(index.name or 'row')} %{{customdata}}</b>{hover}",
+        )
+    return chart
+
+
+def add_trace(chart: go.Figure, points: Floats, webgl: bool | None = None, **style: Any) -> None:
+    """Add points or a line of the kind that `chart` already holds, so that it lies on top."""
+    coordinates = dict(zip("xyz", points.T, strict=False))
+    if webgl is None:
+        webgl = any(trace.type == "scattergl" for trace in chart.data)
+    kind = go.Scatter3d if points.shape[1] == 3 else go.Scattergl if webgl else go.Scatter
+    chart.add_trace(kind(**coordinates, **style))
+
+
+def add_line(chart: go.Figure, ends: Floats, group: int, **line: Any) -> None:
+    """Add a line that hides with its group's entry in the legend; a guide line for -1."""
+    add_trace(
+        chart,
+        ends,
+        mode="lines",
+        line={"color": colour(group), "width": 1.5, **line},
+        legendgroup=str(group) if group >= 0 else "guides",
+        showlegend=False,
+        hoverinfo="skip",
+    )
+
+
+def _axes(titles: Sequence[object], bounds: Floats) -> go.Figure:
+    ranges = {f"{axis}axis_range": span for axis, span in zip("xyz", bounds.T, strict=False)}
+    if len(titles) == 2:
+        return figure(*titles, height=460, showlegend=True, **ranges)
+    chart = figure(height=460, showlegend=True, scene=scene(*titles))
+    return chart.update_scenes(camera_eye={"x": 1.25, "y": -1.55, "z": 0.55}, **ranges)
+
+
+def _marker(group: int, crowd: int, dimensions: int) -> dict[str, Any]:
+    size = float(np.interp(np.log10(crowd), [2, 3.7], [8, 4.5]))
+    if dimensions == 3:  # WebGL draws 3-D markers about twice as large, and an x larger still
+        size *= 0.3 if group < 0 else 0.6
+    opacity = 0.6 if group < 0 else 0.75
+    return {"color": colour(group), "symbol": symbol(group), "size": size, "opacity": opacity}

@@ -1,0 +1,50 @@
+"""The layout that all figures share. Text and grid colours are left to the page they are on."""
+
+import html
+from typing import Any
+
+import plotly.graph_objects as go
+
+_CLEAR = "rgba(0,0,0,0)"
+
+
+def plain(text: object) -> str:
+    """Users' text for a title, legend or hover label, where Plotly reads tags, %{…} and $…$."""
+    return html.escape(str(text), quote=False).replace("%", "&#37;").replace("$", "&#36;")
+
+
+def figure(x: object = None, y: object = None, *, height: int = 420, **layout: Any) -> go.Figure:
+    """An empty figure whose axes are titled `x` and `y`, which may be users' text."""
+    return go.Figure(
+        layout={
+            "height": height,
+            "margin": {"l": 8, "r": 8, "t": 32, "b": 8},
+            "paper_bgcolor": _CLEAR,
+            "plot_bgcolor": _CLEAR,
+            "hovermode": "closest",
+            "legend": {
+                "orientation": "h",
+                "x": 0,
+                "y": 1,
+                "yanchor": "bottom",
+                "itemsizing": "constant",
+            },
+            "xaxis": _axis(x),
+            "yaxis": _axis(y),
+        }
+    ).update_layout(**layout)
+
+
+def scene(x: object, y: object, z: object) -> dict[str, Any]:
+    """The `scene` of a 3-D figure, with axes titled as in `figure`."""
+    grid = {"showbackground": False, "gridcolor": "rgba(139,147,159,0.35)", "zeroline": False}
+    axes = {
+        f"{axis}axis": {"title": {"text": plain(title)}, "showspikes": False, **grid}
+        for axis, title in zip("xyz", (x, y, z), strict=True)
+    }
+    return {**axes, "aspectmode": "cube", "bgcolor": _CLEAR}
+
+
+def _axis(title: object) -> dict[str, Any]:
+    text = None if title is None else plain(title)
+    return {"title": {"text": text}, "automargin": True, "zeroline": False}

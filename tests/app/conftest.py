@@ -1,0 +1,131 @@
+"""`visitor` drives the app in this process; `page` drives it in Chromium."""
+
+import html
+import os
+import re
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+from urllib.request import ProxyHandler, build_opener
+
+import pytest
+from streamlit.testing.v1 import AppTest
+
+from cplcore.tables import EXAMPLES, Recipe, read
+from pages.components.shell import script
+from pages.components.state import Data
+
+PATIENCE = 180  # seconds: the first fit of a new install compiles the solver
+
+
+class Visitor:
+    """One session of the app. Every step waits for the fits it starts, and fails on a crash."""
+
+    def __init__(self):
+        self.at = AppTest.from_file(Path(__file__).with_name("entry.py"), default_timeout=PATIENCE)
+        self.settle()
+
+    def load_example(self, name):
+        example = EXAMPLES[name]
+        reading = example.read()
+        return self._load(reading, example.recipe(reading.table), example)
+
+    def load_table(self, table):
+        reading = read(table.to_csv(index=False).encode(), name="table.csv")
+        return self._load(reading, Recipe.suggest(reading.table))
+
+    def _load(self, reading, recipe, example=None):
+        self.at.session_state["data"] = Data(reading, recipe, recipe.apply(reading.table), example)
+        self.at.session_state["jobs"] = {}
+        return self
+
+    def open(self, page):
+        self.at.switch_page(str(script(page)))
+        return self.settle()
+
+    def widget(self, kind, label):
+        """The one widget of a kind whose label starts with `label`."""
+        (found,) = (each for each in self.at.get(kind) if each.label.startswith(label))
+        return found
+
+    def press(self, label):
+        self.widget("button", label).click()
+        return self.settle()
+
+    def set(self, kind, label, value):
+        self.widget(kind, label).set_value(value)
+        return self.settle()
+
+    def settle(self):
+        """Run the page until it waits for nothing."""
+        self.at.run()
+        while self.at.progress and any(each.label == "Cancel" for each in self.at.button):
+            for slot in self.at.session_state["jobs"].values():
+                assert slot.job.ended.wait(PATIENCE)
+            self.at.run()
+        assert not self.at.exception
+        return self
+
+    @property
+    def data(self):
+        return self.at.session_state["data"]
+
+    @property
+    def text(self):
+        """All the words on the page."""
+        kinds = ("title", "header", "subheader", "markdown", "caption", "text", "code")
+        words = [each.value for kind in kinds for each in self.at.get(kind)]
+        words += [html.unescape(re.sub("<[^>]*>", " ", each.value)) for each in self.at.html]
+        return re.sub(" +", " ", "\n".join(words))
+
+
+@pytest.fixture
+def visitor():
+    return Visitor()
+
+
+@pytest.fixture(scope="session")
+def browser():
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    if path is None:
+        pytest.skip("Chromium is not on PATH")
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        # Software WebGL, so that the 3-D charts draw on a machine without a graphics card.
+        yield playwright.chromium.launch(executable_path=path, args=["--enable-unsafe-swiftshader"])
+
+
+@pytest.fixture(scope="session")
+def server(browser, tmp_path_factory):
+    """The address of `cpl app`, started outside the checkout."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    command = [sys.executable, "-m", "cplcore.cli", "app", "--port", str(port), "--no-browser"]
+    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
+    with subprocess.Popen(command, cwd=tmp_path_factory.mktemp("app"), env=environment) as process:
+        try:
+            yield _when_ready(f"http://127.0.0.1:{port}", process)
+        finally:
+            process.terminate()
+
+
+def _when_ready(address, process):
+    deadline = time.monotonic() + PATIENCE
+    while process.poll() is None and time.monotonic() < deadline:
+        try:
+            build_opener(ProxyHandler({})).open(f"{address}/_stcore/health").close()
+        except OSError:
+            time.sleep(0.2)
+        else:
+            return address
+    pytest.fail("The app did not start")
+
+
+@pytest.fixture
+def page(browser, server):
+    """A new tab, on a laptop's screen. `page.goto("/")` opens the app."""
+    with browser.new_context(base_url=server, viewport={"width": 1366, "height": 860}) as context:
+        context.set_default_timeout(PATIENCE * 1000)
+        yield context.new_page()
