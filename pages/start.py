@@ -2,14 +2,85 @@
 
 import streamlit as st
 
+from cplcore.export.wording import counted
 from cplcore.tables import EXAMPLES
-from pages.components import state
+from cplcore.tables.kinds import columns_of
+from pages.components import jobs, state
+from pages.components.controls import controlled, reset
 from pages.components.examples import example_cards
-from pages.components.reading import table_source
+from pages.components.reading import reading_report, table_source
+from pages.components.settings import SLIDERS
+from pages.components.shell import SKETCH, script
+from pages.components.text import code, notice
 
-st.title("CPL Explorer")
-if reading := table_source():
-    state.load(reading)
-example_cards(EXAMPLES.values())
+PREVIEW_ROWS = 200
+
+
+def choose_columns(data: state.Data) -> None:
+    recipe = data.recipe
+    numeric = list(dict.fromkeys([*columns_of(data.reading.table, "number"), *recipe.columns]))
+    if not numeric:
+        notice("Equations need columns of numbers, and this table has none.", "warning")
+        return
+    columns, target = st.columns([5, 2])
+    controlled(
+        columns.multiselect,
+        "Columns to use",
+        numeric,
+        key="columns-widget",
+        value=recipe.columns,
+        on_change=lambda chosen: state.change(recipe.using(chosen)),
+        wrap=True,
+    )
+    controlled(
+        target.selectbox,
+        "Column to explain (optional)",
+        recipe.columns,
+        index=None,
+        placeholder="Any",
+        key="target-widget",
+        value=recipe.target,
+        on_change=lambda chosen: state.change(recipe.explaining(chosen)),
+        help="Every equation is then solved for this column. Leave it empty to find any equation.",
+    )
+
+
+def show_table(data: state.Data) -> None:
+    table = data.reading.table
+    with st.container(horizontal=True, vertical_alignment="center"):
+        with st.container(gap=None):
+            st.subheader(data.title if data.example else code(data.title), anchor=False)
+            size = f"{counted(len(table), 'row')}, {counted(table.shape[1], 'column')}"
+            st.caption(f"{size} · {data.example.question}" if data.example else size)
+        blocked = data.reading.unsettled or not data.recipe.columns
+        clusters = data.example is not None and data.example.method == "kernel"
+        if clusters and st.button("Find clusters", type="primary", disabled=blocked):
+            st.switch_page(script("kernel"))
+        kind = "secondary" if clusters else "primary"
+        if st.button("Find equations", type=kind, icon=":material/function:", disabled=blocked):
+            reset(*SLIDERS, "equations-view")
+            jobs.forget("equations")
+            st.switch_page(script("equations"))
+    if state.update(*reading_report(data.reading, data.recipe)):
+        st.rerun()
+    choose_columns(data)
+    st.dataframe(table.head(PREVIEW_ROWS), height=250, placeholder="", alt="The table's first rows")
+
+
+words, sketch = st.columns([3, 2], gap="large", vertical_alignment="center")
+with words:
+    st.title("CPL Explorer", anchor=False)
+    st.markdown(
+        "Find the equations that a table's rows obey, which rows obey which, and which obey none."
+    )
+    if reading := table_source():
+        state.load(reading)
+sketch.image(str(SKETCH), alt="Points on two lines, each with its equation, and three on neither")
+
 if data := state.current():
-    st.dataframe(data.prepared.table.head(100))
+    with st.container(border=True):
+        show_table(data)
+
+st.subheader("Other tables to try" if data else "Or start with an example", anchor=False)
+if example_cards(EXAMPLES.values()):
+    st.rerun()

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from cplcore.cli.app import app
+from cplcore.cli.planes import extract, kplans
 from cplcore.errors import InputError
 
 
@@ -29,5 +30,7 @@ def main() -> None:
 
 
 main.add_command(app)
+main.add_command(extract)
+main.add_command(kplans)
 if find_spec("cplcore.cli.cluster"):
     main.add_command(import_module("cplcore.cli.cluster").cluster)

@@ -4,6 +4,8 @@ import click
 
 from cplcore.paths import APP_ROOT
 
+_EVERYWHERE = ("0.0.0.0", "::")
+
 
 @click.command()
 @click.option(
@@ -22,6 +24,8 @@ def app(port: int | None, host: str, no_browser: bool) -> None:
 
     # Streamlit finds .streamlit/config.toml beside the script, whatever the working folder.
     arguments = ["run", str(APP_ROOT / "app.py"), f"--server.address={host}"]
+    # Without an address to print, Streamlit would ask a public service for this machine's.
+    arguments.append(f"--browser.serverAddress={'localhost' if host in _EVERYWHERE else host}")
     if port is not None:
         arguments.append(f"--server.port={port}")
     if no_browser:

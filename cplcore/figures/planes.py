@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from cplcore.arrays import Floats
+from cplcore.arrays import Floats, Ints
 from cplcore.figures.palette import colour
 from cplcore.figures.points import add_line, frame, scatter, values
 from cplcore.linear.dependency import View
@@ -40,6 +40,11 @@ def rows_and_planes(table: pd.DataFrame, view: View, columns: Sequence[Hashable]
         normal = dependency.coef.reindex(columns, fill_value=0.0).to_numpy()
         add_plane(chart, normal, dependency.threshold, box, dependency.group)
     return chart
+
+
+def rows_by_group(table: pd.DataFrame, labels: Ints, columns: Sequence[Hashable]) -> go.Figure:
+    """The rows in any two or three `columns`, coloured by group."""
+    return scatter(values(table, columns), labels, columns, table.index)
 
 
 def add_plane(chart: go.Figure, normal: Floats, threshold: float, box: Floats, group: int) -> None:

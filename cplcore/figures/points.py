@@ -15,6 +15,7 @@ from cplcore.figures.theme import figure, plain, scene
 _WEBGL_FROM = 1500  # points; fewer draw quickly as SVG, which spares a scarce WebGL context
 _CORE = (1, 99)  # percentiles between which the bulk of a column lies
 _FAR = 3.0  # a point this many times the bulk's width outside it would flatten the chart
+_FEW = 100  # rows in no group: up to this many are exceptions to point out, more are a backdrop
 _PADDING = 0.04
 
 
@@ -72,7 +73,7 @@ def scatter(
             name=group_name(group),
             legendgroup=str(group),
             legendrank=group if group >= 0 else int(labels.max()) + 1,
-            marker=_marker(group, len(drawn), points.shape[1]),
+            marker=_marker(group, len(rows) if group < 0 else len(drawn), points.shape[1]),
             customdata=index[rows].to_numpy(),
             hovertemplate=f"<b>{plain(index.name or 'row')} %{{customdata}}</b>{hover}",
         )
@@ -106,12 +107,13 @@ def _axes(titles: Sequence[object], bounds: Floats) -> go.Figure:
     if len(titles) == 2:
         return figure(*titles, height=460, showlegend=True, **ranges)
     chart = figure(height=460, showlegend=True, scene=scene(*titles))
-    return chart.update_scenes(camera_eye={"x": 1.25, "y": -1.55, "z": 0.55}, **ranges)
+    return chart.update_scenes(**ranges)
 
 
 def _marker(group: int, crowd: int, dimensions: int) -> dict[str, Any]:
-    size = float(np.interp(np.log10(crowd), [2, 3.7], [8, 4.5]))
+    """Smaller in a crowd. Rows in no group are a crowd of their own, so a few stand out."""
+    size = float(np.interp(np.log10(crowd), [1, 2.5, 4], [9, 6, 4]))
     if dimensions == 3:  # WebGL draws 3-D markers about twice as large, and an x larger still
-        size *= 0.3 if group < 0 else 0.6
-    opacity = 0.6 if group < 0 else 0.75
+        size *= 0.22 if group < 0 else 0.4
+    opacity = 0.5 if group < 0 and crowd > _FEW else 0.85
     return {"color": colour(group), "symbol": symbol(group), "size": size, "opacity": opacity}

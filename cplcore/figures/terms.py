@@ -15,6 +15,12 @@ _MAP_WIDTH = 24  # columns; unused ones are shown only while their names stay re
 _NAMES_SHOWN = 2  # beside one stop of the path; the rest are in its hover label
 
 
+def term_spreads(table: pd.DataFrame, dependency: Dependency) -> pd.Series:
+    """How much each term varies over the group's rows, in the left-hand column's units."""
+    terms = values(table, dependency.coef.index)[dependency.rows] * dependency.coef.to_numpy()
+    return pd.DataFrame(terms, columns=dependency.coef.index).std(ddof=0).fillna(0.0)
+
+
 def feature_map(table: pd.DataFrame, view: View, columns: Sequence[Hashable]) -> go.Figure:
     """Equations down, `columns` across; a cell holds a coefficient, shaded by its term's spread."""
     used = dict.fromkeys(name for each in view.dependencies for name in each.coef.index)
@@ -29,8 +35,7 @@ def feature_map(table: pd.DataFrame, view: View, columns: Sequence[Hashable]) ->
         caption += f" Unused columns not shown: {hidden:,}."
     chart = figure(height=110 + 36 * count, meta=caption)
     for place, dependency in enumerate(view.dependencies):
-        terms = values(table, dependency.coef.index)[dependency.rows] * dependency.coef.to_numpy()
-        spread = pd.DataFrame(terms, columns=dependency.coef.index).std(ddof=0).fillna(0.0)
+        spread = term_spreads(table, dependency)
         text = {name: f"{slope:.3g}" for name, slope in dependency.slopes.items()}
         text[dependency.left] = "="
         cells = [shown.index(name) for name in dependency.coef.index]

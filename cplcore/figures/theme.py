@@ -5,6 +5,8 @@ from typing import Any
 
 import plotly.graph_objects as go
 
+from cplcore.figures.palette import ACCENT, NO_GROUP
+
 _CLEAR = "rgba(0,0,0,0)"
 
 
@@ -18,17 +20,20 @@ def figure(x: object = None, y: object = None, *, height: int = 420, **layout: A
     return go.Figure(
         layout={
             "height": height,
-            "margin": {"l": 8, "r": 8, "t": 32, "b": 8},
+            "margin": {"l": 8, "r": 8, "t": 24, "b": 8},
             "paper_bgcolor": _CLEAR,
             "plot_bgcolor": _CLEAR,
             "hovermode": "closest",
             "legend": {
                 "orientation": "h",
                 "x": 0,
-                "y": 1,
+                "y": 0,
+                "yref": "container",
                 "yanchor": "bottom",
                 "itemsizing": "constant",
+                "tracegroupgap": 0,
             },
+            "modebar": {"bgcolor": _CLEAR, "color": NO_GROUP, "activecolor": ACCENT},
             "xaxis": _axis(x),
             "yaxis": _axis(y),
         }
@@ -37,12 +42,14 @@ def figure(x: object = None, y: object = None, *, height: int = 420, **layout: A
 
 def scene(x: object, y: object, z: object) -> dict[str, Any]:
     """The `scene` of a 3-D figure, with axes titled as in `figure`."""
-    grid = {"showbackground": False, "gridcolor": "rgba(139,147,159,0.35)", "zeroline": False}
+    grid = {"showbackground": False, "gridcolor": NO_GROUP, "zeroline": False, "nticks": 5}
     axes = {
         f"{axis}axis": {"title": {"text": plain(title)}, "showspikes": False, **grid}
         for axis, title in zip("xyz", (x, y, z), strict=True)
     }
-    return {**axes, "aspectmode": "cube", "bgcolor": _CLEAR}
+    # Far enough, and aimed low enough, for the axes' titles to fit in a narrow chart.
+    camera = {"eye": {"x": 1.3, "y": -1.65, "z": 0.55}, "center": {"x": 0, "y": 0, "z": -0.14}}
+    return {**axes, "aspectmode": "cube", "bgcolor": _CLEAR, "camera": camera}
 
 
 def _axis(title: object) -> dict[str, Any]:

@@ -19,7 +19,7 @@ def load(example: Example) -> None:
 def example_cards(examples: Iterable[Example]) -> Example | None:
     """A card for each example. Pressing one loads its table and returns it."""
     pressed = None
-    with st.grid(4, min_column_width=220, key="examples"):
+    with st.grid(3, min_column_width=210, key="examples"):
         for example in examples:
             origin = "Generated data" if example.generated else "Real data"
             label = f"**{example.title}** {example.question} *{origin}*"

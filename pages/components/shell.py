@@ -9,6 +9,7 @@ from pages.components.jobs import FAULT
 from pages.components.text import notice
 
 _HERE = Path(__file__).parent
+SKETCH = _HERE / "sketch.svg"
 
 
 def script(page: str) -> Path:

@@ -5,8 +5,10 @@ from uuid import uuid4
 
 import streamlit as st
 
+from cplcore.errors import InputError
 from cplcore.tables import Example, Prepared, Reading, Recipe
 from pages.components import jobs
+from pages.components.text import notice
 
 
 def _token() -> str:
@@ -58,6 +60,14 @@ def update(reading: Reading | None = None, recipe: Recipe | None = None) -> bool
         data, reading=reading, recipe=recipe, prepared=prepared, version=_token()
     )
     return True
+
+
+def change(recipe: Recipe) -> None:
+    """`update` for a widget's callback: a recipe that does not suit gets a message on the page."""
+    try:
+        update(recipe=recipe)
+    except InputError as error:
+        notice(error, "error")
 
 
 def key(name: str) -> str:

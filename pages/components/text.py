@@ -11,6 +11,10 @@ from typing import Literal
 
 import streamlit as st
 
+from cplcore.export.wording import counted
+
+__all__ = ["code", "counted", "notice"]
+
 
 def code(text: object) -> str:
     """A Markdown code span that shows `text` as it is."""
@@ -23,8 +27,3 @@ def notice(sentence: object, kind: Literal["info", "warning", "error"] = "info")
     """A tinted box for a sentence that may hold users' text, such as an `InputError`."""
     role = "alert" if kind == "error" else "note"
     st.html(f'<div class="cpl-notice cpl-{kind}" role="{role}">{escape(str(sentence))}</div>')
-
-
-def counted(count: int, noun: str) -> str:
-    """As in "1 row" and "2,625 rows"."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

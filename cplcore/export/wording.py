@@ -1,0 +1,97 @@
+"""Results in words, the same in the app and on the command line."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from cplcore.arrays import Mask
+from cplcore.linear.dependency import Dependency, View
+from cplcore.tables import power_law
+
+# Least strength (log10 of the odds against chance) for each word: a thousand, a million and a
+# trillion to one. The odds rest on a model of the noise, so the words keep a wide margin.
+EVIDENCE = {"weak": -np.inf, "moderate": 3.0, "strong": 6.0, "overwhelming": 12.0}
+
+NO_EQUATION = "No equation holds for more rows than chance would explain."
+PAST_TAU2 = "The price of a term (λ) dropped more than the error allowed (τ2) permits."
+
+
+class Outsiders(NamedTuple):
+    """The rows that a view leaves in no group."""
+
+    misfits: Mask
+    unchecked: Mask
+    """Rows with a gap in some column of every group's equations."""
+
+
+def outsiders(view: View, table: pd.DataFrame) -> Outsiders:
+    known = table.notna()
+    needed: dict[int, list[object]] = {}
+    for dependency in view.dependencies:
+        needed.setdefault(dependency.group, []).extend(dependency.coef.index)
+    checked = np.any([known[columns].all(axis=1) for columns in needed.values()], axis=0)
+    return Outsiders((view.labels < 0) & checked, (view.labels < 0) & ~checked)
+
+
+def counted(count: int, noun: str) -> str:
+    """As in "1 row" and "2,625 rows"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def share(count: int, total: int) -> str:
+    """A percentage that says 0% only for none and 100% only for all."""
+    percent = round(100 * count / total)
+    if percent == 0 and count:
+        return "under 1%"
+    return "over 99%" if percent == 100 and count < total else f"{percent}%"
+
+
+def evidence_level(dependency: Dependency) -> int:
+    """Its strength, from 1 to 4; 0 for the methods that do not weigh it against chance."""
+    if not dependency.strength:
+        return 0
+    return sum(dependency.strength >= least for least in EVIDENCE.values())
+
+
+def evidence(dependency: Dependency) -> str:
+    """`evidence_level` in words."""
+    level = evidence_level(dependency)
+    return f"{list(EVIDENCE)[level - 1]} evidence" if level else ""
+
+
+def view_summary(view: View) -> str:
+    """As in "6 groups, 96% of rows"."""
+    covered, total = int((view.labels >= 0).sum()), len(view.labels)
+    rows = "every row" if covered == total else f"{share(covered, total)} of rows"
+    return f"{counted(view.groups, 'group')}, {rows}"
+
+
+def view_remarks(view: View, table: pd.DataFrame) -> list[str]:
+    """Sentences on the rows that are in no group, or that could be in another."""
+    misfits, unchecked = outsiders(view, table)
+    masks = {
+        "Rows that obey none of these": misfits,
+        "Rows with gaps, which cannot be checked": unchecked,
+        "Rows that also fit another group": view.shared,
+    }
+    return [f"{words}: {mask.sum():,}." for words, mask in masks.items() if mask.any()]
+
+
+def constant_name(rule: Sequence[Dependency]) -> str:
+    """The letter that stands for a parallel rule's constants, unlike any of its columns."""
+    name = "c"
+    while name in rule[0].coef.index:
+        name += "′"
+    return name
+
+
+def rule_text(rule: Sequence[Dependency]) -> str:
+    """One equation, or parallel ones with a letter for the constant."""
+    return rule[0].written(constant_name(rule) if len(rule) > 1 else None)
+
+
+def as_power_law(dependency: Dependency, table: pd.DataFrame) -> str | None:
+    """The equation without its logarithms, if all its columns are logarithms in `table`."""
+    return power_law(dependency.coef, dependency.threshold, table.attrs.get("derived"))

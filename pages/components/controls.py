@@ -1,0 +1,95 @@
+"""Widgets whose value is kept elsewhere: in the recipe, or under a key that outlives the widget."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import streamlit as st
+
+from pages.components import state
+
+_STOPS = (1, 1.5, 2, 3, 5, 7)  # in each decade: about evenly spaced on a logarithmic scale
+
+
+def controlled(
+    widget: Callable[..., Any],
+    label: str,
+    *args: Any,
+    key: str,
+    value: Any,
+    on_change: Callable[[Any], object],
+    **options: Any,
+) -> None:
+    """Draw `widget` showing `value`. What the visitor makes of it goes to `on_change`."""
+    st.session_state[key] = value
+    widget(label, *args, key=key, on_change=lambda: on_change(st.session_state[key]), **options)
+
+
+def kept(name: str, default: Any) -> Any:
+    """What the visitor chose under `name` for this table, or else `default`."""
+    return st.session_state.get(state.key(name), default)
+
+
+def keep(name: str, value: object) -> None:
+    st.session_state[state.key(name)] = value
+
+
+def pick(
+    widget: Callable[..., Any], label: str, names: Sequence[str], name: str, **options: Any
+) -> int:
+    """The place of the chosen one of `names`. It stays chosen when a new fit rewords them."""
+    chosen = kept(name, 0) if kept(name, 0) < len(names) else 0
+    controlled(
+        widget,
+        label,
+        range(len(names)),
+        format_func=names.__getitem__,
+        key=f"{name}-widget",
+        value=chosen,
+        on_change=lambda place: keep(name, place),
+        **options,
+    )
+    return chosen
+
+
+def log_stops(low: float, high: float) -> list[float]:
+    """Round numbers from `low` to `high`, for a logarithmic slider."""
+    decades = range(int(np.log10(low)) - 1, int(np.log10(high)) + 1)
+    stops = (float(f"{stop}e{decade}") for decade in decades for stop in _STOPS)
+    return [stop for stop in stops if low <= stop <= high]
+
+
+def auto_slider(
+    label: str,
+    name: str,
+    stops: Sequence[float],
+    automatic: float | None,
+    help: str,
+    on_change: Callable[[float], object] | None = None,
+) -> None:
+    """A slider for the setting `kept(name, "auto")`. Until it is moved, it follows `automatic`."""
+    setting = kept(name, "auto")
+    aim = setting if setting != "auto" else automatic
+    if aim is None:
+        aim = stops[len(stops) // 2]
+    controlled(
+        st.select_slider,
+        f"{label} :gray-badge[auto]" if setting == "auto" else label,
+        stops,
+        format_func=lambda stop: np.format_float_positional(stop, trim="-"),
+        key=f"{name}-widget",
+        value=min(stops, key=lambda stop: abs(stop - aim)),
+        on_change=on_change or (lambda value: keep(name, value)),
+        help=help,
+    )
+
+
+def back_to_auto(*names: str) -> None:
+    """A button that undoes these sliders, once one of them has been moved."""
+    if any(kept(name, "auto") != "auto" for name in names):
+        st.button("Back to automatic", icon=":material/undo:", on_click=reset, args=names)
+
+
+def reset(*names: str) -> None:
+    for name in names:
+        st.session_state.pop(state.key(name), None)

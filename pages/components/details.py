@@ -1,0 +1,74 @@
+"""The tabs under a view's equations."""
+
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from cplcore.export import wording
+from cplcore.export.equations import labelled_rows
+from cplcore.figures import fit, terms
+from cplcore.figures.palette import group_name
+from cplcore.linear.dependency import Dependency, View
+from pages.components.charts import chart
+from pages.components.controls import pick
+
+_ROWS_SHOWN = 1000  # more than anyone reads on a page; the download has them all
+
+
+def rows(name: str, table: pd.DataFrame, view: View) -> None:
+    """The rows that obey no equation, or those of any group."""
+    misfits, unchecked = wording.outsiders(view, table)
+    masks = {
+        "Obey no equation": misfits,
+        **{group_name(group): view.labels == group for group in range(view.labels.max() + 1)},
+        "Fit several groups": view.shared,
+        "Cannot be checked": unchecked,
+    }
+    sets = {
+        f"{title} ({wording.counted(mask.sum(), 'row')})": np.flatnonzero(mask)
+        for title, mask in masks.items()
+        if mask.any()
+    }
+    place = pick(st.selectbox, "Rows to list", list(sets), f"{name}-rows", width=320)
+    chosen = list(sets.values())[place]
+    shown = labelled_rows(view, table).iloc[chosen[:_ROWS_SHOWN]]
+    if (view.labels[chosen] < 0).all():
+        shown = table.iloc[chosen[:_ROWS_SHOWN]]
+    st.dataframe(shown, placeholder="", alt="The chosen rows, by their line in the file")
+    if len(chosen) > _ROWS_SHOWN:
+        st.caption(f"These are the first {_ROWS_SHOWN:,}. The download has every row.")
+
+
+def residuals(table: pd.DataFrame, view: View) -> None:
+    chart(fit.residuals(table, view), "Histograms of each equation's residuals")
+
+
+def columns_used(table: pd.DataFrame, view: View, columns: Sequence[Hashable]) -> None:
+    chart(terms.feature_map(table, view, columns), "Which columns each equation uses")
+
+
+def shorter_equations(name: str, view: View) -> None:
+    """Step 4's path for one equation."""
+    dependency = _choose_equation(name, view)
+    if dependency.path:
+        chart(terms.lambda_path(dependency), "The error of ever shorter equations")
+    else:
+        st.caption("This method keeps no shorter equations. Choose the search, under Advanced.")
+
+
+def solve(name: str, view: View) -> None:
+    """One equation with any of its columns on the left."""
+    with st.container(horizontal=True):
+        dependency = _choose_equation(name, view)
+        columns = [*dependency.slopes.index, dependency.left]
+        place = pick(st.selectbox, "Solve for", list(map(str, columns)), f"{name}-solve", width=240)
+    st.code(str(dependency.solved_for(columns[place])), language=None, wrap_lines=True)
+
+
+def _choose_equation(name: str, view: View) -> Dependency:
+    if len(view.dependencies) == 1:
+        return view.dependencies[0]
+    names = [f"{group_name(each.group)}: {each}" for each in view.dependencies]
+    return view.dependencies[pick(st.selectbox, "Equation", names, f"{name}-equation")]

@@ -1,0 +1,77 @@
+"""The chart beside a view's equations. It opens on the kind that shows that view best."""
+
+from collections.abc import Hashable, Sequence
+
+import pandas as pd
+import streamlit as st
+
+from cplcore.export.wording import rule_text
+from cplcore.figures.fit import actual_against_computed, edge_on
+from cplcore.figures.palette import group_name
+from cplcore.figures.planes import rows_and_planes, rows_by_group, view_columns
+from cplcore.figures.terms import term_spreads
+from cplcore.linear.dependency import Dependency, View, parallel_rules
+from pages.components.charts import chart
+from pages.components.controls import pick
+
+_DRAWN_WHOLE = {2: "Lines", 3: "Planes"}
+_ACTUAL, _EDGE_ON, _COLUMNS = "Actual vs computed", "Edge-on", "Two columns"
+
+
+def main_chart(name: str, table: pd.DataFrame, view: View, searched: Sequence[Hashable]) -> None:
+    name = f"{name}-{view.dependencies[0].view}"
+    columns, rules = view_columns(view, searched), parallel_rules(view.dependencies)
+    kinds = _kinds(columns, rules, view.groups)
+    options = {"label_visibility": "collapsed", "required": True}
+    kind = kinds[pick(st.segmented_control, "Chart", kinds, f"{name}-chart", **options)]
+    place = st.container(gap="xsmall")
+    if kind == _COLUMNS:
+        figure = rows_by_group(table, view.labels, choose_axes(name, table, view, searched))
+    elif kind in (_ACTUAL, _EDGE_ON):
+        draw = edge_on if kind == _EDGE_ON else actual_against_computed
+        figure = draw(table, view, _choose_rule(name, rules, by_left=kind == _ACTUAL))
+    else:
+        figure = rows_and_planes(table, view, columns)
+    with place:
+        chart(figure, f"{kind}: the rows, coloured by group")
+
+
+def choose_axes(
+    name: str, table: pd.DataFrame, view: View, searched: Sequence[Hashable]
+) -> list[Hashable]:
+    """Two select boxes, which start at the first equation's left side and its widest term."""
+    lead = view.dependencies[0]
+    terms = term_spreads(table, lead).drop(lead.left).sort_values(ascending=False).index
+    others = [column for column in dict.fromkeys([*terms, *searched]) if column != lead.left]
+    with st.container(horizontal=True):
+        return [
+            columns[pick(st.selectbox, axis, list(map(str, columns)), f"{name}-{axis}")]
+            for axis, columns in {
+                "Across": [*others, lead.left],
+                "Up": [lead.left, *others],
+            }.items()
+        ]
+
+
+def _kinds(columns: Sequence[Hashable], rules: list[list[Dependency]], groups: int) -> list[str]:
+    if len(columns) in _DRAWN_WHOLE and (len(columns) == 2 or len(rules[0]) == 1):
+        return [_DRAWN_WHOLE[len(columns)], _ACTUAL, _EDGE_ON, _COLUMNS]
+    whole = [_DRAWN_WHOLE[3]] if len(columns) == 3 else []
+    if len(rules[0]) > 1:  # parallel planes lie too close to tell apart from any other side
+        return [_EDGE_ON, *whole, _ACTUAL, _COLUMNS]
+    # Against what they compute, all groups fall on one diagonal and hide each other.
+    return [_COLUMNS, _ACTUAL, _EDGE_ON] if groups > 1 else [_ACTUAL, _EDGE_ON, _COLUMNS]
+
+
+def _choose_rule(name: str, rules: list[list[Dependency]], by_left: bool) -> list[Dependency]:
+    """With `by_left`, one chart serves all rules for a column, so only the first is offered."""
+    if by_left:
+        lefts = [rule[0].left for rule in rules]
+        rules = [rules[lefts.index(left)] for left in dict.fromkeys(lefts)]
+    if len(rules) == 1:
+        return rules[0]
+    if by_left:
+        names = [str(rule[0].left) for rule in rules]
+        return rules[pick(st.selectbox, "Column", names, f"{name}-left")]
+    names = [f"{group_name(rule[0].group)}: {rule_text(rule)}" for rule in rules]
+    return rules[pick(st.selectbox, "Seen along", names, f"{name}-rule")]

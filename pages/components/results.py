@@ -1,0 +1,128 @@
+"""A fitted plane estimator on the page: its views, equations beside a chart, and details."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import PurePath
+from textwrap import shorten
+from typing import Any
+
+import streamlit as st
+
+from cplcore.export import wording
+from cplcore.export.equations import as_json, as_text, labelled_rows
+from cplcore.export.spreadsheet import safe_csv
+from cplcore.linear.dependency import View, parallel_rules
+from cplcore.progress import ProgressCallback
+from cplcore.tables import Prepared
+from pages.components import details, state
+from pages.components.cards import coverage_bar, equation_cards
+from pages.components.controls import pick
+from pages.components.main_chart import main_chart
+from pages.components.text import code, notice
+
+_LABEL_WIDTH = 60  # characters of an equation that fit on a view's button
+_LINES_BESIDE_CHART = 12  # a longer list scrolls, so that the chart stays in sight
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """A model with the table that it was fitted on, which may since have been prepared anew."""
+
+    model: Any
+    prepared: Prepared
+
+
+def fit(model: Any, prepared: Prepared, progress: ProgressCallback) -> Result:
+    """A job's work: fit a plane estimator as the recipe says."""
+    model.set_params(target=prepared.target, feature_costs=prepared.feature_costs)
+    return Result(model.fit(prepared.X, sample_weight=prepared.prices, progress=progress), prepared)
+
+
+def heading(title: str) -> Any:
+    """The page's title, and the table's. Returns the place for `downloads`."""
+    row = st.container(horizontal=True, vertical_alignment="center")
+    with row.container(gap=None):
+        st.title(title, anchor=False)
+        if data := state.current():
+            about = f"**{data.title}**" if data.example else code(data.title)
+            question = f" · {data.example.question}" if data.example else ""
+            st.caption(f"{about} · {wording.counted(len(data.prepared.table), 'row')}{question}")
+    return row
+
+
+def choose_view(name: str, result: Result) -> View | None:
+    """The views as buttons, strongest first, if there are several; None if there is none."""
+    views = result.model.views_
+    if len(views) < 2:
+        return views[0] if views else None
+    leads = [wording.rule_text(parallel_rules(view.dependencies)[0]) for view in views]
+    with st.container(key="views"):
+        place = pick(
+            st.radio,
+            f"The rows can be seen in {len(views)} ways, strongest first",
+            [
+                f"**View {place}** · {wording.view_summary(view)} "
+                + code(shorten(lead, _LABEL_WIDTH, placeholder=" …"))
+                for place, (view, lead) in enumerate(zip(views, leads, strict=True))
+            ],
+            f"{name}-view",
+            horizontal=True,
+            width="stretch",
+            help="Each view splits the same rows by other equations. Within one, no row is in "
+            "two groups.",
+        )
+    return views[place]
+
+
+def show_view(
+    name: str, result: Result, view: View, more: Mapping[str, Callable[[], None]] | None = None
+) -> None:
+    """Equations beside a chart, and tabs with details. `more` adds tabs in front, by label."""
+    model, table = result.model, result.prepared.table
+    with st.grid(2, min_column_width=400, gap="medium"):
+        with st.container(gap="xsmall"):
+            st.subheader(wording.view_summary(view), anchor=False)
+            coverage_bar(view)
+            st.caption(" ".join(wording.view_remarks(view, table)) or "No row is left over.")
+            lines = 2 * len(parallel_rules(view.dependencies)) + len(view.dependencies)
+            lines += len(model.notes_)
+            height: Any = 470 if lines > _LINES_BESIDE_CHART else "content"
+            with st.container(height=height, border=False, gap="xsmall", key="equations"):
+                equation_cards(view, table)
+                show_notes(result)
+        with st.container(gap="xsmall"):
+            main_chart(name, table, view, model.columns_)
+    tabs: dict[str, Callable[[], None]] = {
+        **(more or {}),
+        "Rows": lambda: details.rows(name, table, view),
+        "Residuals": lambda: details.residuals(table, view),
+        "Columns used": lambda: details.columns_used(table, view, model.columns_),
+        "Shorter equations": lambda: details.shorter_equations(name, view),
+        "Solve for a column": lambda: details.solve(name, view),
+        "All as text": lambda: st.code(as_text(model, table), language=None),
+    }
+    opened = st.tabs(list(tabs), key=f"{name}-tab", on_change="rerun")
+    for tab, draw in zip(opened, tabs.values(), strict=True):
+        if tab.open:
+            with tab:
+                draw()
+
+
+def show_notes(result: Result) -> None:
+    """What the preparation and the search have to say about the table, other than equations."""
+    with st.container(gap="xsmall"):
+        for note in (*result.model.notes_, *result.prepared.notices):
+            notice(note)
+
+
+def downloads(result: Result, view: View | None, data: state.Data) -> None:
+    """The files are made when they are asked for, and asking reruns nothing."""
+    model, table, stem = result.model, result.prepared.table, PurePath(data.reading.name).stem
+    files: dict[str, tuple[str, Callable[[], str | bytes]]] = {
+        "Rows with their groups (CSV)": ("rows.csv", lambda: safe_csv(labelled_rows(view, table))),
+        "Equations (text)": ("equations.txt", lambda: as_text(model, table)),
+        "Equations (JSON)": ("equations.json", lambda: as_json(model, table)),
+    }
+    with st.popover("Download", icon=":material/download:"):
+        for label, (ending, make) in files.items():
+            st.download_button(label, make, f"{stem}-{ending}", on_click="ignore", width="stretch")

@@ -1,0 +1,60 @@
+"""Equations: Algorithm 1 on the loaded table."""
+
+from dataclasses import replace
+
+import streamlit as st
+
+from cplcore import DependencyExtractor
+from cplcore.export.wording import NO_EQUATION
+from pages.components import jobs, results, settings, state
+from pages.components.controls import kept
+from pages.components.empty import require_table
+from pages.components.shell import script
+
+top = results.heading("Equations")
+data = require_table()
+
+with st.sidebar:
+    sliders = st.container(gap="xsmall", key="sliders")
+    effort = st.segmented_control(
+        "Search effort",
+        ("quick", "normal", "thorough"),
+        default="normal",
+        required=True,
+        format_func=str.capitalize,
+        key=state.key("effort"),
+        persist_state="session",
+        help="A longer search finds smaller groups and longer equations.",
+    )
+    search = {"tau1": kept("tau1", "auto"), "effort": effort} | settings.advanced("equations", data)
+
+result = jobs.run(
+    "equations",
+    (data.version, search),
+    lambda progress: results.fit(DependencyExtractor(**search), data.prepared, progress),
+)
+
+view = None
+if result is not None:
+    terms = {name: kept(name, "auto") for name in ("tau2", "lam")}
+    if set(terms.values()) != {"auto"}:
+        result = replace(result, model=result.model.with_terms(**terms))
+    view = results.choose_view("equations", result)
+    with top:
+        results.downloads(result, view, data)
+with sliders:
+    settings.margin_sliders(view.dependencies[0] if view else None)
+
+if result is not None and view is not None:
+    results.show_view("equations", result, view)
+elif result is not None:
+    st.subheader("No equation here", anchor=False)
+    st.markdown(NO_EQUATION)
+    results.show_notes(result)
+    st.markdown("To look further, set the search effort to **Thorough**, or:")
+    for page, advice, icon in (
+        ("prepare", "Add logarithms, products or ratios of the columns", "table_edit"),
+        ("kplans", "Ask for a number of groups, however loose", "stacks"),
+        ("kernel", "Look for groups that no equation describes", "bubble_chart"),
+    ):
+        st.page_link(script(page), label=advice, icon=f":material/{icon}:")
