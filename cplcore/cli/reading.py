@@ -95,11 +95,7 @@ def _read(file: str, given: dict[str, Any]) -> "Reading":
         _tell(notice)
     words = {mark: word for word, mark in DECIMAL_MARKS.items()}
     for question in reading.findings.questions:
-        answers = (
-            f"--{question.option} {words.get(value, value)} for {meaning}"
-            for value, meaning in question.choices.items()
-        )
-        message = f"{question.text} Add {', or '.join(answers)}."
+        message = question.with_answers(lambda name, value: f"--{name} {words.get(value, value)}")
         if question.required:
             raise InputError(message)
         _tell(message)

@@ -9,7 +9,7 @@ from cplcore.tables.filters import Filter
 from cplcore.tables.missing import MissingCode, likely_missing_codes
 from cplcore.tables.options import ReadOptions
 from cplcore.tables.power_laws import power_law
-from cplcore.tables.reading import Reading, read, read_table
+from cplcore.tables.reading import Reading, ReadingWarning, read, read_table
 from cplcore.tables.recipe import Join, Prepared, Recipe
 
 __all__ = [
@@ -23,6 +23,7 @@ __all__ = [
     "Prepared",
     "ReadOptions",
     "Reading",
+    "ReadingWarning",
     "Recipe",
     "likely_missing_codes",
     "load_example",

@@ -1,25 +1,34 @@
 """What reading a file has to tell: what it left out, and what it could not decide."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from cplcore.arrays import Ints
+from cplcore.tables.grid import Grid
+
 _EXCERPT = 80  # characters of a line that are enough to recognise it
+LISTED = 100
+"""How many lines or cells of one kind are quoted. All are counted."""
 
 
 @dataclass(frozen=True)
 class SetAside:
-    """A line of the file that is not a row of the table."""
+    """Lines of the file that are not rows of the table, for one reason."""
 
-    line: int
     reason: str
-    text: str
+    count: int
+    lines: dict[int, str]
+    """The text of the first of them, by line."""
 
     def __str__(self) -> str:
-        return f"Line {self.line:,} was set aside as {self.reason}: {excerpt(self.text)}"
+        line, text = next(iter(self.lines.items()))
+        more = f" and {self.count - 1:,} more were" if self.count > 1 else " was"
+        return f"Line {line:,}{more} set aside as {self.reason}: {excerpt(text)}"
 
 
 @dataclass(frozen=True)
 class Strays:
-    """The cells of a column of numbers or dates that hold something else, and became gaps."""
+    """The cells of a column of numbers, dates or times that hold something else."""
 
     column: str
     expected: str
@@ -47,6 +56,11 @@ class Question:
     required: bool = True
     """Whether the table may be wrong until it is answered, rather than just less useful."""
 
+    def with_answers(self, setting: Callable[[str, str], str]) -> str:
+        """The question and its answers. `setting` writes an option and a value as users give it."""
+        answers = (f"{setting(self.option, value)} for {it}" for value, it in self.choices.items())
+        return f"{self.text} Add {', or '.join(answers)}."
+
 
 @dataclass
 class Findings:
@@ -56,6 +70,12 @@ class Findings:
     strays: list[Strays] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
     questions: list[Question] = field(default_factory=list)
+
+    def put_aside(self, reason: str, grid: Grid, rows: Ints) -> None:
+        """Record that these rows of the grid, if there are any, are not in the table."""
+        if len(rows):
+            lines = {int(grid.lines[row]): grid.text(row) for row in rows[:LISTED]}
+            self.set_aside.append(SetAside(reason, len(rows), lines))
 
 
 def excerpt(text: str) -> str:

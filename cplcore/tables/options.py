@@ -1,7 +1,7 @@
 """The choices that reading a file takes. Each is worked out from the file unless it is given."""
 
+import re
 from dataclasses import dataclass
-from typing import Literal
 
 from cplcore.errors import InputError
 
@@ -24,9 +24,10 @@ class ReadOptions:
     """The first line of data. What lies between it and the header is set aside."""
     last_line: int | None = None
     """The last line of data. If given, no row up to it is taken for a footnote or a total."""
-    decimal: Literal[".", ","] | None = None
+    decimal: str | None = None
     """The decimal mark. The other one may then separate thousands."""
-    dates: Literal["day-first", "month-first"] | None = None
+    dates: str | None = None
+    """How to read 01/02/2025: one of `DATE_ORDERS`."""
     keep_totals: bool = False
     """Whether a row that totals the others counts as data."""
     text_columns: tuple[str, ...] = ()
@@ -37,8 +38,8 @@ class ReadOptions:
     def __post_init__(self) -> None:
         for name in ("text_columns", "number_columns"):  # JSON turns tuples into lists
             object.__setattr__(self, name, tuple(getattr(self, name)))
-        if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
-            raise InputError(f"The separator must be one character, not {self.separator!r}.")
+        if self.separator is not None and not re.fullmatch("[\t !#-~]", self.separator):
+            raise InputError(f"The separator must be one plain character, not {self.separator!r}.")
         if self.decimal not in (None, *DECIMAL_MARKS.values()):
             raise InputError(f"The decimal mark must be '.' or ',', not {self.decimal!r}.")
         if self.dates not in (None, *DATE_ORDERS):

@@ -1,0 +1,189 @@
+"""From cells as they are written to columns of numbers, dates, times and text."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cplcore.arrays import Ints, Mask
+from cplcore.errors import InputError
+from cplcore.tables import dates, numbers
+from cplcore.tables.cells import (
+    GAP,
+    SPREADSHEET_ERROR,
+    TEXT_GAP,
+    Cells,
+    Samples,
+    emptied,
+    filled,
+    matches,
+)
+from cplcore.tables.findings import LISTED, Findings, Strays, excerpt
+from cplcore.tables.kinds import Kind
+from cplcore.tables.options import ReadOptions
+from cplcore.tables.shapes import Shape, shapes_of
+
+# A column with up to this share of other things in it is still one of numbers (or of dates).
+_MOST_STRAYS = 0.2
+# From this share of values on, a column is tried as values, and the user hears if it stays text.
+_LEAST_VALUES = 0.5
+# 08123 is a postcode, not an amount; and a float cannot hold 17 digits.
+_CODE = r"0\d{3,}|\d{17,}"
+
+
+@dataclass(frozen=True, eq=False)
+class Typed:
+    table: pd.DataFrame
+    decimal: str | None
+    """The decimal mark and the order of dates, where the file or the options settle them."""
+    dates: str | None
+
+
+def typed_columns(
+    cells: dict[str, Cells],
+    lines: Ints,
+    options: ReadOptions,
+    separator: str | None,
+    findings: Findings,
+) -> Typed:
+    samples = Samples.of(list(cells.values()))
+    shapes = shapes_of(samples.cells)
+    kinds = _likely_kinds(cells, samples, shapes, options, findings)
+    numeric = np.array([kind == "number" for kind in kinds.values()], bool)
+    marks = numbers.decimal_marks(samples, numeric, options.decimal, separator, findings)
+    dated = [name for name, kind in kinds.items() if kind == "date"]
+    orders, question = dates.date_orders([cells[name] for name in dated], options.dates)
+    if question:
+        findings.questions.append(question)
+    order_of = dict(zip(dated, orders, strict=True))
+    dressed = samples.count(~matches(samples.cells, r"-?\d*[.,]?\d+([eE][-+]?\d+)?|\d+\.")) > 0
+
+    columns = {}
+    for at, (name, kind) in enumerate(kinds.items()):
+        column = _Column(name, cells[name], lines, name in options.number_columns, findings)
+        if kind == "number":
+            columns[name] = column.numbers(marks.of_column[at], bool(dressed[at]))
+        elif kind == "date" and order_of[name] != dates.UNCLEAR:
+            columns[name] = column.checked(dates.parse_dates(cells[name], order_of[name]), kind)
+        elif kind == "time":
+            columns[name] = column.checked(dates.parse_times(cells[name]), kind)
+        else:
+            columns[name] = column.text()
+    settled = (order for order in orders if order not in (None, dates.UNCLEAR))
+    return Typed(pd.DataFrame(columns, copy=False), marks.of_file, next(settled, None))
+
+
+def _likely_kinds(
+    cells: dict[str, Cells],
+    samples: Samples,
+    shapes: Ints,
+    options: ReadOptions,
+    findings: Findings,
+) -> dict[str, Kind]:
+    """What each column's sample looks like. Only reading all of it makes that certain."""
+    for name in (*options.text_columns, *options.number_columns):
+        if name not in cells:
+            raise InputError(f"The table has no column {name!r} to read as text or as numbers.")
+    held = samples.count(shapes > Shape.GAP)
+    counts: dict[Kind, Ints] = {
+        "number": samples.count(shapes == Shape.NUMBER),
+        "date": samples.count(shapes == Shape.DATE),
+        "time": samples.count(np.isin(shapes, (Shape.DATE, Shape.TIME)) & _is_time(samples)),
+    }
+    coded = samples.count(matches(samples.cells, _CODE)) > 0
+    kinds: dict[str, Kind] = {}
+    for at, name in enumerate(cells):
+        kind = max(counts, key=lambda kind: counts[kind][at])
+        if kind == "date" and counts["time"][at] == counts["date"][at]:  # 18.00.00, or 10.03.04
+            kind = "time" if _more_times(samples.cells.filter(samples.column == at)) else "date"
+        if name in options.number_columns:
+            kind = "number"
+        elif name in options.text_columns or counts[kind][at] < _LEAST_VALUES * held[at]:
+            kind = "text"
+        elif kind == "number" and coded[at] and _are_codes(cells[name]):
+            findings.remarks.append(f"{name} was kept as text, since its digits look like codes.")
+            kind = "text"
+        kinds[name] = kind
+    return kinds
+
+
+def _is_time(samples: Samples) -> Mask:
+    return matches(samples.cells, dates.TIME)
+
+
+def _more_times(cells: Cells) -> bool:
+    return dates.parse_times(cells).count() > dates.parse_dates(cells, None).count()
+
+
+def _are_codes(cells: Cells) -> bool:
+    """Whether a column holds nothing but strings of digits, all of one length."""
+    cells = emptied(cells, matches(cells, GAP))
+    return pc.all(pc.ascii_is_decimal(cells)).as_py() and (
+        pc.count_distinct(pc.binary_length(cells)).as_py() == 1
+    )
+
+
+@dataclass(frozen=True)
+class _Column:
+    name: str
+    cells: Cells
+    lines: Ints
+    forced: bool
+    """Whether the user asked for numbers."""
+    findings: Findings
+
+    def numbers(self, mark: str, dressed: bool) -> pd.Series:
+        values = None if dressed else numbers.parse_plain(self.cells, mark)
+        if values is None:
+            values = numbers.parse_numbers(self.cells, mark)
+            column = self.checked(pd.Series(values, copy=False), "number")
+            if column.dtype.kind != "f":
+                return column
+            self._tell_of_units(self.cells.filter(~np.isnan(values)))
+        days = None if self.forced else dates.dates_in_numbers(self.name, values)
+        if days is None:
+            return pd.Series(values, copy=False)
+        self.findings.remarks.append(f"The numbers in {self.name} were read as dates.")
+        return days
+
+    def checked(self, values: pd.Series, kind: Kind) -> pd.Series:
+        """`values`, with the cells that they lose listed; or text, if they lose too many."""
+        lost = np.flatnonzero(values.isna().to_numpy() & filled(self.cells))
+        strays = lost[~matches(self.cells.take(lost), GAP)] if len(lost) else lost
+        if not len(strays):
+            return values
+        cells = self.cells.take(strays)
+        words = (~matches(cells, SPREADSHEET_ERROR)).sum()
+        if words > _MOST_STRAYS * (words + values.count()) and not self.forced:
+            self.findings.remarks.append(
+                f"{self.name} was kept as text: {words:,} of its {words + values.count():,} "
+                f"cells cannot be read as {kind}s, such as {excerpt(cells[0].as_py())!r} on line "
+                f"{self.lines[strays[0]]:,}."
+            )
+            return self.text()
+        listed = zip(self.lines[strays[:LISTED]].tolist(), cells[:LISTED].to_pylist(), strict=True)
+        self.findings.strays.append(Strays(self.name, kind, len(strays), dict(listed)))
+        return values
+
+    def text(self) -> pd.Series:
+        """With one spelling for what looks the same: accents joined, and spaces plain."""
+        cells = self.cells
+        gaps = matches(cells, TEXT_GAP)
+        if gaps.any() and matches(cells.drop_null(), "[A-Z]{2}").all():
+            gaps[:] = False  # among country codes, NA is Namibia
+        if not pc.all(pc.string_is_ascii(cells), min_count=0).as_py():
+            cells = pc.replace_substring(pc.utf8_normalize(cells, "NFC"), "\u00a0", " ")
+        return pd.Series(emptied(cells, gaps).cast(pa.large_string()), dtype="str")
+
+    def _tell_of_units(self, cells: Cells) -> None:
+        cells = cells.filter(matches(cells, rf".*(%|{numbers.CURRENCY}).*"))
+        units = pc.extract_regex(cells, f"(?P<unit>%|{numbers.CURRENCY})").field("unit")
+        found = sorted(units.unique().to_pylist())
+        if "%" in found:
+            self.findings.remarks.append(f"In {self.name}, percentages are shares: 5% is 0.05.")
+        if len(found) > 1:
+            self.findings.remarks.append(
+                f"{self.name} mixes {' and '.join(found)}. Nothing was converted between them."
+            )

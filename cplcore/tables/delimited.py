@@ -1,0 +1,214 @@
+"""Cutting delimited text into cells. chardet names the encoding, and CleverCSV the separator."""
+
+import codecs
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable
+from io import StringIO
+from itertools import islice
+
+import chardet
+import clevercsv
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from cplcore.arrays import Ints
+from cplcore.errors import InputError
+from cplcore.tables import limits
+from cplcore.tables.cells import Cells, trimmed
+from cplcore.tables.findings import Findings
+from cplcore.tables.grid import Grid
+from cplcore.tables.options import SEPARATORS
+
+# A table holds too few words to tell one 8-bit encoding from another: given the choice, chardet
+# takes a lone "µ" for Thai. So the only one on offer is the commonest, and the rest are an option.
+_ENCODINGS = ("ascii", "cp1252", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_HEAD_BYTES = 1 << 18  # holds a few rows of the widest table
+_HEAD_LINES = 200  # reaches well past any title
+_SNIFFED_CHARACTERS = 20_000  # CleverCSV is slow, and no surer for seeing more
+_LEAST_SNIFFED_LINES = 4
+_BLOCK_BYTES = 1 << 24  # Arrow's unit of work, which must hold the longest row
+_LINE_END = r"\r\n|\r|\n"
+_ENDLESS_CELL = "A cell runs on and on. A quotation mark is not closed, or this is not a table."
+_OTHER_FORMATS = {
+    "a web page or XML": r"(?i)\s*<(!doctype|html|\?xml|table)\b",
+    "JSON": r'\s*(\[\s*)?\{\s*"[^"]*"\s*:|\s*\[\s*\[',
+}
+
+
+def decoded(content: bytes, encoding: str | None) -> tuple[bytes, str]:
+    """The text in UTF-8, and the encoding that it was in."""
+    examined = _HEAD_BYTES if content.isascii() else len(content)
+    encoding = (
+        encoding
+        or chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=examined)["encoding"]
+    )
+    if encoding is None:
+        raise InputError(
+            "The file is binary, not a table. Save the table as CSV, xlsx, ods or Parquet."
+        )
+    try:
+        return content.decode(encoding).encode().removeprefix(codecs.BOM_UTF8), encoding.lower()
+    except LookupError as error:
+        raise InputError(f"There is no text encoding called {encoding!r}.") from error
+    except UnicodeError as error:
+        line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise InputError(
+            f"Line {line:,} is not {encoding} text. The file is cut off there, or has another "
+            "encoding: choose that, or save the file as UTF-8."
+        ) from error
+
+
+def text_grid(data: bytes, separator: str | None, findings: Findings) -> Grid:
+    """The cells of UTF-8 text."""
+    head = _head(data)
+    for name, opening in _OTHER_FORMATS.items():
+        if re.match(opening, head):
+            raise InputError(f"The file is {name}, not a table. Save the table as CSV or xlsx.")
+    separator = separator or _separator(head)
+    if separator == " ":
+        data = _single_spaced(data)
+        head = _head(data)
+    ends_mid_line = not data.endswith((b"\n", b"\r"))
+    line_count = data.count(b"\n") + ends_mid_line
+    if b"\r" in data:
+        line_count += data.count(b"\r") - data.count(b"\r\n")
+
+    width = _usual_width(head, separator)
+    limits.check_shape(line_count, width)
+    columns, widths = _parsed(data + b"\n" if ends_mid_line else data, separator, width)
+    spans = _line_spans(columns) if b'"' in data else np.ones(len(widths), np.int64)
+    lines = np.cumsum(spans) - spans + 1
+    # An open quote takes the file's last line end into its cell, which makes one line too many.
+    if spans[-1] > 1 and spans.sum() > line_count:
+        raise InputError(
+            f"The quotation mark on line {lines[-1]:,} is never closed. The file is cut off, or "
+            "that mark is a slip."
+        )
+    for at, column in enumerate(columns):  # in place, so that the file is not held twice over
+        columns[at] = trimmed(column)
+    if f'{separator} "' in head:
+        columns = [*map(_unquoted, columns)]
+    grid = Grid(columns, lines, widths, separator, ends_mid_line)
+    _tell_of_swallowed_rows(grid, spans, findings)
+    return grid
+
+
+def _head(data: bytes) -> str:
+    return data[:_HEAD_BYTES].decode(errors="ignore")
+
+
+def _separator(head: str) -> str:
+    """Asked of the first lines, less comments and the padding that lines columns up."""
+    lines = [line for line in re.split(_LINE_END, head) if line.strip()]
+    lines = [line for line in lines if not line.startswith("# ")][:_HEAD_LINES]
+    enough = np.searchsorted(np.cumsum([len(line) for line in lines]), _SNIFFED_CHARACTERS)
+    sample = "\n".join(line.strip(" ") for line in lines[: max(enough, _LEAST_SNIFFED_LINES)])
+    dialect = clevercsv.Detector().detect(re.sub(" +", " ", sample), SEPARATORS.values())
+    if dialect is None:
+        raise InputError("It is unclear what separates the columns. Choose the separator.")
+    return dialect.delimiter or "\t"  # none in a file of one column
+
+
+def _single_spaced(data: bytes) -> bytes:
+    data = re.sub(b"  +", b" ", data.replace(b"\t", b" ")).strip(b" ")
+    for line_end in (b"\n", b"\r"):
+        data = data.replace(line_end + b" ", line_end).replace(b" " + line_end, line_end)
+    return data
+
+
+def _split(lines: Iterable[str], separator: str, most: int | None = None) -> list[list[str]]:
+    try:
+        return list(islice(csv.reader(lines, delimiter=separator, skipinitialspace=True), most))
+    except csv.Error as error:
+        raise InputError(_ENDLESS_CELL) from error
+
+
+def _usual_width(head: str, separator: str) -> int:
+    """The width of the rows that hold the most cells between them."""
+    counts = Counter(map(len, _split(StringIO(head, newline=""), separator, _HEAD_LINES)))
+    return max(1, max(counts, key=lambda width: width * counts[width], default=1))
+
+
+def _parsed(data: bytes, separator: str, width: int) -> tuple[list[Cells], Ints]:
+    """Every row's cells, and its width. Arrow takes only rows of one width; the rest are few."""
+    uneven: dict[int, str] = {}
+
+    def keep_apart(row: pyarrow.csv.InvalidRow) -> str:
+        uneven[row.number - 1] = row.text
+        return "skip"
+
+    names = [str(column) for column in range(width)]
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.py_buffer(data),
+            # Rows are numbered only when one thread reads them.
+            pyarrow.csv.ReadOptions(column_names=names, block_size=_BLOCK_BYTES, use_threads=False),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator,
+                newlines_in_values=b'"' in data,
+                ignore_empty_lines=False,
+                invalid_row_handler=keep_apart,
+            ),
+            pyarrow.csv.ConvertOptions(
+                check_utf8=False,
+                column_types=dict.fromkeys(names, pa.string()),
+                null_values=[""],
+                strings_can_be_null=True,
+            ),
+        )
+    except pa.ArrowInvalid as error:
+        raise InputError(_ENDLESS_CELL) from error
+    rows = {at: _split([text], separator)[0] for at, text in uneven.items()}
+    widths = np.full(len(table) + len(rows), width)
+    widths[list(rows)] = [len(cells) for cells in rows.values()]
+    if not rows:
+        return [column.combine_chunks() for column in table.columns], widths
+    limits.check_shape(len(widths), int(widths.max()))
+    return _merged(table, rows, int(widths.max())), widths
+
+
+def _merged(table: pa.Table, uneven: dict[int, list[str]], width: int) -> list[Cells]:
+    """The columns of `table`, with the uneven rows put back in their places."""
+    is_uneven = np.zeros(len(table) + len(uneven), bool)
+    is_uneven[list(uneven)] = True
+    order = np.where(is_uneven, len(table) + np.cumsum(is_uneven), np.cumsum(~is_uneven)) - 1
+    columns = []
+    for at in range(width):
+        even = table[at].chunks if at < table.num_columns else [pa.nulls(len(table), pa.string())]
+        rest = pa.array(
+            [row[at] if at < len(row) else None for row in uneven.values()], pa.string()
+        )
+        columns.append(pa.concat_arrays([*even, rest]).take(order))
+    return columns
+
+
+def _line_spans(columns: list[Cells]) -> Ints:
+    """How many lines each row takes: a cell in quotes may hold line ends."""
+    spans = np.ones(len(columns[0]), np.int64)
+    for column in columns:
+        written = bytes(column.buffers()[2] or b"")
+        if b"\n" in written or b"\r" in written:
+            spans += pc.count_substring_regex(column, _LINE_END).fill_null(0).to_numpy()
+    return spans
+
+
+def _unquoted(cells: Cells) -> Cells:
+    """Arrow does not see the quotes of a cell that starts with a space."""
+    inner = pc.replace_substring(pc.utf8_slice_codeunits(cells, 1, -1), '""', '"')
+    return trimmed(pc.if_else(pc.match_substring_regex(cells, '^".*"$'), inner, cells))
+
+
+def _tell_of_swallowed_rows(grid: Grid, spans: Ints, findings: Findings) -> None:
+    """A quotation mark that is left open takes in the rows up to the next one."""
+    for row in np.flatnonzero(spans > 1)[:_HEAD_LINES]:
+        swallowed = max(cell.count(grid.separator or "") for cell in grid.row(row))
+        if swallowed >= max(2, (len(grid.columns) - 1) * (spans[row] - 1)):
+            findings.remarks.append(
+                f"One cell runs from line {grid.lines[row]:,} over {spans[row] - 1:,} more. "
+                "If those are rows, a quotation mark there is not closed."
+            )
+            break

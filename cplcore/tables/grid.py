@@ -1,0 +1,43 @@
+"""A file's cells as text, before anything is known about what they mean."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from cplcore.arrays import Ints
+from cplcore.tables.cells import Cells, filled
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    columns: list[Cells]
+    lines: Ints
+    """The line on which each row starts, counted from 1."""
+    widths: Ints
+    """How many cells each row was written with, empty ones included."""
+    separator: str | None = None
+    """None for a sheet."""
+    ends_mid_line: bool = False
+
+    @cached_property
+    def fill(self) -> Ints:
+        """How many cells of each row are not empty."""
+        counts = np.full(len(self.lines), len(self.columns))
+        for column in self.columns:
+            if column.null_count:
+                counts -= ~filled(column)
+        return counts
+
+    def row(self, position: int) -> list[str]:
+        return [column[position].as_py() or "" for column in self.columns]
+
+    def text(self, position: int) -> str:
+        """A row's filled cells, to quote in a message."""
+        return " | ".join(filter(None, self.row(position)))
+
+    def head(self, rows: int, columns: int) -> pd.DataFrame:
+        """The top left corner, by line."""
+        corner = [column[:rows].fill_null("").to_pylist() for column in self.columns[:columns]]
+        return pd.DataFrame(dict(enumerate(corner, 1)), pd.Index(self.lines[:rows], name="line"))

@@ -1,0 +1,235 @@
+"""Where the table lies in a file: its header and rows, among titles, units, notes and repeats."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cplcore.arrays import Ints, Mask
+from cplcore.errors import InputError
+from cplcore.tables.cells import Cells, filled
+from cplcore.tables.findings import Findings
+from cplcore.tables.grid import Grid
+from cplcore.tables.header import find_header, tidy_names, written_names
+from cplcore.tables.options import ReadOptions
+from cplcore.tables.shapes import Shape, UsualRow, shapes_of
+
+_MOST_UNIT_ROWS = 3
+_MOST_FOOTNOTES = 100
+# If more of the rows than this have too many cells, the file was split wrongly, not mistyped.
+_MOST_OVERLONG = 0.2
+_PROSE = re.compile(r"(?i)^[*#†`(\[]|^(notes?|sources?|end)\b|:( |$)|(\w+ +){4}")
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    names: list[str]
+    columns: list[Cells]
+    rows: Ints
+    """The table's rows, as positions in the grid."""
+    header: int
+    """The header's line, or 0."""
+
+
+def find_layout(grid: Grid, options: ReadOptions, findings: Findings) -> Layout:
+    rows = np.flatnonzero(grid.fill)
+    if not len(rows):
+        raise InputError("The file is empty: none of its cells holds anything.")
+    top = options.first_line or (options.header or 0) + 1
+    inside = (grid.lines[rows] >= top) & (grid.lines[rows] <= (options.last_line or np.inf))
+    if not inside.any():
+        raise InputError(f"There are no rows there. The last is on line {grid.lines[rows[-1]]:,}.")
+    usual = UsualRow.of(grid, rows[inside])
+    header = _header(usual, rows, options, findings)
+    body = _Body(usual, rows, findings)
+
+    if header is None:
+        names, width = [""] * len(grid.columns), usual.width
+        body.take_titles(options.first_line)
+    else:
+        names, width = _names_and_width(usual, header, options, findings)
+        body.take("a title", body.rows < header)
+        body.rows = body.rows[body.rows != header]
+        body.take_units(options.first_line)
+    if options.last_line:
+        body.take("past the last line", grid.lines[body.rows] > options.last_line)
+    if header is not None:
+        body.take_other_headers(grid.row(header), may_end=not options.last_line)
+    if not options.last_line:
+        body.refuse_if_cut_off()
+        body.take_notes()
+    body.take_uneven(width)
+    if not len(body.rows):
+        raise InputError("The file has column names, but no rows below them.")
+
+    columns = [_cut(column, body.rows) for column in grid.columns[:width]]
+    kept = [at for at, cells in enumerate(columns) if names[at] or cells.null_count < len(cells)]
+    return Layout(
+        tidy_names([names[at] for at in kept], findings),
+        [columns[at] for at in kept],
+        body.rows,
+        header=0 if header is None else int(grid.lines[header]),
+    )
+
+
+def _cut(column: Cells, rows: Ints) -> Cells:
+    unbroken = rows[-1] - rows[0] == len(rows) - 1
+    return column[rows[0] : rows[-1] + 1] if unbroken else column.take(rows)
+
+
+def _header(usual: UsualRow, rows: Ints, options: ReadOptions, findings: Findings) -> int | None:
+    lines = usual.grid.lines[rows]
+    if options.header == 0:
+        return None
+    if options.header is not None:
+        if options.header not in lines:
+            raise InputError(f"Line {options.header:,} is empty, so it cannot be the header.")
+        return int(rows[lines == options.header][0])
+    header = find_header(usual, rows[lines < (options.first_line or np.inf)], findings)
+    if header is None:
+        findings.remarks.append("No line looks like a header, so the columns are numbered.")
+    return header
+
+
+def _names_and_width(
+    usual: UsualRow, header: int, options: ReadOptions, findings: Findings
+) -> tuple[list[str], int]:
+    grid = usual.grid
+    names, width = written_names(grid, header), int(grid.widths[header])
+    if usual.width == width + 1 and usual.shapes[width] != Shape.EMPTY:
+        labels = grid.columns[0][header + 1 :].drop_null()
+        counted = labels[:2].to_pylist() == ["1", "2"]
+        if (counted or usual.shapes[0] == Shape.WORD) and len(labels.unique()) == len(labels):
+            findings.remarks.append(
+                "The header is one name short, as R writes it, so the first column was taken for "
+                "the rows' labels."
+            )
+            return ["", *names], usual.width
+    return names, max(width, usual.width) if options.header else width
+
+
+@dataclass
+class _Body:
+    """The rows that are still taken for data, as the others are set aside."""
+
+    usual: UsualRow
+    rows: Ints
+    findings: Findings
+
+    @property
+    def grid(self) -> Grid:
+        return self.usual.grid
+
+    def take(self, reason: str, which: Mask) -> None:
+        if which.any():
+            self.findings.put_aside(reason, self.grid, self.rows[which])
+            self.rows = self.rows[~which]
+
+    def among(self, rows: Ints) -> Mask:
+        return np.isin(self.rows, rows)
+
+    def take_titles(self, first_line: int | None) -> None:
+        if first_line:
+            self.take("a title", self.grid.lines[self.rows] < first_line)
+            return
+        top = self.rows[: int(self.usual.is_wide(self.rows).argmax())]
+        self.take("a title", self.among(top[self.usual.compare(top).words > 0]))
+
+    def take_units(self, first_line: int | None) -> None:
+        if first_line:
+            self.take("above the first line", self.grid.lines[self.rows] < first_line)
+            return
+        top = self.rows[:_MOST_UNIT_ROWS]
+        likeness = self.usual.compare(top)
+        units = np.logical_and.accumulate((likeness.fits == 0) & (likeness.clashes > 0))
+        self.take("units or a subheading", self.among(top[units]))
+
+    def take_other_headers(self, names: list[str], may_end: bool) -> None:
+        """Repeats of the header go. A different one starts another table, and this one ends."""
+        if not len(self.rows):
+            return
+        valued = self.usual.valued
+        cells = _cut(self.grid.columns[valued.argmax()], self.rows)
+        suspect = np.array(pc.is_in(cells, pa.array(names)))
+        after_blank = np.flatnonzero(self.grid.fill[self.rows - 1] == 0)
+        for below in (after_blank, after_blank[after_blank < len(cells) - 1] + 1):  # or its title
+            suspect[below] |= shapes_of(cells.take(below)) == Shape.WORD
+        rows = self.rows[suspect]
+        if not len(rows):
+            return
+        same = np.ones(len(rows), bool)
+        for name, column in zip(names, self.grid.columns, strict=True):
+            same &= np.asarray(
+                pc.equal(pc.utf8_lower(column.take(rows).fill_null("")), name.lower())
+            )
+        self.take("a repeat of the header", self.among(rows[same]))
+
+        others = rows[~same & self.usual.is_wide(rows) & (rows < self.rows.max(initial=0))]
+        if may_end and len(others):
+            likeness = self.usual.compare(others)
+            for row in others[(likeness.fits == 0) & (likeness.clashes > 1)]:
+                if len({*self.grid.row(row)} - {""}) == self.grid.fill[row]:
+                    self.take("another table", self.rows >= row)
+                    return
+
+    def refuse_if_cut_off(self) -> None:
+        grid, last = self.grid, self.rows[-1:]
+        short = grid.widths[self.rows] < self.usual.width
+        at_the_end = grid.ends_mid_line and len(grid.lines) - 1 in last
+        if not (at_the_end and short[-1] and short.sum() == 1):
+            return
+        likeness = self.usual.compare(last)
+        if likeness.is_data[0] and not _PROSE.search(grid.text(last[0])):
+            line = grid.lines[last[0]]
+            raise InputError(
+                f"The file is cut off: it ends in the middle of line {line:,}. Save or download "
+                f"it again, or set the last line to {line - 1} to read what is there."
+            )
+
+    def take_notes(self) -> None:
+        """Footnotes at the end, and comments or headings that stand alone on a line."""
+        grid, usual = self.grid, self.usual
+        if usual.fill < 2:  # in a table of one column, a note cannot be told from a stray cell
+            return
+        tail = self.rows[-_MOST_FOOTNOTES:]
+        narrow = ~usual.is_wide(tail) | (grid.widths[tail] < usual.width)
+        tail = tail[len(tail) - int(np.argmin([*narrow[::-1], False])) :]
+        likeness = usual.compare(tail)
+        apart = np.logical_or.accumulate(grid.fill[tail - 1] == 0)
+        prose = np.array([bool(_PROSE.search(grid.text(row))) for row in tail], bool)
+        is_note = (likeness.words > 0) & np.where(
+            likeness.fits > 0, apart & (prose | (likeness.clashes > 0)), apart | prose
+        )
+        footnotes = tail[np.logical_and.accumulate((is_note | (likeness.clashes > 0))[::-1])[::-1]]
+
+        alone = self.rows[grid.fill[self.rows] == 1]
+        likeness = usual.compare(alone)
+        short = grid.widths[alone] < usual.width
+        comments = alone[(likeness.words > 0) & (short | (likeness.clashes > 0))]
+        self.take("a note", self.among(np.union1d(footnotes, comments)))
+
+    def take_uneven(self, width: int) -> None:
+        """Rows with too many or too few cells, whose values may stand in the wrong columns."""
+        grid = self.grid
+        long = np.zeros(len(self.rows), bool)
+        for column in grid.columns[width:]:
+            long |= filled(column)[self.rows]
+        if long.sum() > max(1, _MOST_OVERLONG * len(long)) or (long.all() and len(long)):
+            raise InputError(
+                f"The table has {width:,} columns, but {long.sum():,} rows have more cells than "
+                f"that, the first on line {grid.lines[self.rows[long][0]]:,}. Choose the "
+                "separator or the header's line, or put quotes around cells that hold a separator."
+            )
+        self.take("having too many cells", long)
+
+        needed = np.flatnonzero(self.usual.shapes[:width] != Shape.EMPTY).max(initial=0) + 1
+        short = grid.widths[self.rows] < needed
+        if grid.separator == " ":  # spaces do not show which cell is missing
+            self.take("having too few cells", short)
+        elif short.any():
+            self.findings.remarks.append(
+                f"Too few cells are on {short.sum():,} of the lines, the first being line "
+                f"{grid.lines[self.rows[short][0]]:,}. Their last columns were left as gaps."
+            )

@@ -1,0 +1,31 @@
+"""How large a table may be. Each limit is checked before the memory for it is spent."""
+
+from cplcore.errors import InputError
+
+MAX_BYTES = 1_000_000_000
+"""Of a file, and of what it unpacks to."""
+MAX_ROWS = 10_000_000
+MAX_COLUMNS = 5_000
+MAX_CELLS = 300_000_000
+"""Rows times columns: a small file of mostly empty cells can still fill the memory."""
+LIMITS = f"{MAX_BYTES // 10**9} GB, {MAX_ROWS // 10**6} million rows and {MAX_COLUMNS:,} columns"
+
+
+def check_bytes(size: int, unpacked: bool = False) -> None:
+    if size > MAX_BYTES:
+        raise InputError(
+            f"The file {'unpacks to' if unpacked else 'holds'} more than the limit of "
+            f"{MAX_BYTES / 1e6:,g} MB. Split it, or keep only the columns that you need."
+        )
+
+
+def check_shape(rows: int, columns: int) -> None:
+    for count, limit, what in (
+        (rows, MAX_ROWS, "rows"),
+        (columns, MAX_COLUMNS, "columns"),
+        (rows * columns, MAX_CELLS, "cells"),
+    ):
+        if count > limit:
+            raise InputError(
+                f"The table has {count:,} {what}, and the limit is {limit:,}. Split it into parts."
+            )

@@ -1,0 +1,151 @@
+"""Numbers as people write them: 1,234.50, 1.234,50 €, ($12), 7%, 1 000."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cplcore.arrays import Floats, Mask
+from cplcore.tables.cells import Cells, Samples, matches
+from cplcore.tables.findings import Findings, Question
+
+_SPACES = r" \x{a0}\x{2009}\x{202f}"
+_MINUS = r"\-−–"
+CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY|SEK|NOK|DKK|PLN|kr\.?|zł|Kč)"
+_OTHER = {".": ",", ",": "."}
+# Fewer of a column's marked cells than this may be slips of the finger, and settle nothing.
+_LEAST_EVIDENCE = 0.02
+
+
+def _grouping(mark: str) -> str:
+    """The characters that may separate thousands, when `mark` is the decimal mark."""
+    return f"{_OTHER[mark]}'’{_SPACES}"
+
+
+def _pattern(mark: str) -> str:
+    group, space = f"[{_grouping(mark)}]", f"[{_SPACES}]*"
+    thousands = rf"[1-9]\d{{0,2}}(?:{group}\d{{3}})+"
+    lakhs = rf"[1-9]\d?(?:,\d\d)+,\d{{3}}|" if mark == "." else ""
+    digits = rf"(?:(?:{thousands}|{lakhs}\d+)(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?"
+    before, after = f"(?:{CURRENCY}{space})?", f"(?:{space}(?:%|{CURRENCY}))?"
+    signed = f"[+{_MINUS}]?{space}{before}{digits}"
+    accounting = rf"\({space}{before}{digits}{after}{space}\)|{digits}-"
+    return f"{before}(?:{signed}|{accounting}){after}"
+
+
+_NUMBER = {mark: _pattern(mark) for mark in _OTHER}
+_ACCOUNTING_ZERO = f"{CURRENCY}[{_SPACES}]*-|-[{_SPACES}]*{CURRENCY}"
+NUMBER = "|".join([*_NUMBER.values(), _ACCOUNTING_ZERO])
+"""A number with either decimal mark."""
+
+
+def parse_numbers(cells: Cells, mark: str) -> Floats:
+    """The cells' values, correctly rounded; NaN where a cell is not a finite number."""
+    values = np.full(len(cells), np.nan)
+    plain = matches(cells, rf"-?(?:\d+[{mark}]?\d*|[{mark}]\d+)(?:[eE][-+]?\d+)?")
+    values[plain] = _cast(cells.filter(plain), mark)
+    others = np.flatnonzero(~plain)
+    dressed = others[matches(cells.take(others), _NUMBER[mark])]
+    values[dressed] = _undressed(cells.take(dressed), mark)
+    values[others[matches(cells.take(others), _ACCOUNTING_ZERO)]] = 0
+    values[np.isinf(values)] = np.nan
+    return values
+
+
+def parse_plain(cells: Cells, mark: str) -> Floats | None:
+    """The same, many times faster, if every filled cell is a bare number; else None."""
+    if mark == "," and pc.any(pc.match_substring(cells, ".")).as_py():
+        return None
+    try:
+        values = _cast(cells, mark)
+    except pa.ArrowInvalid:
+        return None
+    return None if np.isinf(values).any() else values
+
+
+def _cast(cells: Cells, mark: str) -> Floats:
+    pointed = cells if mark == "." else pc.replace_substring(cells, mark, ".")
+    return pointed.cast(pa.float64()).to_numpy(zero_copy_only=False, writable=True)
+
+
+def _undressed(cells: Cells, mark: str) -> Floats:
+    """The values of numbers that have signs, brackets, thousands marks or units on them."""
+    bare = pc.replace_substring_regex(cells, rf"{CURRENCY}|[{_grouping(mark)}()%]", "")
+    bare = pc.utf8_trim(bare, "+-−–")
+    percent = pc.match_substring(cells, "%")
+    # Shifting the exponent keeps 12.3% the very same number as 0.123, which dividing would not.
+    shifted = pc.and_not(percent, pc.match_substring(bare, "e", ignore_case=True))
+    values = _cast(pc.if_else(shifted, pc.binary_join_element_wise(bare, "e-2", ""), bare), mark)
+    values[np.asarray(pc.and_not(percent, shifted))] /= 100
+    return np.where(matches(cells, rf"\D*[({_MINUS}].*|.*\d-\D*"), -values, values)
+
+
+@dataclass(frozen=True)
+class DecimalMarks:
+    of_file: str | None
+    """None if the file leaves it open, or has no number with a mark."""
+    of_column: list[str]
+
+
+def decimal_marks(
+    samples: Samples, numeric: Mask, chosen: str | None, separator: str | None, findings: Findings
+) -> DecimalMarks:
+    """Which mark is the decimal one, from the cells that can be read in only one way.
+
+    It is decided once for the file. A column departs from that only if most of its marked
+    numbers cannot be read so, as happens when it was pasted in from another source.
+    """
+    reads = {mark: matches(samples.cells, _NUMBER[mark]) for mark in _OTHER}
+    marked = matches(samples.cells, r".*\d[.,]\d.*|\D*[.,]\d.*|.*\d[.,]") & numeric[samples.column]
+    marked &= reads["."] | reads[","]
+    total = samples.count(marked)
+    only = {mark: samples.count(marked & ~reads[_OTHER[mark]]) for mark in _OTHER}
+    favours = {
+        mark: (only[mark] > only[_OTHER[mark]]) & (only[mark] >= _LEAST_EVIDENCE * total)
+        for mark in _OTHER
+    }
+    attested = [mark for mark in _OTHER if favours[mark].any()]
+    open_columns = (total > 0) & ~favours["."] & ~favours[","]
+    mark = chosen or (attested[0] if len(attested) == 1 else None)
+    if mark is None and open_columns.any():
+        unclear = marked & open_columns[samples.column]
+        whole = reads["."] & ~marked & open_columns[samples.column]
+        example = samples.cells.filter(unclear)[0].as_py()
+        mark = None if attested else _customary(example, separator, bool(whole.any()), findings)
+        if mark is None:
+            findings.questions.append(_question(example))
+    if mark is None:
+        return DecimalMarks(None, ["," if comma else "." for comma in favours[","]])
+    departs = only[_OTHER[mark]] > total / 2
+    return DecimalMarks(mark, [_OTHER[mark] if other else mark for other in departs])
+
+
+def _customary(example: str, separator: str | None, mixed: bool, findings: Findings) -> str | None:
+    """The mark that custom settles when every marked number is like 1.234 or 1,234, if any.
+
+    `mixed` says that such columns hold unmarked whole numbers too, as one of thousands would.
+    """
+    if separator == "," and "." in example:
+        return "."
+    if separator == "," or ("." in example and separator != ";" and not mixed):
+        findings.remarks.append(
+            f"{example} was read as {_readings(example)['.']}. If it means "
+            f"{_readings(example)[',']}, choose the comma as the decimal mark."
+        )
+        return "."
+    return None
+
+
+def _readings(example: str) -> dict[str, str]:
+    values = {mark: parse_numbers(pa.array([example]), mark)[0] for mark in _OTHER}
+    return {mark: f"{value:.12g}" for mark, value in values.items()}
+
+
+def _question(example: str) -> Question:
+    readings = _readings(example)
+    return Question(
+        "decimal",
+        f"The file does not show whether {example} means {readings['.']} or {readings[',']}.",
+        readings,
+    )

@@ -1,0 +1,55 @@
+"""Parquet files, whose columns already have types."""
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet
+
+from cplcore.errors import InputError
+from cplcore.tables import limits
+from cplcore.tables.findings import Findings
+from cplcore.tables.header import tidy_names
+
+
+def read_parquet(content: bytes, findings: Findings) -> pd.DataFrame:
+    try:
+        file = pyarrow.parquet.ParquetFile(pa.BufferReader(content))
+        about = file.metadata
+        limits.check_shape(about.num_rows, about.num_columns)
+        groups = map(about.row_group, range(about.num_row_groups))
+        limits.check_bytes(sum(group.total_byte_size for group in groups), unpacked=True)
+        table = file.read()
+    except (pa.ArrowException, OSError) as error:
+        raise InputError("The Parquet file is cut off or damaged. Save it again.") from error
+    written, columns = [], []
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        if pa.types.is_nested(column.type) or "binary" in str(column.type):
+            findings.remarks.append(f"{name} was left out, since it holds lists or raw bytes.")
+        elif not name.startswith("__index_level_"):  # the row numbers that pandas saves
+            written.append(name)
+            columns.append(_plain(column))
+    if not (columns and len(table)):
+        raise InputError("The Parquet file holds no rows of numbers, dates or text.")
+    return pd.DataFrame(dict(zip(tidy_names(written, findings), columns, strict=True)), copy=False)
+
+
+def _plain(column: pa.ChunkedArray) -> pd.Series:
+    """In the types that a CSV file of the same table would give."""
+    kind = column.type
+    if pa.types.is_dictionary(kind):
+        return _plain(column.cast(kind.value_type))
+    if pa.types.is_decimal(kind) or kind == pa.float32():
+        # By way of the digits, so that 0.1 stays 0.1 and does not become 0.10000000149.
+        column = column.cast(pa.string()).cast(pa.float64())
+    elif pa.types.is_date(kind):
+        column = column.cast(pa.timestamp("us"))
+    elif pa.types.is_time(kind):
+        return pd.to_timedelta(column.cast(pa.string()).to_pandas())
+    elif pa.types.is_boolean(kind):
+        column = pc.if_else(column, "True", "False")
+    elif pa.types.is_null(kind):
+        column = column.cast(pa.float64())
+    if pa.types.is_floating(column.type):
+        column = column.cast(pa.float64())
+        column = pc.if_else(pc.is_inf(column), None, column)
+    return column.to_pandas()

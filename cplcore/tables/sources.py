@@ -1,0 +1,95 @@
+"""Getting a file's bytes, unpacked, and telling its format from them rather than from its name."""
+
+import gzip
+import zlib
+from io import BytesIO
+from os import SEEK_END, PathLike
+from pathlib import Path
+from typing import IO, Literal
+from zipfile import BadZipFile, ZipFile
+
+from cplcore.errors import InputError
+from cplcore.tables import limits
+
+Source = str | PathLike[str] | IO[bytes] | bytes
+Format = Literal["text", "workbook", "parquet"]
+
+_GZIP = b"\x1f\x8b"
+_ZIP = b"PK\x03\x04"
+_XLS = b"\xd0\xcf\x11\xe0"
+_PARQUET = b"PAR1\x15"
+_WORKBOOK_PARTS = {"[Content_Types].xml", "content.xml"}  # of xlsx, and of ods
+_BLOCK = 1 << 24
+
+
+def name_of(source: Source) -> str:
+    path = source if isinstance(source, str | PathLike) else getattr(source, "name", None)
+    return Path(path).name if isinstance(path, str | PathLike) else "table"
+
+
+def content_of(source: Source) -> bytes:
+    """The bytes of a local path or of an open file. A URL is never fetched."""
+    if isinstance(source, bytes):
+        limits.check_bytes(len(source))
+        return source
+    if not isinstance(source, str | PathLike):
+        return _bounded(source)
+    try:
+        with Path(source).open("rb") as file:
+            return _bounded(file)
+    except OSError as error:
+        raise InputError(f"{source} cannot be opened: {error.strerror}.") from error
+
+
+def _bounded(file: IO[bytes]) -> bytes:
+    if not isinstance(file.read(0), bytes):
+        raise InputError("The file must be opened in binary mode ('rb').")
+    if file.seekable():
+        limits.check_bytes(file.seek(0, SEEK_END))
+        file.seek(0)
+    return content_of(file.read(limits.MAX_BYTES + 1))
+
+
+def unpacked(content: bytes) -> tuple[bytes, Format]:
+    """The table's own bytes, out of gzip or out of a zip archive of one file."""
+    try:
+        if content.startswith(_GZIP):
+            content = _gunzipped(content)
+        elif content.startswith(_ZIP):
+            content = _unzipped(content)
+        if content.startswith(_ZIP):  # a workbook is an archive too
+            _checked_archive(content)
+    except (BadZipFile, EOFError, OSError, zlib.error) as error:
+        raise InputError(
+            "The file is cut off or damaged, so it cannot be unpacked. Save or download it again."
+        ) from error
+    except (NotImplementedError, RuntimeError) as error:
+        raise InputError("The archive is locked or of an unusual kind. Unpack it first.") from error
+    if content.startswith((_ZIP, _XLS)):
+        return content, "workbook"
+    return content, "parquet" if content.startswith(_PARQUET) else "text"
+
+
+def _gunzipped(content: bytes) -> bytes:
+    # A gzip file does not state its size reliably, so measure it first, keeping nothing.
+    with gzip.open(BytesIO(content)) as stream:
+        while stream.read(_BLOCK):
+            limits.check_bytes(stream.tell(), unpacked=True)
+    return gzip.decompress(content)
+
+
+def _checked_archive(content: bytes) -> ZipFile:
+    archive = ZipFile(BytesIO(content))
+    limits.check_bytes(sum(part.file_size for part in archive.infolist()), unpacked=True)
+    return archive
+
+
+def _unzipped(content: bytes) -> bytes:
+    archive = _checked_archive(content)
+    if _WORKBOOK_PARTS.intersection(archive.namelist()):
+        return content
+    names = [name for name in archive.namelist() if not name.endswith("/")]
+    names = [name for name in names if not name.startswith("__MACOSX/")]
+    if len(names) != 1:
+        raise InputError(f"The archive holds {len(names)} files. Unpack it, and choose one.")
+    return archive.read(names[0])
