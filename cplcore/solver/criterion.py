@@ -1,0 +1,80 @@
+"""The criterion Ψ (eq. 24), checked and handed to the basis exchange."""
+
+from dataclasses import dataclass
+from math import isfinite
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cplcore.arrays import Floats, Ints, checked_weights
+from cplcore.errors import InputError
+from cplcore.solver.exchange import nudges
+from cplcore.solver.reduction import NO_BASIS, Problem, solve, solve_on
+
+_NOT_FINITE = "X and delta must hold finite numbers, with no gaps."
+
+
+@dataclass(frozen=True)
+class Vertex:
+    """A minimiser of Ψ."""
+
+    w: Floats
+    """One weight for each feature. A reduced feature's is exactly 0 (eq. 29)."""
+    value: float
+    """Ψ at `w`: a sum over the rows, not a mean."""
+    basis: Ints
+    """The n hyperplanes that meet at `w`: j ≥ 0 is row j, and -1-i is unit vector i."""
+
+
+def minimize_cpl(
+    X: ArrayLike,
+    *,
+    delta: ArrayLike = 1.0,
+    prices: ArrayLike | None = None,
+    lam: float = 0.0,
+    feature_costs: ArrayLike | None = None,
+    basis: ArrayLike | None = None,
+) -> Vertex:
+    """The exact minimiser of Ψ(w) = Σ pricesⱼ |deltaⱼ − Xⱼ·w| + lam Σ feature_costsᵢ |wᵢ|.
+
+    `X` is m x n, and `delta` is a number or one for each row. Prices and costs default to ones and
+    may be 0. `basis`, from an earlier result, is only a place to start: a stale one is safe.
+    """
+    X, delta = checked_rows(X, delta)
+    m, n = X.shape
+    if not (isfinite(lam) and lam >= 0):
+        raise InputError(f"lam must be finite and not negative, but is {lam}.")
+    penalties = float(lam) * checked_weights(feature_costs, n, "feature_costs")
+    row_prices = _plain(checked_weights(prices, m, "prices"))
+    problem = Problem(X, delta, row_prices, nudges(delta), penalties)
+    start = NO_BASIS if basis is None else np.array(basis, dtype=np.int64).ravel()
+    if prices is None or row_prices.all():
+        solution = solve(problem, start)
+    else:
+        solution = solve_on(problem, np.flatnonzero(row_prices > 0), start)
+    if not isfinite(solution.phi):
+        raise InputError(_NOT_FINITE)
+    value = solution.phi + float(penalties @ np.abs(solution.w)) if lam else solution.phi
+    return Vertex(solution.w, value, solution.basis)
+
+
+def checked_rows(X: ArrayLike, delta: ArrayLike) -> tuple[Floats, Floats]:
+    """X as an m x n array, and one δ for each row."""
+    try:
+        rows, targets = np.asarray(X, dtype=np.float64), np.asarray(delta, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(_NOT_FINITE) from error
+    if rows.ndim != 2 or rows.shape[1] == 0:
+        raise InputError(f"X needs rows and at least one column, but has shape {rows.shape}.")
+    if targets.ndim == 0:
+        targets = np.full(len(rows), targets)
+    if targets.shape != (len(rows),):
+        raise InputError(f"delta needs 1 or {len(rows)} values, but has shape {targets.shape}.")
+    if not np.isfinite(targets).all():
+        raise InputError(_NOT_FINITE)
+    return _plain(rows), _plain(targets)
+
+
+def _plain(array: Floats) -> Floats:
+    """C-ordered, aligned and writable: numba would compile again for any other kind of array."""
+    return array if array.flags.carray else array.copy()
