@@ -1,0 +1,113 @@
+"""What Algorithm 1 and K-plans share as scikit-learn estimators: input, settings and results."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from cplcore.arrays import Floats, checked_prices, checked_weights
+from cplcore.errors import InputError
+from cplcore.linear.columns import describe, numbers
+from cplcore.linear.dependency import Note, View
+from cplcore.linear.lines import Fitter
+
+# A line takes two rows to draw, and some more to mean anything.
+_FEWEST_ROWS = 6
+
+FeatureCosts = Mapping[Hashable, float] | Sequence[float] | None
+
+
+class PlaneEstimator(ClusterMixin, BaseEstimator):
+    """Takes a table as it comes, with text columns and gaps, and exposes what was found in it."""
+
+    feature_costs: FeatureCosts
+    target: Hashable | None
+    method: str
+    random_state: Any
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _read(self, X: Any, sample_weight: ArrayLike | None) -> Fitter:
+        if self.method not in ("search", "paper"):
+            raise InputError(f'method must be "search" or "paper", not {self.method!r}.')
+        table = self._table(X, reset=True)
+        self._names = table.columns
+        prices = checked_prices(sample_weight, len(table)) if len(table) else np.ones(0)
+        if (rows := np.count_nonzero(prices)) < _FEWEST_ROWS:
+            raise InputError(
+                f"Finding an equation takes at least {_FEWEST_ROWS} rows, and more rows than the "
+                f"equation has columns. This table has {rows} (n_samples={rows})."
+            )
+        target = self.target
+        if isinstance(target, int) and not isinstance(X, pd.DataFrame):
+            target = f"x{target}"
+        columns = describe(table, prices > 0, target, self._costs(table))
+        self.columns_ = list(columns.names[np.argsort(columns.place)])
+        self._fitter = Fitter(columns, prices)
+        return self._fitter
+
+    def _table(self, X: Any, *, reset: bool) -> pd.DataFrame:
+        if not isinstance(X, pd.DataFrame):
+            values = validate_data(self, X, reset=reset, dtype=np.float64, ensure_all_finite=False)
+            names = [f"x{j}" for j in range(values.shape[1])] if reset else self._names
+            return pd.DataFrame(values, columns=names, copy=False)
+        if X.columns.has_duplicates:
+            name = X.columns[X.columns.duplicated()][0]
+            raise InputError(f"Two columns are named {name!r}. Rename one, to tell them apart.")
+        if reset:
+            self.n_features_in_ = X.shape[1]
+            if all(isinstance(name, str) for name in X.columns):
+                self.feature_names_in_ = X.columns.to_numpy(dtype=object)
+        return X
+
+    def _costs(self, table: pd.DataFrame) -> dict[Hashable, float]:
+        costs: Any = self.feature_costs
+        if not isinstance(costs, Mapping | pd.Series):
+            values = checked_weights(costs, table.shape[1], "feature_costs")
+            return dict(zip(table.columns, values, strict=True))
+        costs = dict(costs)
+        if unknown := [name for name in costs if name not in table.columns]:
+            raise InputError(f"There is a feature cost for {unknown[0]!r}, but no such column.")
+        checked_weights(list(costs.values()), len(costs), "feature_costs")
+        return costs
+
+    def _generator(self) -> np.random.Generator:
+        if isinstance(self.random_state, np.random.Generator):
+            return self.random_state
+        return np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
+
+    def _values(self, X: Any, needed: set[int]) -> Floats:
+        """New rows, laid out like the fitted ones. Only the `needed` columns have to be there."""
+        check_is_fitted(self)
+        table, names = self._table(X, reset=False), self._fitter.columns.names
+        values = np.zeros((len(names), len(table)))
+        values[sorted(needed)] = numbers(table, names[sorted(needed)])
+        return values
+
+    def _publish(self, views: Sequence[View], notes: Sequence[Note]) -> None:
+        self.views_ = list(views)
+        self.dependencies_ = [dependency for view in views for dependency in view.dependencies]
+        self.notes_ = [*notes, *self._fitter.columns.notes]
+        splitting = (v for v, view in enumerate(views) if view.groups > 1)
+        self.view_ = next(splitting, 0 if views else None)
+        nothing = np.full(len(self._fitter.prices), -1)
+        self.labels_ = nothing if self.view_ is None else views[self.view_].labels
+
+
+def setting(value: float | str, name: str, *, zero: bool = False) -> float | None:
+    """A number set by hand, or None for "auto"."""
+    if isinstance(value, str) and value == "auto":
+        return None
+    if isinstance(value, Real) and np.isfinite(value) and (value > 0 or (zero and value == 0)):
+        return float(value)
+    least = "0 or more" if zero else "above 0"
+    raise InputError(f'{name} must be "auto" or a number {least}, not {value!r}.')

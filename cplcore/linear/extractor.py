@@ -1,0 +1,141 @@
+"""Algorithm 1: extract the linear dependencies hidden in a table, their number not given."""
+
+import copy
+from collections.abc import Hashable
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
+
+from cplcore.arrays import Ints
+from cplcore.errors import InputError
+from cplcore.linear import grouping
+from cplcore.linear.assignment import assign
+from cplcore.linear.dependency import Note, View
+from cplcore.linear.estimator import FeatureCosts, PlaneEstimator, setting
+from cplcore.linear.reduction import reduced
+from cplcore.linear.search.sample import draw
+from cplcore.linear.search.views import EFFORTS, LOOSEST, find_views
+from cplcore.linear.sides import solved_for_reading
+from cplcore.progress import Progress, ProgressCallback
+
+
+class DependencyExtractor(PlaneEstimator):
+    """Finds which linear equations the rows obey, which rows obey which, and which obey none.
+
+    Parameters
+    ----------
+    tau1 : float or "auto"
+        Deviations of this size are noise: every group has Φ ≤ τ1, and none is split finer.
+        Φ is the mean absolute residual, in spreads of the explained column.
+    tau2 : float or "auto"
+        Terms are dropped, by raising λ, for as long as Φ ≤ τ2.
+    lam : float or "auto"
+        The cost level λ. Set by hand, it overrides τ2.
+    feature_costs : mapping from column name to cost, or a cost per column
+        Costlier columns leave an equation sooner. The default is 1.
+    target : column name
+        A column that every equation must explain.
+    method : "search" or "paper"
+        "paper" runs the steps as printed, with w·x = δ, and keeps a `trace_` of them.
+    effort : "quick", "normal" or "thorough"
+        How long to look for rare groups.
+
+    Attributes
+    ----------
+    dependencies_ : list of Dependency, most important first
+    views_ : list of View, strongest first
+    view_ : the view that `labels_` comes from, or None
+    labels_ : each row's group, 0 for the largest and -1 for none
+    notes_ : list of Note
+    columns_ : the columns that were searched
+    """
+
+    def __init__(
+        self,
+        tau1: float | str = "auto",
+        tau2: float | str = "auto",
+        lam: float | str = "auto",
+        feature_costs: FeatureCosts = None,
+        target: Hashable | None = None,
+        method: str = "search",
+        random_state: Any = None,
+        effort: str = "normal",
+    ) -> None:
+        self.tau1 = tau1
+        self.tau2 = tau2
+        self.lam = lam
+        self.feature_costs = feature_costs
+        self.target = target
+        self.method = method
+        self.random_state = random_state
+        self.effort = effort
+
+    def fit(
+        self,
+        X: Any,
+        y: None = None,
+        sample_weight: ArrayLike | None = None,
+        progress: ProgressCallback | None = None,
+    ) -> Self:
+        """`sample_weight` holds the rows' prices. `progress` cancels the fit by returning False."""
+        tau1, _, _ = self._margins()
+        if self.effort not in EFFORTS:
+            raise InputError(f"effort must be one of {', '.join(EFFORTS)}, not {self.effort!r}.")
+        self._read(X, sample_weight)
+        self._splits: list[grouping.Split] = []
+        self._notes: list[Note] = []
+        if self.method == "search" and len(self.columns_) > 1:
+            self._search(tau1, Progress(progress))
+        self._reduce(Progress(progress))
+        return self
+
+    def with_terms(self, tau2: float | str = "auto", lam: float | str = "auto") -> Self:
+        """A copy with step 4 done again at another τ2 or λ. There is no new search."""
+        check_is_fitted(self)
+        model = copy.copy(self).set_params(tau2=tau2, lam=lam)
+        model._reduce(Progress())
+        return model
+
+    def predict(self, X: Any, view: int | None = None) -> Ints:
+        """The group of each row in a view, by default the one of `labels_`; -1 for none."""
+        check_is_fitted(self)
+        view = self.view_ if view is None else view
+        if view is not None and view not in range(len(self._splits)):
+            raise InputError(f"There is no view {view}: this result has {len(self._splits)}.")
+        groups = () if view is None else self._splits[view].groups
+        needed = {int(col) for group in groups for gate in group.gates for col in gate.line.cols}
+        return assign(groups, self._values(X, needed))[0]
+
+    def _margins(self) -> tuple[float | None, float | None, float | None]:
+        tau1, tau2 = setting(self.tau1, "tau1"), setting(self.tau2, "tau2")
+        if tau1 is not None and tau2 is not None and tau2 < tau1:
+            raise InputError(f"tau2 ({tau2:g}) must be at least tau1 ({tau1:g}).")
+        return tau1, tau2, setting(self.lam, "lam", zero=True)
+
+    def _search(self, tau1: float | None, progress: Progress) -> None:
+        fitter, effort, rng = self._fitter, EFFORTS[self.effort], self._generator()
+        progress(0.0, "Measuring the columns")
+        sample = draw(fitter.columns, fitter.prices > 0, effort.rows, tau1 or 0.0, rng)
+        loosest = max(LOOSEST, tau1 or 0.0)
+        views = find_views(sample, effort, loosest, rng, progress.part(0.05, 0.85))
+        gathered = grouping.gathered([solved_for_reading(v, sample, fitter) for v in views], sample)
+        for done, view in enumerate(gathered):
+            progress(0.85 + 0.15 * done / len(gathered), "Fitting the equations to every row")
+            if found := grouping.split(view, fitter, tau1):
+                self._splits.append(found)
+        self._splits.sort(key=lambda split: -sum(e.strength for e in split.equations))
+
+    def _reduce(self, progress: Progress) -> None:
+        _, tau2, lam = self._margins()
+        views = [
+            View(
+                split.labels,
+                tuple(reduced(self._fitter, e, v, tau2, lam) for e in split.equations),
+                split.shared,
+            )
+            for v, split in enumerate(self._splits)
+        ]
+        self._publish(views, self._notes)
+        progress(1.0, "Done")

@@ -1,0 +1,198 @@
+"""Step 5: a group's equation, as the CPL minimiser on its rows, in the plainest numbers that fit."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cplcore.arrays import Floats, Ints
+from cplcore.linear.columns import Columns
+from cplcore.linear.search import noise
+from cplcore.solver import minimize_cpl
+
+# Plainer numbers may raise Φ by what the rows cannot tell apart, about this many nats per number,
+# and never by more than this share.
+_SLACK_NATS, _MOST_SLACK = 2.5, 0.02
+# A coefficient is moved by at most this many standard errors, then by fewer if Φ objects.
+_ERRORS = (2.5, 1.2, 0.5, 0.1)
+# A CPL fit's standard error is that of least squares at this many median absolute residuals.
+_ERROR_PER_MEDIAN = 1.9
+
+
+@dataclass(frozen=True, eq=False)
+class Line:
+    """coef·x[cols] = threshold in the table's units, with coef[0] = 1."""
+
+    cols: Ints
+    coef: Floats
+    threshold: float
+    phi: float = 0.0
+    """Φ on the rows that it was fitted to."""
+    allowed: float = math.inf
+    """The Φ up to which those rows cannot tell an equation from their exact minimiser."""
+
+    @classmethod
+    def unscaled(cls, columns: Columns, cols: Ints, w: Floats, theta: float) -> "Line":
+        """The plane w·z[cols] = θ of scaled columns, with w[0] = 1."""
+        unit = columns.spread[cols[0]]
+        coef = w * unit / columns.spread[cols]
+        return cls(cols, coef, float(theta * unit + coef @ columns.centre[cols]))
+
+    def residuals(self, values: Floats) -> Floats:
+        return noise.residuals(values, self.cols, self.coef, self.threshold)
+
+    def on(self, columns: Columns, rows: Ints) -> Floats:
+        """The residuals of some of the table's rows."""
+        return self.coef @ np.array([columns.values[j][rows] for j in self.cols]) - self.threshold
+
+    def dust(self, columns: Columns) -> float:
+        """Residuals this small are floating-point error."""
+        return float(np.abs(self.coef) @ columns.dust[self.cols])
+
+    def rounding_errors(self, columns: Columns) -> list[float]:
+        """What rounding could leave: of the left column, of finer ones too, of like ones too."""
+        steps = np.abs(self.coef) * columns.step[self.cols]
+        finer, alike = steps[steps < 0.5 * steps[0]].sum(), steps[steps < 1.01 * steps[0]].sum()
+        return [self.dust(columns) + total / 2 for total in (steps[0], steps[0] + finer, alike)]
+
+    @property
+    def digits(self) -> int:
+        """How long its numbers are to read."""
+        numbers = (*self.coef, self.threshold)
+        return sum(len(f"{abs(v):.13e}".split("e")[0].rstrip("0.")) for v in numbers)
+
+
+@dataclass(frozen=True)
+class Fitter:
+    """Fits equations to groups of a table's rows."""
+
+    columns: Columns
+    prices: Floats
+
+    def phi(self, line: Line, rows: Ints) -> float:
+        """The price-weighted mean absolute residual, in spreads of the left-hand column."""
+        prices = self.prices[rows]
+        total = np.abs(line.on(self.columns, rows)) @ prices
+        return float(total / (prices.sum() or 1) / self.columns.spread[line.cols[0]])
+
+    def line(self, cols: Ints, rows: Ints) -> Line:
+        """The equation for `cols[0]` in the other `cols`."""
+        return self.plain(self.minimiser(cols, rows), rows)
+
+    def minimiser(self, cols: Ints, rows: Ints) -> Line:
+        [line] = self._minimisers(cols, [rows])
+        phi, spread = self.phi(line, rows), self.columns.spread[cols[0]]
+        slack = min(_SLACK_NATS * len(cols) / len(rows), _MOST_SLACK)
+        return replace(line, phi=phi, allowed=phi * (1 + slack) + line.dust(self.columns) / spread)
+
+    def plain(self, line: Line, rows: Ints) -> Line:
+        """A minimiser with its numbers rounded, as far as the rows allow."""
+        return (self._rounded([line], [line], [rows]) or [line])[0]
+
+    def lines(self, groups: Sequence[tuple[Ints, Ints]]) -> list[Line]:
+        """`line` for each (cols, rows), largest first. Parallel ones get the very same slopes."""
+        own = [self.minimiser(cols, rows) for cols, rows in groups]
+        found: dict[int, Line] = {}
+        for first, (cols, rows) in enumerate(groups):
+            if first in found:
+                continue
+            family = [first] + [
+                k
+                for k in range(first + 1, len(groups))
+                if k not in found and self._parallel(own[first], own[k], groups[k][1])
+            ]
+            shared = None
+            if len(family) > 1:
+                members = [groups[k][1] for k in family]
+                joint = self._minimisers(cols, members)
+                shared = self._rounded(joint, [own[k] for k in family], members)
+            found |= zip(family, shared or [self.plain(own[first], rows)], strict=False)
+        return [found[k] for k in range(len(groups))]
+
+    def _parallel(self, leader: Line, line: Line, rows: Ints) -> bool:
+        """Whether the leader's slopes suit these rows nearly as well as their own."""
+        if leader.cols[0] != line.cols[0] or not set(line.cols) <= set(leader.cols):
+            return False
+        shifted = replace(
+            leader, threshold=leader.threshold + np.median(leader.on(self.columns, rows))
+        )
+        return self.phi(shifted, rows) <= line.allowed * (1 + _MOST_SLACK)
+
+    def _minimisers(self, cols: Ints, groups: Sequence[Ints]) -> list[Line]:
+        """One CPL fit, with common slopes and a constant for each group of rows."""
+        rows = np.concatenate(groups)
+        z = self.columns.scaled(cols, rows)
+        constants = np.repeat(np.eye(len(groups)), [len(group) for group in groups], axis=0)
+        design = np.column_stack([z[1:].T, constants])
+        found = minimize_cpl(design, delta=z[0], prices=self.prices[rows]).w
+        w = np.append(1.0, -found[: len(cols) - 1])
+        return [Line.unscaled(self.columns, cols, w, theta) for theta in found[len(cols) - 1 :]]
+
+    def _rounded(
+        self, joint: Sequence[Line], own: Sequence[Line], groups: Sequence[Ints]
+    ) -> list[Line] | None:
+        """Round the slopes that `joint` shares, and its constants, within what `own` allows."""
+        cols = joint[0].cols
+        spread = self.columns.spread[cols]
+        gram = np.zeros((len(cols) - 1,) * 2)
+        errors = []
+        for line, rows in zip(joint, groups, strict=True):
+            z = self.columns.scaled(cols[1:], rows)
+            z -= z.mean(axis=1, keepdims=True)
+            typical = np.median(np.abs(line.on(self.columns, rows)))
+            errors.append(_ERROR_PER_MEDIAN * typical + line.dust(self.columns))
+            gram += z @ z.T / errors[-1] ** 2
+        # The ridge stands for knowing, with no rows at all, that scaled slopes are about 1.
+        ridge = np.diag(1 / spread[0] ** 2 + 1e-12 * np.diag(gram))
+        doubt = np.linalg.inv(gram + ridge) / np.outer(spread[1:], spread[1:])
+        for reach in _ERRORS:
+            coef = np.append(1.0, _round_together(joint[0].coef[1:], doubt, reach))
+            lines = []
+            for best, rows, error in zip(own, groups, errors, strict=True):
+                line = Line(cols, coef, 0.0)
+                middle = _weighted_median(line.on(self.columns, rows), self.prices[rows])
+                within = max(reach * error / math.sqrt(len(rows)), line.dust(self.columns))
+                line = replace(line, threshold=plainest(middle, within))
+                line = replace(line, phi=self.phi(line, rows))
+                if line.phi > best.allowed and not self._within_rounding(line, rows):
+                    break
+                lines.append(replace(line, allowed=max(best.allowed, line.phi)))
+            else:
+                return lines
+        return None
+
+    def _within_rounding(self, line: Line, rows: Ints) -> bool:
+        """Whether the left-hand column is this equation, rounded: no fit can say more than that."""
+        error = line.rounding_errors(self.columns)[0]
+        return bool(np.abs(line.on(self.columns, rows)).max() <= error)
+
+
+def _round_together(slopes: Floats, doubt: Floats, reach: float) -> Floats:
+    """Round one slope after another, the rest making up for it as their covariance `doubt` says."""
+    slopes, doubt = slopes.copy(), doubt.copy()
+    for j in range(len(slopes)):
+        variance = max(doubt[j, j], (1e-14 * slopes[j]) ** 2) or 1.0
+        # Dropping a term is for step 4 to do, so no slope is rounded to nothing.
+        plain = plainest(slopes[j], min(reach * math.sqrt(variance), abs(slopes[j]) / 2))
+        pull = doubt[j + 1 :, j] / variance
+        slopes[j + 1 :] += pull * (plain - slopes[j])
+        doubt[j + 1 :, j + 1 :] -= np.outer(pull, doubt[j, j + 1 :])
+        slopes[j] = plain
+    return slopes
+
+
+def plainest(value: float, within: float) -> float:
+    """The number with the fewest digits that is no further than `within` from `value`."""
+    if abs(value) <= within:
+        return 0.0
+    options = (float(f"{value:.{digits}e}") for digits in range(13))
+    return next(
+        (plain for plain in options if abs(plain - value) <= within), float(f"{value:.13e}")
+    )
+
+
+def _weighted_median(values: Floats, weights: Floats) -> float:
+    if np.ptp(weights) == 0:
+        return float(np.median(values))
+    return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))

@@ -1,0 +1,150 @@
+"""The one criterion: how many nats a plane saves in describing the rows, against a fair rival.
+
+Without the plane, a row's explained value is described by the best of four backgrounds: the
+column's own distribution, its ties, the rows just beside the plane, and the shuffled table, which
+obeys the equations found so far. Rows that repeat another on the plane's columns count once.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+from scipy.cluster.vq import vq
+
+from cplcore.arrays import Floats, Ints, Mask
+from cplcore.linear.search import noise
+from cplcore.linear.search.plane import Plane
+from cplcore.linear.search.sample import Sample
+from cplcore.linear.search.terms import coefficient_cost
+
+# A core must be this many times as dense as its flanks. The edge of a band reaches 2.
+_OVER_FLANKS = 2.5
+# It must hold this many times the rows that it holds in the shuffled table.
+_OVER_CHANCE = 2.0
+# Prior odds against any one dependency, in nats.
+_PRIOR = 4.0
+# Within its clumps, a group's noise must be at most this share of the explained column's spread.
+_WITHIN_CLUMPS = 0.7
+_CLUMP_ROWS = 400
+
+
+@dataclass(frozen=True)
+class Evidence:
+    gain: float
+    """Nats saved, less the cost of stating the plane: the log odds against chance."""
+    distinct: float
+    """How many different rows vouch for it."""
+    stands_out: bool
+    """Whether most rows in its core are there because of it."""
+
+
+def weigh(plane: Plane, sample: Sample, unclaimed: Floats, chance: Floats) -> Evidence:
+    """What `plane` adds to a view that leaves the rows `unclaimed`."""
+    r = plane.residuals(sample.z)
+    distance, known = np.abs(r), ~np.isnan(r)
+    once = 1 / _repeats(sample.keys, plane.cols) * known
+    pool = once * unclaimed
+    total, core = pool.sum() + 1e-9, plane.core
+    inside = pool[distance <= core].sum()
+    beside = max(
+        (pool[distance <= times * core].sum() - inside) / (times - 1)
+        for times in (noise.FLANK, noise.FLANK**2)
+    )
+    by_luck = pool[plane.hits(chance)].sum()
+
+    own = noise.density(r, plane.scale, plane.tail)
+    near = np.flatnonzero(own * once)
+    rival = np.maximum(
+        np.maximum(sample.density[plane.left, near], max(beside, by_luck) / total / (2 * core)),
+        sample.atom[plane.left, near] * noise.peak(plane.tail) / plane.scale,
+    )
+    saved = _mixture_gain(own[near] / rival, unclaimed[near], once[near], total - pool[near].sum())
+    return Evidence(
+        gain=saved - _cost(plane, sample.width, inside),
+        distinct=inside,
+        stands_out=inside >= max(_OVER_FLANKS * beside, _OVER_CHANCE * by_luck),
+    )
+
+
+def _cost(plane: Plane, width: int, rows: float) -> float:
+    """Nats to state the plane's columns, coefficients, constant, noise and size."""
+    terms = len(plane.cols)
+    each = coefficient_cost(plane.scale, rows)
+    choice = math.log(math.comb(width, terms)) + math.log(terms)
+    return _PRIOR + math.log(1 + rows) + (each if plane.borrowed else terms * each + choice)
+
+
+@njit(nogil=True, cache=True)
+def _mixture_gain(ratio: Floats, unclaimed: Floats, once: Floats, far: float) -> float:
+    """The log-likelihood ratio at the best share of the unclaimed rows for the plane.
+
+    `ratio` is its density over the rival's on the rows within reach; `far` counts the others.
+    """
+    share, gain = 0.5, 0.0
+    for _ in range(8):
+        taken, left = 1e-9, far + 1.0
+        for i in range(len(ratio)):
+            likelihood = 1.0 + share * unclaimed[i] * (ratio[i] - 1.0)
+            taken += once[i] * unclaimed[i] * share * ratio[i] / likelihood
+            left += once[i] * unclaimed[i] * (1.0 - share) / likelihood
+        share = taken / (taken + left)
+    for i in range(len(ratio)):
+        gain += once[i] * math.log1p(share * unclaimed[i] * (ratio[i] - 1.0))
+    return gain + far * math.log1p(-share)
+
+
+@njit(nogil=True, cache=True)
+def _repeats(keys: NDArray[np.uint64], cols: Ints) -> Floats:
+    """For each row, how many rows have the same values in `cols`."""
+    rows, size = keys.shape[1], 4
+    while size < 2 * rows:
+        size *= 2
+    table, counts = np.zeros(size, np.uint64), np.zeros(size)
+    slots, result = np.empty(rows, np.int64), np.empty(rows)
+    for i in range(rows):
+        key = np.uint64(0)
+        for j in cols:
+            key += keys[j, i]
+        slot = np.int64(key & np.uint64(size - 1))
+        while counts[slot] > 0 and table[slot] != key:
+            slot = (slot + 1) & (size - 1)
+        table[slot], slots[i] = key, slot
+        counts[slot] += 1
+    for i in range(rows):
+        result[i] = counts[slots[i]]
+    return result
+
+
+def holds_within_clumps(plane: Plane, z: Floats, members: Mask) -> bool:
+    """Any d clumps lie on some plane in d columns; a real one is thin within each clump too."""
+    points = (z[plane.cols][:, members][:, :_CLUMP_ROWS] * plane.w[:, None]).T
+    clumps = min(len(plane.cols), len(points) // 8)
+    centres = points[:1]
+    for _ in range(clumps - 1):
+        # The row at the 90th percentile of distance starts the next clump: far, but not wild.
+        distance = vq(points, centres, check_finite=False)[1]
+        centres = np.vstack([centres, points[np.argsort(distance)[9 * len(points) // 10]]])
+    for _ in range(6):
+        clump = vq(points, centres, check_finite=False)[0]
+        member = clump == np.arange(len(centres))[:, None]
+        centres = member @ points / np.maximum(member.sum(axis=1), 1)[:, None]
+    spread = np.abs(points[:, 0] - centres[clump, 0]).mean()
+    error = np.abs(points.sum(axis=1) - plane.theta).mean()
+    return bool(max(error, 1e-12) < _WITHIN_CLUMPS * spread)
+
+
+def share_rows(one: Plane, other: Plane, z: Floats) -> bool:
+    """Whether two planes hold the same rows by more than crossing: then they are two views."""
+    if one.left == other.left and max(one.scale, other.scale) < 3 * min(one.scale, other.scale):
+        return False  # rival accounts of one column
+    distances = [np.abs(plane.residuals(z)) / plane.core for plane in (one, other)]
+    both = np.count_nonzero((distances[0] <= 1) & (distances[1] <= 1))
+    for mine, theirs in (distances, distances[::-1]):
+        on_theirs = mine[theirs <= 1]
+        beside = (np.count_nonzero(on_theirs <= noise.FLANK) - both) / (noise.FLANK - 1)
+        by_crossing = max(beside, 1.0)
+        if both > 0.2 * len(on_theirs) and both > 2 * _OVER_FLANKS * by_crossing:
+            return True
+    return False

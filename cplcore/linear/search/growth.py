@@ -1,0 +1,238 @@
+"""Growing one view: steps 2, 3 and 6 of Algorithm 1, until no further group beats chance."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from cplcore.arrays import Floats, Ints, Mask
+from cplcore.linear.search import fitting
+from cplcore.linear.search.evidence import holds_within_clumps, share_rows, weigh
+from cplcore.linear.search.plane import Plane, owners, unclaimed
+from cplcore.linear.search.proposals import Proposer, Rough, extensions, parallels
+from cplcore.linear.search.sample import GAUSSIAN_MEAN_ABS, Sample
+from cplcore.progress import Progress
+
+# A round of proposals ends after this many of them in a row have been fitted in vain.
+_PATIENCE = 10
+# A proposal is skipped when this share of its rows was in one that has been fitted already.
+_TRIED = 0.7
+# An equation in a row number must hold on this share of the rows. Short runs of a sorted table
+# obey all sorts of equations in it.
+_COUNTER_SHARE = 0.1
+DEBUG = False
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What counts as a group, and how hard to look for one."""
+
+    loosest: float
+    """The largest Φ of a dependency. Anything looser is a trend."""
+    fewest: float
+    """The fewest distinct rows of the sample that make a group, rather than an exception."""
+    subsets: int
+    """Subsets of columns tried in the last, hardest round."""
+    climbs: int
+
+
+@dataclass
+class Growth:
+    """The search for one view, given the `earlier` ones and the `chance` table that obeys them."""
+
+    sample: Sample
+    limits: Limits
+    earlier: Sequence[Sequence[Plane]]
+    chance: Floats
+    rng: np.random.Generator
+    planes: list[Plane] = field(default_factory=list)
+    deferred: list[Plane] = field(default_factory=list)
+    """Good planes that share rows with this view's, and so belong to another view."""
+    _tried: list[Mask] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self._known = [plane for view in self.earlier for plane in view]
+        self._set_aside = np.isin(np.arange(self.sample.width), [p.left for p in self._known])
+        self._free = unclaimed(self.planes, self.sample.z)
+
+    def run(self, leads: Sequence[Plane], progress: Progress) -> None:
+        """Search in rounds. After one that finds nothing, the next tries harder, up to a limit."""
+        efforts = (0.04, 0.2, 1.0)
+        level = 0
+        while level < len(efforts) and self._free.sum() >= self.limits.fewest:
+            progress(1 - self._free.mean() * (1 - level / 4), "Looking for equations")
+            before = self._free.sum()
+            self._consider(self._proposals(efforts[level], leads))
+            if self._free.sum() < before - self.limits.fewest / 2:
+                self.settle()
+            else:
+                level += 1
+        self.settle(tails=True)
+
+    def _pool(self) -> Ints:
+        return np.flatnonzero(self._free > 0.5)
+
+    def _proposals(self, effort: float, leads: Sequence[Plane]) -> Iterable[Plane]:
+        pool = self._pool()
+        if len(pool) < self.limits.fewest:
+            return []
+        proposer = Proposer(self.sample, pool, self.chance, self.rng)
+        roughs = [Rough.of([(plane.cols, plane.w, plane.theta) for plane in leads])]
+        if effort < 0.1:
+            roughs.append(proposer.regressions(pool, self._set_aside))
+            roughs += self._within_groups(proposer)
+        bands = [plane.cols for plane, _ in zip(proposer.ranked(roughs), range(3), strict=False)]
+        hints = [plane.cols for plane in (*self.planes, *self._known)] + bands
+        # A small pool has no room for a rare group, and soon shows the others.
+        effort *= min(1.0, 0.2 + len(pool) / self.sample.rows)
+        roughs.append(
+            proposer.pencils(max(int(effort * self.limits.subsets), 64), hints, self._known)
+        )
+        roughs.append(proposer.climbs(max(int(effort * self.limits.climbs), 8), self._set_aside))
+        return proposer.ranked(roughs)
+
+    def _within_groups(self, proposer: Proposer) -> list[Rough]:
+        """Regressions on the rows of each earlier group, which may obey a further equation."""
+        roughs = []
+        for view in self.earlier:
+            labels = owners(view, self.sample.z)
+            for k in range(min(len(view), 4) if len(view) > 1 else 0):
+                rows = np.flatnonzero((labels == k) & (self._free > 0.5))
+                if len(rows) > max(self.limits.fewest, 2 * self.sample.width):
+                    own = [p.left for p in self._known if p.hits(self.sample.z)[rows].mean() > 0.5]
+                    set_aside = np.isin(np.arange(self.sample.width), own)
+                    roughs.append(proposer.regressions(rows, set_aside))
+        return roughs
+
+    def _consider(self, proposals: Iterable[Plane]) -> None:
+        failures = 0
+        for looked, rough in enumerate(proposals):
+            if failures >= _PATIENCE or looked >= 40 * _PATIENCE:
+                return
+            hits = rough.hits(self.sample.z)
+            fresh = hits & (self._free > 0.5)
+            count = np.count_nonzero(fresh)
+            if count < max(self.limits.fewest / 2, 0.3 * np.count_nonzero(hits)):
+                continue
+            if any(_same_rows(fresh, tried) for tried in self._tried):
+                continue
+            self._tried.append(fresh)
+            clutter = self._free.sum() * rough.chance_density
+            if self._offer(replace(rough, size=float(count), clutter=clutter)):
+                failures = 0
+                self._tried.pop()
+            else:
+                failures += 1
+
+    def _offer(self, rough: Plane) -> bool:
+        """Fit a proposal, and take it into the view, with its parallels, if it earns a place."""
+        plane = self._fitted(rough, self._free)
+        if DEBUG:
+            print(
+                "   try",
+                rough.cols,
+                round(rough.gain),
+                f"{rough.scale:.2g}",
+                "->",
+                plane
+                and (
+                    plane.cols,
+                    plane.w.round(3),
+                    round(plane.theta, 3),
+                    f"{plane.scale:.2g}",
+                    round(plane.size),
+                    round(plane.gain),
+                ),
+            )
+        if plane is None or not self._admissible(plane, self._free, self.planes):
+            return False
+        z = self.sample.z
+        hits = plane.hits(z)
+        rivals = [other for other in self.planes if not _supersedes(plane, hits, other, z)]
+        if any(share_rows(plane, other, z) for other in rivals):
+            if DEBUG:
+                print("      deferred")
+            self.deferred.append(plane)
+            self._tried.append(hits & (self._free > 0.5))
+            return False
+        if DEBUG:
+            print("      ACCEPT")
+        self.planes = [*rivals, plane]
+        self._free = unclaimed(self.planes, z)
+        if not plane.borrowed:
+            for parallel in parallels(plane, self.sample, self._pool(), self.limits.fewest):
+                self._offer(parallel)
+        return True
+
+    def _fitted(self, rough: Plane, free: Floats) -> Plane | None:
+        """The proposal polished and weighed, and extended for as long as that pays."""
+        best = self._polished(rough, free)
+        while best is not None and best.gain > 0 and not best.borrowed:
+            wider = (self._polished(plane, free) for plane in extensions(best, self.sample, free))
+            longer = max(filter(None, wider), key=lambda plane: plane.gain, default=best)
+            if longer.gain <= best.gain + 1:
+                break
+            best = longer
+        return best
+
+    def _polished(self, rough: Plane, free: Floats) -> Plane | None:
+        plane = fitting.polish(rough, self.sample, free, self._set_aside)
+        return None if plane is None else self._weighed(plane, free)
+
+    def _weighed(self, plane: Plane, free: Floats) -> Plane:
+        """The plane with its gain, which is 0 for one that is too small or does not stand out."""
+        evidence = weigh(plane, self.sample, free, self.chance)
+        fewest = max(self.limits.fewest, 2 * len(plane.cols) + 1)
+        if self.sample.counter[plane.cols].any():
+            fewest = max(fewest, _COUNTER_SHARE * self.sample.rows)
+        counts = evidence.stands_out and evidence.distinct >= fewest
+        if DEBUG and not counts:
+            print("      ", evidence)
+        return replace(plane, gain=evidence.gain if counts else 0.0)
+
+    def _admissible(self, plane: Plane, free: Floats, others: Sequence[Plane]) -> bool:
+        if plane.gain <= 0 or plane.raw_scale * GAUSSIAN_MEAN_ABS > self.limits.loosest:
+            return False
+        # Where a column obeys a proper rule on some rows, staying level on others is one too.
+        regime = any(
+            other.left == plane.left and set(plane.cols) <= set(other.cols) for other in others
+        )
+        members = fitting.membership(plane, self.sample, free) > 0.5
+        return regime or (members.any() and holds_within_clumps(plane, self.sample.z, members))
+
+    def settle(self, *, tails: bool = False) -> None:
+        """Refit the groups together, then drop those that no longer pay, weakest first."""
+        z = self.sample.z
+        odds = [plane.odds(z) for plane in self.planes]
+
+        def free(k: int) -> Floats:
+            return 1 / sum(odds[:k] + odds[k + 1 :], np.ones(self.sample.rows))
+
+        for sweep in range(3 if tails else 1):
+            for k, plane in enumerate(self.planes):
+                rest = free(k)
+                if tails and sweep == 1:
+                    plane = fitting.with_best_tail(plane, self.sample, rest)
+                polished = fitting.polish(plane, self.sample, rest, self._set_aside)
+                self.planes[k] = polished or replace(plane, size=0.0)
+                odds[k] = self.planes[k].odds(z)
+        while self.planes:
+            self.planes = [self._weighed(plane, free(k)) for k, plane in enumerate(self.planes)]
+            weakest = int(np.argmin([plane.gain * (plane.size > 0) for plane in self.planes]))
+            if self.planes[weakest].gain * self.planes[weakest].size > 0:
+                break
+            if DEBUG:
+                print("   DROP", self.planes[weakest])
+            self._tried.append(self.planes[weakest].hits(z) & (free(weakest) > 0.5))
+            del self.planes[weakest], odds[weakest]
+        self._free = unclaimed(self.planes, z)
+
+
+def _same_rows(fresh: Mask, tried: Mask) -> bool:
+    common = np.count_nonzero(fresh & tried)
+    return bool(common > _TRIED * np.count_nonzero(fresh) and 3 * common > np.count_nonzero(tried))
+
+
+def _supersedes(plane: Plane, hits: Mask, other: Plane, z: Floats) -> bool:
+    """Whether `other` is a special case of `plane`: no sharper, and holding on some of its rows."""
+    return bool(plane.scale < 2 * other.scale and hits[other.hits(z)].mean() > 0.85)

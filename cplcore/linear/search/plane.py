@@ -1,0 +1,86 @@
+"""A hyperplane with its noise: what the search proposes, fits and keeps."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cplcore.arrays import Floats, Ints, Mask
+from cplcore.linear.search import noise
+
+
+@dataclass(frozen=True, eq=False)
+class Plane:
+    """w·z[cols] = θ in scaled columns. The first column is the explained one, and its w is 1."""
+
+    cols: Ints
+    w: Floats
+    theta: float
+    scale: float
+    size: float = 0.0
+    """How many rows of the sample belong to it."""
+    clutter: float = 1.0
+    """Rows of no group per unit of residual, near the plane."""
+    tail: float = 0.0
+    raw_scale: float = 0.0
+    """The scale of the residuals themselves, which may be less than the column's rounding."""
+    borrowed: bool = False
+    """Its slopes are those of a parallel plane, so they are neither fitted nor paid for."""
+    gain: float = 0.0
+    """Nats that it saves in describing the sample, less the cost of describing it."""
+
+    @property
+    def left(self) -> int:
+        return int(self.cols[0])
+
+    @property
+    def core(self) -> float:
+        return noise.CORE * self.scale
+
+    @property
+    def chance_density(self) -> float:
+        """The density of its residuals near 0 if the columns were independent."""
+        return noise.CHANCE_DENSITY / float(np.linalg.norm(self.w))
+
+    @property
+    def tolerance(self) -> float:
+        """The residual at which a row is as likely to be clutter as to belong."""
+        odds = max(self.size * noise.peak(self.tail) / self.scale / self.clutter, 1.0)
+        tail = self.tail
+        square = (odds ** (2 * tail / (1 + tail)) - 1) / tail if tail else 2 * np.log(odds)
+        return self.scale * float(np.clip(np.sqrt(square), noise.CORE, noise.reach(tail)))
+
+    def residuals(self, z: Floats) -> Floats:
+        return noise.residuals(z, self.cols, self.w, self.theta)
+
+    def hits(self, z: Floats) -> Mask:
+        """The rows in its core."""
+        return np.abs(self.residuals(z)) <= self.core
+
+    def odds(self, z: Floats) -> Floats:
+        """For each row, the odds that it belongs here rather than to no group."""
+        return self.size / self.clutter * noise.density(self.residuals(z), self.scale, self.tail)
+
+    def solved_for(self, position: int) -> "Plane":
+        """The same plane, explaining its column at `position`."""
+        order = np.append(position, np.delete(np.arange(len(self.cols)), position))
+        lead = float(self.w[position])
+        return replace(
+            self,
+            cols=self.cols[order],
+            w=self.w[order] / lead,
+            theta=self.theta / lead,
+            scale=self.scale / abs(lead),
+            raw_scale=self.raw_scale / abs(lead),
+            clutter=self.clutter * abs(lead),
+        )
+
+
+def unclaimed(planes: Sequence[Plane], z: Floats) -> Floats:
+    """Each row's chance of belonging to none of the planes."""
+    return 1 / sum((plane.odds(z) for plane in planes), np.ones(z.shape[1]))
+
+
+def owners(planes: Sequence[Plane], z: Floats) -> Ints:
+    """The plane that each row most likely belongs to, or -1."""
+    return np.argmax([np.ones(z.shape[1]), *(plane.odds(z) for plane in planes)], axis=0) - 1

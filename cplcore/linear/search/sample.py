@@ -1,0 +1,116 @@
+"""The rows that the search looks at, and what chance alone would make of each cell."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cplcore.arrays import Floats, Ints, Mask
+from cplcore.linear.columns import Columns
+
+# Rounding to a grid leaves an error whose standard deviation is 0.289 steps. A little more
+# is allowed for, so that no term is ever added to explain it.
+ROUNDING_NOISE = 0.3
+GAUSSIAN_MEAN_ABS = float(np.sqrt(2 / np.pi))
+
+
+@dataclass(frozen=True)
+class Sample:
+    """m distinct rows in random order. Arrays are n x m, or have one entry per column."""
+
+    origin: Ints
+    """Each row's position in the table."""
+    z: Floats
+    """Scaled values, with NaN for gaps."""
+    filled: Floats
+    """The same, with each gap filled by another row's value: such a row is a mere outlier."""
+    density: Floats
+    """How densely the column's values lie around this one."""
+    atom: Floats
+    """The share of other rows that have exactly this value."""
+    keys: NDArray[np.uint64]
+    """Random, and equal for a column's equal values: their sum tells repeats on some columns."""
+    floor: Floats
+    """The least noise that an equation for this column can have."""
+    grain: Floats
+    """The usual distance between the column's distinct values."""
+    counter: Mask
+    """Columns that merely number the rows."""
+    kin: Mask
+    costs: Floats
+    target: int
+    """The column that every equation must explain, or -1."""
+
+    @property
+    def rows(self) -> int:
+        return self.z.shape[1]
+
+    @property
+    def width(self) -> int:
+        return self.z.shape[0]
+
+
+def draw(
+    columns: Columns, counted: Mask, size: int, noise: float, rng: np.random.Generator
+) -> Sample:
+    """At most `size` distinct rows. Deviations of mean size `noise` (in Φ) count as noise."""
+    origin = _distinct_rows(columns, counted, size, rng)
+    z = columns.scaled(columns.every, origin)
+    filled, density, atom = z.copy(), np.ones_like(z), np.zeros_like(z)
+    keys = np.zeros(z.shape, dtype=np.uint64)
+    step = np.maximum(columns.step, columns.dust) / columns.spread
+    grain = step.copy()
+    for j, column in enumerate(z):
+        known = ~np.isnan(column)
+        if not known.any():
+            filled[j] = 0
+            continue
+        filled[j, ~known] = rng.choice(column[known], np.count_nonzero(~known))
+        values, which, counts = np.unique(column[known], return_inverse=True, return_counts=True)
+        around = _density(values, counts, step[j])
+        density[j, known] = around[which]
+        atom[j, known] = (counts[which] - 1) / len(which)
+        keys[j, known] = rng.integers(2**63, size=len(values), dtype=np.uint64)[which]
+        grain[j] = max(step[j], np.median(atom[j, known] / density[j, known]))
+    return Sample(
+        origin=origin,
+        z=z,
+        filled=filled,
+        density=density,
+        atom=atom,
+        keys=keys,
+        floor=np.maximum(ROUNDING_NOISE * step, noise / GAUSSIAN_MEAN_ABS),
+        grain=grain,
+        counter=_counters(columns),
+        kin=columns.kin(),
+        costs=columns.costs,
+        target=-1 if columns.target is None else columns.target,
+    )
+
+
+def _distinct_rows(columns: Columns, counted: Mask, size: int, rng: np.random.Generator) -> Ints:
+    """Rows are drawn by their content, so the table's order and units make no difference."""
+    rows = np.flatnonzero(counted)
+    mix = np.zeros(len(rows))
+    for j, weight in enumerate(rng.uniform(1, 2, len(columns.names))):
+        mix += weight * np.nan_to_num(columns.scaled(np.array([j]), rows)[0], nan=np.pi, copy=False)
+    rows = rows[np.unique(mix, return_index=True)[1]]
+    return rng.choice(rows, min(size, len(rows)), replace=False)
+
+
+def _density(values: Floats, counts: Ints, step: float) -> Floats:
+    """The share of rows per unit around each distinct value, over its √k nearest on each side."""
+    place = np.arange(len(values))
+    reach = max(1, int(np.sqrt(len(values))))
+    low, high = np.maximum(place - reach, 0), np.minimum(place + reach, len(values) - 1)
+    below = np.append(0, np.cumsum(counts))
+    return (below[high + 1] - below[low]) / below[-1] / (values[high] - values[low] + step)
+
+
+def _counters(columns: Columns) -> Mask:
+    rows = columns.values.shape[1]
+    found = columns.step == 1
+    for j in np.flatnonzero(found):
+        column = columns.values[j]
+        found[j] = np.ptp(column) == rows - 1 and len(np.unique(column)) == rows
+    return found

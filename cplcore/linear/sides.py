@@ -1,0 +1,56 @@
+"""Which column a person would put on the left of an equation."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from cplcore.linear.lines import Fitter
+from cplcore.linear.search.fitting import left_merits
+from cplcore.linear.search.plane import Plane
+from cplcore.linear.search.sample import Sample
+
+# Columns whose scaled coefficients are within this factor of the largest are as good as tied.
+_TIED = 0.7
+# To match the view's other groups, a plane may explain a column down to this factor, if its noise
+# stays below `_THIN` spreads. On thicker planes a weak column would tilt the fit.
+_WEAKEST, _THIN = 0.2, 0.12
+
+
+def solved_for_reading(view: Sequence[Plane], sample: Sample, fitter: Fitter) -> list[Plane]:
+    """The planes solved for one common column if there is a fit one, else each for its own."""
+    common = _left(view, sample, fitter)
+    lefts = [_left([plane], sample, fitter) if common is None else common for plane in view]
+    return [
+        plane if left is None else _solved(plane, left)
+        for plane, left in zip(view, lefts, strict=True)
+    ]
+
+
+def _solved(plane: Plane, col: int) -> Plane:
+    return plane.solved_for(list(plane.cols).index(col))
+
+
+def _left(planes: Sequence[Plane], sample: Sample, fitter: Fitter) -> int | None:
+    merit = np.zeros((len(planes), sample.width))
+    for k, plane in enumerate(planes):
+        own = left_merits(plane, sample)
+        own /= own.max() or 1
+        thin = plane.raw_scale <= _THIN * np.abs(plane.w)
+        merit[k, plane.cols] = own * (own >= np.where(thin, _WEAKEST, 0.9))
+    shares = np.array([plane.size for plane in planes])
+    overall = np.prod(merit ** (shares / shares.sum())[:, None], axis=0)
+    if not overall.any():
+        return None
+    tied = np.flatnonzero(overall >= _TIED * overall.max()).tolist()
+    largest = planes[int(shares.argmax())]
+
+    def awkwardness(col: int) -> tuple[int, int, int]:
+        """Long numbers in an exact rule, then minus signs, then an early name: y follows x."""
+        plane = _solved(largest, col)
+        digits = 0
+        if largest.raw_scale <= sample.floor[largest.left]:
+            rows = sample.origin[largest.hits(sample.z)][:500]
+            digits = fitter.line(plane.cols, rows).digits
+        return digits, np.count_nonzero(plane.w > 0), -col
+
+    return tied[0] if len(tied) == 1 else min(tied, key=awkwardness)
