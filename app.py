@@ -35,4 +35,4 @@ def main() -> None:
 
 
 # With a function as the entry, a deep link to a cold server cannot bypass this menu.
-app = st.App(main, on_script_error=shell.show_error)
+app = st.App(main, lifespan=shell.warming_up, on_script_error=shell.show_error)

@@ -56,8 +56,12 @@ def show_table(data: state.Data) -> None:
         clusters = data.example is not None and data.example.method == "kernel"
         if clusters and st.button("Find clusters", type="primary", disabled=blocked):
             st.switch_page(script("kernel"))
-        kind = "secondary" if clusters else "primary"
-        if st.button("Find equations", type=kind, icon=":material/function:", disabled=blocked):
+        if st.button(
+            "Find equations",
+            type="secondary" if clusters else "primary",
+            icon=":material/function:",
+            disabled=blocked,
+        ):
             reset(*SLIDERS, "equations-view")
             jobs.forget("equations")
             st.switch_page(script("equations"))

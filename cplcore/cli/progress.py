@@ -14,18 +14,21 @@ _STEPS = 1000
 @contextmanager
 def progress_bar() -> Iterator[ProgressCallback]:
     """A `progress` callback that draws on standard error, if that is a terminal."""
+    status = ""
     with click.progressbar(
-        length=_STEPS,
+        range(_STEPS),
         file=sys.stderr,
         hidden=not sys.stderr.isatty(),
         show_eta=False,
-        item_show_func=lambda message: message,
+        item_show_func=lambda _: status,
         update_min_steps=0,
         width=24,
     ) as bar:
 
         def report(done: float, message: str) -> None:
-            bar.update(max(round(done * _STEPS) - bar.pos, 0), message)
+            nonlocal status
+            status = message
+            bar.update(max(round(done * _STEPS) - bar.pos, 0))
 
         yield report
         report(1.0, "Done")

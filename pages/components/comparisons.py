@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 import streamlit as st
 from sklearn.preprocessing import StandardScaler
 
@@ -84,12 +83,7 @@ def _centres(
     model: Any, prepared: Prepared, columns: list[str], progress: ProgressCallback
 ) -> tuple[Ints, Floats]:
     """Labels (-1 for a row with a gap), and centres in the table's units."""
-    complete = prepared.table[columns].notna().all(axis=1).to_numpy()
-    if complete.sum() < model.n_clusters:
-        raise InputError("K-centres needs rows without gaps. Use fewer columns, on the start page.")
-    scaler = StandardScaler()
-    points = scaler.fit_transform(prepared.table.loc[complete, columns].to_numpy(dtype=float))
-    prices = None if prepared.prices is None else prepared.prices[complete]
-    labels = np.full(len(complete), -1)
-    labels[complete] = model.fit(points, sample_weight=prices, progress=progress).labels_
-    return labels, scaler.inverse_transform(model.cluster_centers_)
+    scaler = StandardScaler().set_output(transform="pandas")
+    scaled = scaler.fit_transform(prepared.table[columns])
+    model.fit(scaled, sample_weight=prepared.prices, progress=progress)
+    return model.labels_, scaler.inverse_transform(model.cluster_centers_)

@@ -75,7 +75,7 @@ def choose_view(name: str, result: Result) -> View | None:
 
 
 def show_view(
-    name: str, result: Result, view: View, more: Mapping[str, Callable[[], None]] | None = None
+    name: str, result: Result, view: View, more: Mapping[str, Callable[[], object]] | None = None
 ) -> None:
     """Equations beside a chart, and tabs with details. `more` adds tabs in front, by label."""
     model, table = result.model, result.prepared.table
@@ -92,7 +92,7 @@ def show_view(
                 show_notes(result)
         with st.container(gap="xsmall"):
             main_chart(name, table, view, model.columns_)
-    tabs: dict[str, Callable[[], None]] = {
+    tabs: dict[str, Callable[[], object]] = {
         **(more or {}),
         "Rows": lambda: details.rows(name, table, view),
         "Residuals": lambda: details.residuals(table, view),

@@ -31,7 +31,7 @@ def margin_sliders(lead: Dependency | None) -> None:
         "Noise (τ1)",
         "tau1",
         _TAU_STOPS,
-        lead and lead.tau1,
+        lead.tau1 if lead else None,
         "The average deviation that counts as noise, as a share of the explained column's "
         "spread. Lower it to split groups more finely; raise it to accept looser equations. "
         "Moving it starts a new search.",
@@ -45,7 +45,7 @@ def margin_sliders(lead: Dependency | None) -> None:
         "Error allowed (τ2)",
         "tau2",
         _TAU_STOPS,
-        lead and lead.tau2,
+        lead.tau2 if lead else None,
         "Terms are dropped while the average error stays below this. Raise it for shorter "
         "equations. It is never below the noise (τ1), and moves no row to another group.",
         on_change=_set_tau2,
@@ -63,7 +63,7 @@ def lam_slider(name: str, lead: Dependency | None) -> None:
         "Price of a term (λ)",
         name,
         _LAM_STOPS,
-        lead and lead.lam,
+        lead.lam if lead else None,
         "A column stays in an equation only if it lowers the error by more than it costs. "
         "Raise it for shorter equations. Set by hand, it overrides the error allowed (τ2).",
     )

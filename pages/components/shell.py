@@ -1,10 +1,15 @@
 """What surrounds every page: the logo and style, links between pages, and the last-resort error."""
 
+import threading
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib import import_module
 from pathlib import Path
 
 import streamlit as st
 
 from cplcore.errors import InputError
+from cplcore.linear import warm_up
 from pages.components.jobs import FAULT
 from pages.components.text import notice
 
@@ -15,6 +20,15 @@ SKETCH = _HERE / "sketch.svg"
 def script(page: str) -> Path:
     """The file of a page, for `st.page_link` and `st.switch_page`."""
     return _HERE.parent / f"{page}.py"
+
+
+@asynccontextmanager
+async def warming_up(_: st.App) -> AsyncIterator[None]:
+    """Compile the solver from the moment the server starts, while the visitor picks a file."""
+    # Imported here and now, because two threads that import scikit-learn at once can deadlock.
+    import_module("cplcore.linear.extractor")
+    threading.Thread(target=warm_up, daemon=True).start()
+    yield
 
 
 def dress(title: str) -> None:

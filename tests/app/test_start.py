@@ -1,3 +1,33 @@
-def test_an_example_loads_with_one_click(visitor):
+import pandas as pd
+
+from cplcore.tables import EXAMPLES
+
+
+def test_an_example_opens_with_its_question_and_a_preview(visitor):
     visitor.press("**Freight invoices**")
+    assert EXAMPLES["invoices"].question in visitor.text
+    assert "weight_kg" in visitor.at.dataframe[-1].value
+
+
+def test_columns_and_the_column_to_explain_go_to_the_recipe_and_are_kept(visitor):
+    visitor.load_example("invoices").open("start")
+    visitor.set("multiselect", "Columns to use", ["weight_kg", "total"])
+    visitor.set("selectbox", "Column to explain", "weight_kg")
+    visitor.press("Find equations")
+    assert visitor.at.code[0].value.startswith("weight_kg = ")
+    visitor.open("start")
+    assert visitor.widget("multiselect", "Columns to use").value == ["weight_kg", "total"]
+    assert visitor.widget("selectbox", "Column to explain").value == "weight_kg"
+
+
+def test_a_table_without_numbers_is_told_what_is_needed(visitor):
+    visitor.load_table(pd.DataFrame({"name": ["ash", "elm"], "kind": ["tree", "tree"]}))
+    assert "need columns of numbers" in visitor.open("start").text
+    assert visitor.widget("button", "Find equations").disabled
+
+
+def test_a_file_that_cannot_be_read_leaves_the_loaded_table(visitor):
+    visitor.load_example("invoices").open("start")
+    visitor.at.file_uploader[0].upload("empty.csv", b"")
+    assert "empty" in visitor.settle().text
     assert visitor.data.title == "Freight invoices"

@@ -1,0 +1,68 @@
+"""A lecture's two procedures side by side, with Back and Next."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from cplcore.arrays import Floats, Ints
+from cplcore.figures.centres import add_centres
+from cplcore.figures.planes import rows_by_group
+from cplcore.figures.steps import printed_step
+from cplcore.linear.paper import Step
+from cplcore.progress import Progress, ProgressCallback
+from pages.components.charts import chart
+
+
+@dataclass(eq=False)
+class Lecture:
+    """The steps of a printed procedure and of K-means on one table, and the step that is shown."""
+
+    table: pd.DataFrame
+    steps: list[Step]
+    means: list[tuple[Ints, Floats]]
+    place: int = 0
+
+    @classmethod
+    def run(
+        cls, table: pd.DataFrame, planes: Any, centres: Any, callback: ProgressCallback
+    ) -> "Lecture":
+        progress = Progress(callback)
+        planes.fit(table, progress=progress.part(0, 0.8))
+        centres.fit(table, progress=progress.part(0.8, 1))
+        return cls(table, planes.trace_, centres.trace_)
+
+    def go_to(self, place: int) -> None:
+        self.place = min(max(place, 0), len(self.steps) - 1)
+
+
+def show_lecture(lecture: Lecture) -> None:
+    place, last = lecture.place, len(lecture.steps) - 1
+    with st.container(horizontal=True, vertical_alignment="center"):
+        for label, icon, goal in (
+            ("First", "first_page", 0),
+            ("Back", "chevron_left", place - 1),
+            ("Next", "chevron_right", place + 1),
+            ("Last", "last_page", last),
+        ):
+            st.button(
+                label,
+                icon=f":material/{icon}:",
+                type="primary" if label == "Next" else "secondary",
+                disabled=goal == place or not 0 <= goal <= last,
+                on_click=lecture.go_to,
+                args=(goal,),
+            )
+        st.progress((place + 1) / (last + 1), f"{place + 1} of {last + 1}")
+    step, rounds = lecture.steps[place], len(lecture.means)
+    round_ = rounds - 1 if place == last else min(place, rounds - 1)
+    with st.grid(2, min_column_width=360):
+        with st.card(step.title):
+            chart(printed_step(lecture.table, step), "The rows and lines", key="lecture-planes")
+            st.text(step.text)
+        with st.card(f"K-means, iteration {round_ + 1} of {rounds}"):
+            labels, centres = lecture.means[round_]
+            figure = rows_by_group(lecture.table, labels, lecture.table.columns)
+            chart(add_centres(figure, centres), "The rows and their means", key="lecture-means")
+            st.text("Each row joins the nearest star, and each star moves to the mean of its rows.")

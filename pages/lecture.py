@@ -1,0 +1,79 @@
+"""Step by step: the paper's two procedures as printed, with K-means alongside."""
+
+import streamlit as st
+
+from cplcore import DependencyExtractor, KCenters, KPlans, load_example
+from cplcore.tables.kinds import columns_of
+from pages.components import jobs, state
+from pages.components.controls import auto_slider, back_to_auto, kept, log_stops
+from pages.components.stepper import Lecture, show_lecture
+from pages.components.text import notice
+
+MOST_ROWS = 1000  # an audience cannot follow more points than this
+
+st.title("Step by step", anchor=False)
+st.caption("Bobrowski's procedures as he printed them. They find lines; K-means finds clumps.")
+
+data = state.current()
+with st.sidebar:
+    procedure = st.segmented_control(
+        "Procedure",
+        ("Algorithm 1", "K-plans"),
+        default="Algorithm 1",
+        required=True,
+        key="lecture-procedure",
+        persist_state="session",
+        help="Algorithm 1 peels off one line at a time. K-plans moves K lines at once.",
+    )
+    seed = st.number_input(
+        "Seed",
+        0,
+        2**32 - 1,
+        key="lecture-seed",
+        persist_state="session",
+        help="K-plans and K-means start at random. The same seed gives the same steps.",
+    )
+    groups = st.slider("Number of groups (K)", 1, 6, 3, key="lecture-k", persist_state="session")
+    if procedure == "Algorithm 1":
+        st.caption("Here K is for K-means alone: Algorithm 1 finds its own.")
+        margin = "Rows are omitted until their average distance from w·x = 1 is below this."
+        auto_slider("Noise (τ1)", "lecture-tau1", log_stops(1e-4, 1), None, margin)
+        back_to_auto("lecture-tau1")
+    own = data is not None and st.toggle(
+        "Use two columns of my table", key=state.key("lecture-own"), persist_state="session"
+    )
+    if data is not None and own:
+        numeric = columns_of(data.prepared.X, "number")
+        columns = st.multiselect(
+            "Columns",
+            numeric,
+            numeric[:2],
+            max_selections=2,
+            key=state.key("lecture-columns"),
+            persist_state="session",
+        )
+        table, source = data.prepared.table[columns].dropna(), (data.version, *columns)
+    else:
+        table, source = load_example("three_lines"), ("three_lines",)
+        table = table[columns_of(table, "number")]
+
+if table.shape[1] != 2:
+    notice("Choose two columns of numbers in the sidebar, so that each step can be drawn.")
+    st.stop()
+if len(table) > MOST_ROWS:
+    st.caption(f"This runs on a sample: {MOST_ROWS:,} of {len(table):,} rows.")
+    table = table.sample(MOST_ROWS, random_state=seed)
+
+planes = (
+    KPlans(groups, lam=0.0, method="paper", n_init=1, random_state=seed)
+    if procedure == "K-plans"
+    else DependencyExtractor(kept("lecture-tau1", "auto"), method="paper", random_state=seed)
+)
+centres = KCenters(groups, n_init=1, random_state=seed)
+lecture = jobs.run(
+    "lecture",
+    (source, planes.get_params(), groups),
+    lambda progress: Lecture.run(table, planes, centres, progress),
+)
+if lecture is not None:
+    show_lecture(lecture)

@@ -1,0 +1,120 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+TABS = [
+    "Rows",
+    "Residuals",
+    "Columns used",
+    "Shorter equations",
+    "Solve for a column",
+    "All as text",
+]
+
+
+def search(visitor):
+    return visitor.at.session_state["jobs"]["equations"].job
+
+
+def equations(visitor):
+    return [each.value for each in visitor.at.code]
+
+
+@pytest.fixture
+def invoices(visitor):
+    return visitor.load_example("invoices").open("equations")
+
+
+@pytest.mark.parametrize("page", ["equations", "kplans"])
+def test_without_a_table_a_page_offers_examples(visitor, page):
+    assert "No table is loaded yet" in visitor.open(page).text
+    visitor.press("**Three planes**")
+    assert len(visitor.at.code) == 3
+
+
+def test_the_first_example_shows_several_groups_and_its_misfits(invoices):
+    assert "total = 1.45*weight_kg + 18" in equations(invoices)
+    assert "total = 2.35*weight_kg + c" in equations(invoices)
+    assert "c = 125" in invoices.text
+    assert "Rows that obey none of these: 12." in invoices.text
+    assert len(invoices.at.dataframe[0].value) == 12
+
+
+def test_every_tab_and_chart_draws_without_a_new_search(invoices):
+    first = search(invoices)
+    for tab in TABS:
+        invoices.at.session_state["equations-tab"] = tab
+        (opened,) = (each for each in invoices.settle().at.tabs if each.children)
+        assert opened.label == tab
+    specs = set()
+    for kind in range(len(invoices.widget("segmented_control", "Chart").options)):
+        invoices.set("segmented_control", "Chart", kind)
+        specs.add(invoices.at.get("plotly_chart")[0].proto.spec)
+    assert len(specs) == 4
+    assert search(invoices) is first
+
+
+def test_lambda_and_tau2_act_without_a_new_search_and_tau1_starts_one(invoices):
+    first, before = search(invoices), equations(invoices)
+    invoices.set("select_slider", "Price of a term", 2.0)
+    assert not any("weight_kg" in equation for equation in equations(invoices))
+    invoices.press("Back to automatic")
+    assert equations(invoices) == before
+    invoices.set("select_slider", "Error allowed", 1.0)
+    assert equations(invoices) != before
+    assert search(invoices) is first
+
+    invoices.set("select_slider", "Noise", 0.01)
+    assert search(invoices).result.model.tau1 == 0.01
+
+
+def test_tau2_is_never_below_tau1(invoices):
+    invoices.set("select_slider", "Error allowed", 0.001).set("select_slider", "Noise", 0.01)
+    assert invoices.widget("select_slider", "Error allowed").value == 0.01
+
+
+def test_settings_and_results_survive_a_change_of_page(invoices):
+    invoices.set("segmented_control", "Search effort", "quick")
+    invoices.set("select_slider", "Price of a term", 0.01)
+    first, before = search(invoices), equations(invoices)
+    invoices.open("start").open("equations")
+    assert invoices.widget("segmented_control", "Search effort").value == "quick"
+    assert invoices.widget("select_slider", "Price of a term").value == 0.01
+    assert (search(invoices), equations(invoices)) == (first, before)
+
+
+def test_row_prices_reach_the_search(invoices):
+    invoices.set("selectbox", "Row prices", "parcels")
+    prepared = search(invoices).result.prepared
+    assert np.array_equal(prepared.prices, prepared.table["parcels"])
+    assert "parcels" not in prepared.columns
+
+
+def test_each_view_can_be_chosen(visitor):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.integers(1, 999, (300, 3)), columns=["a", "b", "x"])
+    table["sum"] = table["a"] + table["b"]
+    table["y"] = table["x"] * rng.choice([2, 5], 300)
+    visitor.load_table(table).open("equations")
+    seen = [equations(visitor.set("radio", "The rows can be seen", view)) for view in (0, 1)]
+    assert sorted(map(sorted, seen)) == [["sum = a + b"], ["y = 2*x", "y = 5*x"]]
+
+
+def test_an_equation_in_logarithms_is_also_shown_as_a_power_law(visitor):
+    visitor.load_example("gravity").open("equations")
+    assert any("distance^" in equation for equation in equations(visitor))
+
+
+def test_noise_is_told_that_it_holds_no_equation_and_what_to_try(visitor):
+    noise = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 3)), columns=list("abc"))
+    assert "No equation here" in visitor.load_table(noise).open("equations").text
+    assert len(visitor.at.page_link) == 3
+
+
+@pytest.mark.parametrize("page", ["equations", "kplans"])
+@pytest.mark.parametrize("shape", [(1, 3), (5, 20)])
+def test_too_few_rows_get_a_sentence(visitor, page, shape):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=shape)).add_prefix("x")
+    visitor.load_table(table).open(page)
+    (message,) = (each.value for each in visitor.at.html if "cpl-error" in each.value)
+    assert "row" in message
