@@ -48,7 +48,7 @@ def invoices(rows: int = 1200, mistyped: int = 12) -> pd.DataFrame:
 
 def _mistype(amount: float) -> float:
     """Swap the tens and the units or, where they are equal, lose one of them."""
-    hundreds, tens, units, *cents = f"{amount:.2f}"
+    hundreds, tens, units, *cents = list(f"{amount:.2f}")
     return float("".join([hundreds, units, tens if tens != units else "", *cents]))
 
 

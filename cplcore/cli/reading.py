@@ -1,8 +1,9 @@
 """The FILE argument, and the options on reading and preparing it, that every command shares."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import fields, replace
-from functools import wraps
+from functools import reduce, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -23,7 +24,7 @@ def _option(name: str, metavar: str | None, text: str, **settings: Any) -> Calla
     return click.option(*name.split(), metavar=metavar, help=text, **settings)
 
 
-_PARAMETERS = (
+_PARAMETERS: tuple[Callable[..., Any], ...] = (
     click.argument("file", type=click.Path(allow_dash=True)),
     _option("--target", "COLUMN", "The column that every equation must explain."),
     _option("--columns", "A,B,...", "Use only these columns.", multiple=True),
@@ -72,9 +73,7 @@ def table_input(command: Callable[..., Any]) -> Callable[..., Any]:
         prepared = _prepare(reading.table, {name: given.pop(name) for name in _PREPARING})
         return command(prepared=prepared, **given)
 
-    for parameter in reversed(_PARAMETERS):
-        with_table = parameter(with_table)
-    return with_table
+    return reduce(lambda inner, parameter: parameter(inner), _PARAMETERS[::-1], with_table)
 
 
 def _tell(notice: str) -> None:
@@ -88,7 +87,7 @@ def _read(file: str, given: dict[str, Any]) -> "Reading":
     given["separator"] = (SEPARATORS | {r"\t": "\t"}).get(given["separator"], given["separator"])
     given["decimal"] = DECIMAL_MARKS.get(given["decimal"], given["decimal"])
     if file == "-":
-        reading = read(click.get_binary_stream("stdin"), ReadOptions(**given), "Standard input")
+        reading = read(sys.stdin.buffer, ReadOptions(**given), "Standard input")
     else:
         reading = read(file, ReadOptions(**given))
     for notice in reading.notices:
@@ -113,11 +112,13 @@ def _prepare(table: "pd.DataFrame", given: dict[str, Any]) -> "Prepared":
     if not (given["recipe"] or given["columns"]):
         _tell_of_unused(table, recipe)
     for code in likely_missing_codes(extended[recipe.columns]):
-        _tell(f"{code.suspicion(extended)} If so, add --missing {code.value:.10g}.")
+        _tell(f"{code.suspicion(extended)} If so, add --missing {code}.")
+    if recipe.filters:
+        _tell(f"The filters keep {len(prepared.table):,} of {len(table):,} rows.")
     for notice in prepared.notices:
         _tell(notice)
     if given["save_recipe"]:
-        _save(recipe, given["save_recipe"])
+        _save(recipe.pinned(table), given["save_recipe"])
     return prepared
 
 
@@ -129,14 +130,13 @@ def _with_steps(recipe: "Recipe", table: "pd.DataFrame", given: dict[str, Any]) 
         raise InputError("--join takes a date column and a time column, as in --join Date,Time.")
     maps = [text.partition(":") for text in given["feature"]]
     features = [Feature(kind, tuple(_names([sources], table))) for kind, _, sources in maps]
-    return replace(
-        recipe,
-        missing_codes=(*recipe.missing_codes, *map(MissingCode, given["missing"])),
-        joins=(*recipe.joins, *(Join(*pair) for pair in joins)),
-        features=(*recipe.features, *features),
-        filters=(*recipe.filters, *map(Filter.parse, given["where"])),
-        power_laws=recipe.power_laws or given["power_laws"],
+    recipe = recipe.adding(
+        *map(MissingCode, given["missing"]),
+        *(Join(*pair) for pair in joins),
+        *features,
+        *map(Filter.parse, given["where"]),
     )
+    return replace(recipe, power_laws=recipe.power_laws or given["power_laws"])
 
 
 def _with_roles(recipe: "Recipe", table: "pd.DataFrame", given: dict[str, Any]) -> "Recipe":

@@ -1,23 +1,27 @@
 """From cells as they are written to columns of numbers, dates, times and text."""
 
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cplcore.arrays import Ints, Mask
+from cplcore.arrays import Ints
 from cplcore.errors import InputError
 from cplcore.tables import dates, numbers
 from cplcore.tables.cells import (
     GAP,
     SPREADSHEET_ERROR,
-    TEXT_GAP,
+    TEXT_GAPS,
     Cells,
     Samples,
     emptied,
     filled,
+    is_ascii,
     matches,
 )
 from cplcore.tables.findings import LISTED, Findings, Strays, excerpt
@@ -33,46 +37,97 @@ _LEAST_VALUES = 0.5
 _CODE = r"0\d{3,}|\d{17,}"
 
 
-@dataclass(frozen=True, eq=False)
-class Typed:
-    table: pd.DataFrame
+@dataclass(frozen=True)
+class Plan:
+    """How to read each column, as far as a sample of its cells shows."""
+
+    kinds: dict[str, Kind]
+    marks: dict[str, str]
+    """Each column's decimal mark."""
     decimal: str | None
-    """The decimal mark and the order of dates, where the file or the options settle them."""
-    dates: str | None
+    """The file's, where it or the options settle that."""
+    units: dict[str, str]
+    """What follows each number, in the columns that are written like 12 kg."""
+    bare: frozenset[str]
+    """The columns of numbers that have no thousands marks, brackets or units."""
+    gaps: tuple[str, ...]
+    """The marks for a gap that were seen among numbers."""
 
 
-def typed_columns(
-    cells: dict[str, Cells],
-    lines: Ints,
-    options: ReadOptions,
-    separator: str | None,
-    findings: Findings,
-) -> Typed:
+def plan_columns(
+    cells: dict[str, Cells], options: ReadOptions, separator: str | None, findings: Findings
+) -> Plan:
     samples = Samples.of(list(cells.values()))
     shapes = shapes_of(samples.cells)
+    worded = compress(enumerate(cells), samples.count(shapes == Shape.WORD))
+    units = {
+        name: unit
+        for at, name in worded
+        if name not in options.text_columns and (unit := numbers.unit_of(samples.of_column(at)))
+    }
+    if units:
+        samples = Samples.of(list(_without_units(cells, units).values()))
+        shapes = shapes_of(samples.cells)
     kinds = _likely_kinds(cells, samples, shapes, options, findings)
     numeric = np.array([kind == "number" for kind in kinds.values()], bool)
     marks = numbers.decimal_marks(samples, numeric, options.decimal, separator, findings)
-    dated = [name for name, kind in kinds.items() if kind == "date"]
+    gaps = matches(samples.cells, GAP)
+    bare = numeric & np.array([name not in units for name in cells], bool)
+    for mark in set(marks.of_column):
+        dressed = samples.count(~gaps & ~matches(samples.cells, numbers.bare_number(mark)))
+        bare &= (dressed == 0) | (np.array(marks.of_column) != mark)
+    return Plan(
+        kinds,
+        marks=dict(zip(cells, marks.of_column, strict=True)),
+        decimal=marks.of_file,
+        units=units,
+        bare=frozenset(compress(cells, bare)),
+        gaps=tuple(samples.cells.filter(gaps & bare[samples.column]).unique().to_pylist()),
+    )
+
+
+def _without_units(cells: Mapping[str, Cells], units: dict[str, str]) -> dict[str, Cells]:
+    stripped = {name: numbers.without_unit(cells[name], unit) for name, unit in units.items()}
+    return {**cells, **stripped}
+
+
+def typed_columns(
+    cells: Mapping[str, Cells | pd.Series],
+    plan: Plan,
+    lines: Ints,
+    options: ReadOptions,
+    findings: Findings,
+) -> tuple[dict[str, pd.Series], str | None]:
+    """The columns, and the order of their dates. A Series holds numbers that are parsed already."""
+    cells = _without_units(cells, plan.units)
+    findings.remarks += (f"{name} is in {unit.strip()}." for name, unit in plan.units.items())
+    direct = {"date": dates.parse_iso, "text": _text}
+    names = [name for name, kind in plan.kinds.items() if kind in direct]
+    with ThreadPoolExecutor() as pool:  # Arrow lets go of the GIL
+        done = pool.map(lambda name: direct[plan.kinds[name]](cells[name]), names)
+    finished = dict(zip(names, done, strict=True))
+    dated = [name for name in names if finished[name] is None]
     orders, question = dates.date_orders([cells[name] for name in dated], options.dates)
     if question:
         findings.questions.append(question)
     order_of = dict(zip(dated, orders, strict=True))
-    dressed = samples.count(~matches(samples.cells, r"-?\d*[.,]?\d+([eE][-+]?\d+)?|\d+\.")) > 0
 
     columns = {}
-    for at, (name, kind) in enumerate(kinds.items()):
+    for name, kind in plan.kinds.items():
         column = _Column(name, cells[name], lines, name in options.number_columns, findings)
-        if kind == "number":
-            columns[name] = column.numbers(marks.of_column[at], bool(dressed[at]))
+        if finished.get(name) is not None:
+            columns[name] = finished[name]
+        elif isinstance(cells[name], pd.Series):
+            columns[name] = column.numbers_or_dates(cells[name])
+        elif kind == "number":
+            columns[name] = column.numbers(plan.marks[name], name in plan.bare)
         elif kind == "date" and order_of[name] != dates.UNCLEAR:
             columns[name] = column.checked(dates.parse_dates(cells[name], order_of[name]), kind)
         elif kind == "time":
             columns[name] = column.checked(dates.parse_times(cells[name]), kind)
         else:
-            columns[name] = column.text()
-    settled = (order for order in orders if order not in (None, dates.UNCLEAR))
-    return Typed(pd.DataFrame(columns, copy=False), marks.of_file, next(settled, None))
+            columns[name] = _text(cells[name])
+    return columns, next((order for order in orders if order not in (None, dates.UNCLEAR)), None)
 
 
 def _likely_kinds(
@@ -90,14 +145,14 @@ def _likely_kinds(
     counts: dict[Kind, Ints] = {
         "number": samples.count(shapes == Shape.NUMBER),
         "date": samples.count(shapes == Shape.DATE),
-        "time": samples.count(np.isin(shapes, (Shape.DATE, Shape.TIME)) & _is_time(samples)),
+        "time": samples.count((shapes != Shape.NUMBER) & matches(samples.cells, dates.TIME)),
     }
     coded = samples.count(matches(samples.cells, _CODE)) > 0
     kinds: dict[str, Kind] = {}
     for at, name in enumerate(cells):
         kind = max(counts, key=lambda kind: counts[kind][at])
         if kind == "date" and counts["time"][at] == counts["date"][at]:  # 18.00.00, or 10.03.04
-            kind = "time" if _more_times(samples.cells.filter(samples.column == at)) else "date"
+            kind = "time" if _more_times(samples.of_column(at)) else "date"
         if name in options.number_columns:
             kind = "number"
         elif name in options.text_columns or counts[kind][at] < _LEAST_VALUES * held[at]:
@@ -107,10 +162,6 @@ def _likely_kinds(
             kind = "text"
         kinds[name] = kind
     return kinds
-
-
-def _is_time(samples: Samples) -> Mask:
-    return matches(samples.cells, dates.TIME)
 
 
 def _more_times(cells: Cells) -> bool:
@@ -125,6 +176,16 @@ def _are_codes(cells: Cells) -> bool:
     )
 
 
+def _text(cells: Cells) -> pd.Series:
+    """With one spelling for what looks the same: accents joined, and spaces plain."""
+    gaps = np.array(pc.is_in(cells, pa.array(TEXT_GAPS, cells.type)))
+    if gaps.any() and matches(cells.drop_null(), "[A-Z]{2}").all():
+        gaps[:] = False  # among country codes, NA is Namibia
+    if not is_ascii(cells):
+        cells = pc.replace_substring(pc.utf8_normalize(cells, "NFC"), "\u00a0", " ")
+    return pd.Series(emptied(cells, gaps).cast(pa.large_string()), dtype="str")
+
+
 @dataclass(frozen=True)
 class _Column:
     name: str
@@ -134,17 +195,20 @@ class _Column:
     """Whether the user asked for numbers."""
     findings: Findings
 
-    def numbers(self, mark: str, dressed: bool) -> pd.Series:
-        values = None if dressed else numbers.parse_plain(self.cells, mark)
+    def numbers(self, mark: str, bare: bool) -> pd.Series:
+        values = numbers.parse_bare(self.cells, mark) if bare else None
         if values is None:
             values = numbers.parse_numbers(self.cells, mark)
             column = self.checked(pd.Series(values, copy=False), "number")
             if column.dtype.kind != "f":
                 return column
             self._tell_of_units(self.cells.filter(~np.isnan(values)))
+        return self.numbers_or_dates(pd.Series(values, copy=False))
+
+    def numbers_or_dates(self, values: pd.Series) -> pd.Series:
         days = None if self.forced else dates.dates_in_numbers(self.name, values)
         if days is None:
-            return pd.Series(values, copy=False)
+            return values
         self.findings.remarks.append(f"The numbers in {self.name} were read as dates.")
         return days
 
@@ -162,20 +226,10 @@ class _Column:
                 f"cells cannot be read as {kind}s, such as {excerpt(cells[0].as_py())!r} on line "
                 f"{self.lines[strays[0]]:,}."
             )
-            return self.text()
+            return _text(self.cells)
         listed = zip(self.lines[strays[:LISTED]].tolist(), cells[:LISTED].to_pylist(), strict=True)
         self.findings.strays.append(Strays(self.name, kind, len(strays), dict(listed)))
         return values
-
-    def text(self) -> pd.Series:
-        """With one spelling for what looks the same: accents joined, and spaces plain."""
-        cells = self.cells
-        gaps = matches(cells, TEXT_GAP)
-        if gaps.any() and matches(cells.drop_null(), "[A-Z]{2}").all():
-            gaps[:] = False  # among country codes, NA is Namibia
-        if not pc.all(pc.string_is_ascii(cells), min_count=0).as_py():
-            cells = pc.replace_substring(pc.utf8_normalize(cells, "NFC"), "\u00a0", " ")
-        return pd.Series(emptied(cells, gaps).cast(pa.large_string()), dtype="str")
 
     def _tell_of_units(self, cells: Cells) -> None:
         cells = cells.filter(matches(cells, rf".*(%|{numbers.CURRENCY}).*"))

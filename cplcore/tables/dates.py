@@ -8,8 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cplcore.arrays import Floats
-from cplcore.tables.cells import Cells, matches
+from cplcore.tables.cells import Cells
 from cplcore.tables.findings import Question
 from cplcore.tables.options import DATE_ORDERS
 
@@ -53,20 +52,31 @@ DATE = _for_arrow(*_DATES)
 TIME = _for_arrow(_TIME)
 
 
-def parse_dates(cells: Cells, order: str | None) -> pd.Series:
-    """The cells as dates; NaT where one is not. Several time zones are brought to UTC."""
+def parse_iso(cells: Cells) -> pd.Series | None:
+    """The cells as dates, at speed, if all are like 2025-01-31 or 2025-01-31 16:30; else None."""
     try:
+        cells[:1].cast(pa.timestamp("us"))  # Arrow is slow to fail on a whole column
         return cells.cast(pa.timestamp("us")).to_pandas()
     except pa.ArrowInvalid:
-        written = _rewritten(cells, lambda text: _iso_date(text, order))
+        return None
+
+
+def parse_dates(cells: Cells, order: str | None) -> pd.Series:
+    """The cells as dates; NaT where one is not. Several time zones are brought to UTC."""
+    written = _rewritten(cells, lambda text: _iso_date(text, order))
     zones = written.str.extract(r"T.*(Z|[-+].*)$")[0][written.notna()].nunique(dropna=False)
     dates = pd.to_datetime(written, format="ISO8601", errors="coerce", utc=zones > 1)
     return dates.dt.as_unit("us")
 
 
 def parse_times(cells: Cells) -> pd.Series:
-    """The cells as the time since midnight; NaT where one is not a time."""
-    return pd.to_timedelta(_rewritten(cells, _iso_time), errors="coerce").dt.as_unit("us")
+    """The cells as times of day, with a gap where one is not."""
+    moments = pd.to_datetime(_rewritten(cells, _iso_time), format="ISO8601", errors="coerce")
+    return (
+        pa.array(moments.dt.as_unit("us"))
+        .cast(pa.time64("us"))
+        .to_pandas(types_mapper=pd.ArrowDtype)
+    )
 
 
 def _rewritten(cells: Cells, rewrite: Callable[[str], str | None]) -> pd.Series:
@@ -97,7 +107,7 @@ def _iso_date(text: str, order: str | None) -> str | None:
 
 def _iso_time(text: str) -> str | None:
     found = _TIME.fullmatch(text)
-    return _clock(found.groupdict()) if found else None
+    return f"1970-01-01T{_clock(found.groupdict())}" if found else None
 
 
 def _clock(parts: dict[str, str]) -> str:
@@ -126,7 +136,7 @@ def date_orders(
 def _order_shown(cells: Cells) -> tuple[str | None, str]:
     """What a whole column shows of its order, and a date of it for which the order matters."""
     pattern = rf"(?i)^{_WEEKDAY}{_EITHER_WAY}"
-    written = cells.filter(matches(cells, f"{pattern}.*")).unique()
+    written = cells.filter(pc.match_substring_regex(cells, pattern)).unique()
     parts = pc.extract_regex(written, pattern)
     first, second = (np.asarray(parts.field(name).cast(pa.int8())) for name in ("first", "second"))
     if (first == second).all():
@@ -152,11 +162,10 @@ def _question(example: str) -> Question:
     )
 
 
-def dates_in_numbers(name: str, values: Floats) -> pd.Series | None:
+def dates_in_numbers(name: str, numbers: pd.Series) -> pd.Series | None:
     """A column that is named as a date and holds 20250131, or a spreadsheet's 45688."""
-    if not _DATE_WORD.search(name) or np.isnan(values).all():
+    if not _DATE_WORD.search(name) or not numbers.count():
         return None
-    numbers = pd.Series(values)
     if numbers.dropna().between(*_LIKELY_SERIALS).all():
         dates = pd.to_datetime(numbers, unit="D", origin=_SPREADSHEET_EPOCH).dt.round("s")
     elif numbers.dropna().between(*_LIKELY_DIGITS).all():

@@ -18,7 +18,7 @@ import pyarrow.csv
 from cplcore.arrays import Ints
 from cplcore.errors import InputError
 from cplcore.tables import limits
-from cplcore.tables.cells import Cells, trimmed
+from cplcore.tables.cells import Cells, count_of, trimmed
 from cplcore.tables.findings import Findings
 from cplcore.tables.grid import Grid
 from cplcore.tables.options import SEPARATORS
@@ -26,10 +26,10 @@ from cplcore.tables.options import SEPARATORS
 # A table holds too few words to tell one 8-bit encoding from another: given the choice, chardet
 # takes a lone "µ" for Thai. So the only one on offer is the commonest, and the rest are an option.
 _ENCODINGS = ("ascii", "cp1252", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
-_HEAD_BYTES = 1 << 18  # holds a few rows of the widest table
+_HEAD_BYTES = 200_000  # holds a few rows of the widest table, and is all that chardet looks at
 _HEAD_LINES = 200  # reaches well past any title
-_SNIFFED_CHARACTERS = 20_000  # CleverCSV is slow, and no surer for seeing more
-_LEAST_SNIFFED_LINES = 4
+_SNIFFED_CHARACTERS = 6_000  # CleverCSV is slow, and no surer for seeing more
+_LEAST_SNIFFED_LINES = 3
 _BLOCK_BYTES = 1 << 24  # Arrow's unit of work, which must hold the longest row
 _LINE_END = r"\r\n|\r|\n"
 _ENDLESS_CELL = "A cell runs on and on. A quotation mark is not closed, or this is not a table."
@@ -41,17 +41,18 @@ _OTHER_FORMATS = {
 
 def decoded(content: bytes, encoding: str | None) -> tuple[bytes, str]:
     """The text in UTF-8, and the encoding that it was in."""
-    examined = _HEAD_BYTES if content.isascii() else len(content)
-    encoding = (
-        encoding
-        or chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=examined)["encoding"]
-    )
+    # Bytes that are ASCII say nothing of the encoding, so chardet is shown the first that are not.
+    starts = range(0, 0 if content.isascii() else len(content), _HEAD_BYTES)
+    start = next((at for at in starts if not content[at : at + _HEAD_BYTES].isascii()), 0)
+    shown = content[start : start + 2 * _HEAD_BYTES]  # more, so that it sees no end in mid-letter
+    encoding = encoding or chardet.detect(shown, include_encodings=_ENCODINGS)["encoding"]
+    encoding = "utf-8" if encoding == "ascii" else encoding
     if encoding is None:
         raise InputError(
             "The file is binary, not a table. Save the table as CSV, xlsx, ods or Parquet."
         )
     try:
-        return content.decode(encoding).encode().removeprefix(codecs.BOM_UTF8), encoding.lower()
+        text = content.decode(encoding)
     except LookupError as error:
         raise InputError(f"There is no text encoding called {encoding!r}.") from error
     except UnicodeError as error:
@@ -60,6 +61,8 @@ def decoded(content: bytes, encoding: str | None) -> tuple[bytes, str]:
             f"Line {line:,} is not {encoding} text. The file is cut off there, or has another "
             "encoding: choose that, or save the file as UTF-8."
         ) from error
+    data = content if encoding == "utf-8" else text.encode()
+    return data.removeprefix(codecs.BOM_UTF8), encoding.lower()
 
 
 def text_grid(data: bytes, separator: str | None, findings: Findings) -> Grid:
@@ -105,9 +108,10 @@ def _separator(head: str) -> str:
     """Asked of the first lines, less comments and the padding that lines columns up."""
     lines = [line for line in re.split(_LINE_END, head) if line.strip()]
     lines = [line for line in lines if not line.startswith("# ")][:_HEAD_LINES]
-    enough = np.searchsorted(np.cumsum([len(line) for line in lines]), _SNIFFED_CHARACTERS)
+    enough = int(np.searchsorted(np.cumsum([*map(len, lines)]), _SNIFFED_CHARACTERS))
     sample = "\n".join(line.strip(" ") for line in lines[: max(enough, _LEAST_SNIFFED_LINES)])
-    dialect = clevercsv.Detector().detect(re.sub(" +", " ", sample), SEPARATORS.values())
+    sample = re.sub(" +", " ", sample.replace("\0", ""))
+    dialect = clevercsv.Detector().detect(sample, SEPARATORS.values())
     if dialect is None:
         raise InputError("It is unclear what separates the columns. Choose the separator.")
     return dialect.delimiter or "\t"  # none in a file of one column
@@ -190,8 +194,7 @@ def _line_spans(columns: list[Cells]) -> Ints:
     """How many lines each row takes: a cell in quotes may hold line ends."""
     spans = np.ones(len(columns[0]), np.int64)
     for column in columns:
-        written = bytes(column.buffers()[2] or b"")
-        if b"\n" in written or b"\r" in written:
+        if count_of("\r\n", column):
             spans += pc.count_substring_regex(column, _LINE_END).fill_null(0).to_numpy()
     return spans
 

@@ -3,7 +3,7 @@
 import operator
 import re
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, time
 from typing import Any
 
 import pandas as pd
@@ -62,7 +62,7 @@ class Filter:
                 case "date":
                     return pd.Timestamp(datetime.fromisoformat(text), tz=column.dt.tz)
                 case "time":
-                    return pd.Timedelta(text if text.count(":") > 1 else f"{text}:00")
+                    return time.fromisoformat(text)
         except ValueError as error:
             sample = {"number": "2.5", "date": "2025-03-31", "time": "16:30"}[kind_of(column)]
             raise InputError(

@@ -1,10 +1,14 @@
 """What reading a file has to tell: what it left out, and what it could not decide."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import pandas as pd
 
 from cplcore.arrays import Ints
 from cplcore.tables.grid import Grid
+from cplcore.tables.options import ReadOptions
 
 _EXCERPT = 80  # characters of a line that are enough to recognise it
 LISTED = 100
@@ -56,6 +60,10 @@ class Question:
     required: bool = True
     """Whether the table may be wrong until it is answered, rather than just less useful."""
 
+    def answered(self, options: ReadOptions, value: str) -> ReadOptions:
+        answer: dict[str, Any] = {self.option: value}
+        return replace(options, **answer)
+
     def with_answers(self, setting: Callable[[str, str], str]) -> str:
         """The question and its answers. `setting` writes an option and a value as users give it."""
         answers = (f"{setting(self.option, value)} for {it}" for value, it in self.choices.items())
@@ -76,6 +84,14 @@ class Findings:
         if len(rows):
             lines = {int(grid.lines[row]): grid.text(row) for row in rows[:LISTED]}
             self.set_aside.append(SetAside(reason, len(rows), lines))
+
+    def lines_set_aside(self) -> pd.DataFrame:
+        rows = [(at, it.reason, text) for it in self.set_aside for at, text in it.lines.items()]
+        return pd.DataFrame(sorted(rows), columns=["line", "as", "text"]).set_index("line")
+
+    def stray_cells(self) -> pd.DataFrame:
+        rows = [(at, it.column, text) for it in self.strays for at, text in it.cells.items()]
+        return pd.DataFrame(sorted(rows), columns=["line", "column", "text"]).set_index("line")
 
 
 def excerpt(text: str) -> str:

@@ -4,15 +4,26 @@ from difflib import get_close_matches
 from typing import Literal
 
 import pandas as pd
+import pyarrow as pa
 
 from cplcore.errors import InputError
 
 Kind = Literal["number", "date", "time", "text"]
+TIME_OF_DAY = pd.ArrowDtype(pa.time64("us"))
 
 
 def kind_of(column: pd.Series) -> Kind:
-    kinds: dict[str, Kind] = {"i": "number", "u": "number", "f": "number", "M": "date", "m": "time"}
-    return kinds.get(column.dtype.kind, "text")
+    if column.dtype.kind in "iuf":
+        return "number"
+    if column.dtype.kind == "M":
+        return "date"
+    return "time" if column.dtype == TIME_OF_DAY else "text"
+
+
+def since_midnight(times: pd.Series) -> pd.Series:
+    """Times of day as lengths of time, with which one can reckon."""
+    lengths = pa.array(times).cast(pa.int64()).cast(pa.duration("us"))
+    return pd.Series(lengths.to_numpy(zero_copy_only=False), times.index, name=times.name)
 
 
 def columns_of(table: pd.DataFrame, kind: Kind) -> list[str]:

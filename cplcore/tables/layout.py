@@ -25,8 +25,7 @@ _PROSE = re.compile(r"(?i)^[*#†`(\[]|^(notes?|sources?|end)\b|:( |$)|(\w+ +){4
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    names: list[str]
-    columns: list[Cells]
+    cells: dict[str, Cells]
     rows: Ints
     """The table's rows, as positions in the grid."""
     header: int
@@ -66,9 +65,9 @@ def find_layout(grid: Grid, options: ReadOptions, findings: Findings) -> Layout:
 
     columns = [_cut(column, body.rows) for column in grid.columns[:width]]
     kept = [at for at, cells in enumerate(columns) if names[at] or cells.null_count < len(cells)]
+    names = tidy_names([names[at] for at in kept], findings)
     return Layout(
-        tidy_names([names[at] for at in kept], findings),
-        [columns[at] for at in kept],
+        {name: columns[at] for name, at in zip(names, kept, strict=True)},
         body.rows,
         header=0 if header is None else int(grid.lines[header]),
     )
@@ -143,7 +142,8 @@ class _Body:
             return
         top = self.rows[:_MOST_UNIT_ROWS]
         likeness = self.usual.compare(top)
-        units = np.logical_and.accumulate((likeness.fits == 0) & (likeness.clashes > 0))
+        dashes = np.array([{*self.grid.row(row)} <= {"-", ""} for row in top], bool)  # "no unit"
+        units = np.logical_and.accumulate((likeness.fits == 0) & (likeness.clashes > 0) | dashes)
         self.take("units or a subheading", self.among(top[units]))
 
     def take_other_headers(self, names: list[str], may_end: bool) -> None:

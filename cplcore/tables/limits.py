@@ -19,6 +19,10 @@ def check_bytes(size: int, unpacked: bool = False) -> None:
         )
 
 
+def allows(rows: int, columns: int) -> bool:
+    return rows <= MAX_ROWS and columns <= MAX_COLUMNS and rows * columns <= MAX_CELLS
+
+
 def check_shape(rows: int, columns: int) -> None:
     for count, limit, what in (
         (rows, MAX_ROWS, "rows"),

@@ -34,7 +34,11 @@ class MissingCode:
     columns: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "value", float(self.value))
         object.__setattr__(self, "columns", tuple(self.columns))
+
+    def __str__(self) -> str:
+        return f"{self.value:.10g}"
 
     def cells(self, table: pd.DataFrame) -> pd.DataFrame:
         """Where the code stands, for each column that it applies to."""
@@ -55,7 +59,7 @@ class MissingCode:
         names = counts.index[counts > 0]
         where = names[0] if len(names) == 1 else f"{len(names)} columns"
         return (
-            f"{self.value:.10g} stands in {counts.sum():,} cells of {where}, apart from the other "
+            f"{self} stands in {counts.sum():,} cells of {where}, apart from the other "
             'values. It may be a code for "missing".'
         )
 

@@ -7,12 +7,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cplcore.arrays import Floats, Mask
-from cplcore.tables.cells import Cells, Samples, matches
+from cplcore.tables.cells import GAP, Cells, Samples, matches
 from cplcore.tables.findings import Findings, Question
 
 _SPACES = r" \x{a0}\x{2009}\x{202f}"
 _MINUS = r"\-−–"
 CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY|SEK|NOK|DKK|PLN|kr\.?|zł|Kč)"
+# Without a space, letters after digits are more often a label, as in seat 12A.
+_UNIT = rf"[{_SPACES}][\pL°][\pL/²³]{{0,5}}|[kmµ]?g|[kcmµ]?m|m?l|ms|min|°[CF]?|kWh?|Hz"
 _OTHER = {".": ",", ",": "."}
 # Fewer of a column's marked cells than this may be slips of the finger, and settle nothing.
 _LEAST_EVIDENCE = 0.02
@@ -26,7 +28,7 @@ def _grouping(mark: str) -> str:
 def _pattern(mark: str) -> str:
     group, space = f"[{_grouping(mark)}]", f"[{_SPACES}]*"
     thousands = rf"[1-9]\d{{0,2}}(?:{group}\d{{3}})+"
-    lakhs = rf"[1-9]\d?(?:,\d\d)+,\d{{3}}|" if mark == "." else ""
+    lakhs = r"[1-9]\d?(?:,\d\d)+,\d{3}|" if mark == "." else ""
     digits = rf"(?:(?:{thousands}|{lakhs}\d+)(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?"
     before, after = f"(?:{CURRENCY}{space})?", f"(?:{space}(?:%|{CURRENCY}))?"
     signed = f"[+{_MINUS}]?{space}{before}{digits}"
@@ -40,12 +42,31 @@ NUMBER = "|".join([*_NUMBER.values(), _ACCOUNTING_ZERO])
 """A number with either decimal mark."""
 
 
+def unit_of(cells: Cells) -> str | None:
+    """The one unit that stands after every number of a column, as in 12 kg and 3.5 kg."""
+    cells = cells.filter(~matches(cells, GAP))
+    if not len(cells) or not matches(cells, f"(?:{NUMBER})(?:{_UNIT})").all():
+        return None
+    units = pc.extract_regex(cells, f"(?P<unit>{_UNIT})$").field("unit").unique()
+    return units[0].as_py() if len(units) == 1 else None
+
+
+def without_unit(cells: Cells, unit: str) -> Cells:
+    return pc.if_else(
+        pc.ends_with(cells, unit), pc.utf8_slice_codeunits(cells, 0, -len(unit)), cells
+    )
+
+
+def bare_number(mark: str) -> str:
+    return rf"-?(?:\d+[{mark}]?\d*|[{mark}]\d+)(?:[eE][-+]?\d+)?"
+
+
 def parse_numbers(cells: Cells, mark: str) -> Floats:
     """The cells' values, correctly rounded; NaN where a cell is not a finite number."""
     values = np.full(len(cells), np.nan)
-    plain = matches(cells, rf"-?(?:\d+[{mark}]?\d*|[{mark}]\d+)(?:[eE][-+]?\d+)?")
-    values[plain] = _cast(cells.filter(plain), mark)
-    others = np.flatnonzero(~plain)
+    bare = matches(cells, bare_number(mark))
+    values[bare] = _cast(cells.filter(bare), mark)
+    others = np.flatnonzero(~bare)
     dressed = others[matches(cells.take(others), _NUMBER[mark])]
     values[dressed] = _undressed(cells.take(dressed), mark)
     values[others[matches(cells.take(others), _ACCOUNTING_ZERO)]] = 0
@@ -53,7 +74,7 @@ def parse_numbers(cells: Cells, mark: str) -> Floats:
     return values
 
 
-def parse_plain(cells: Cells, mark: str) -> Floats | None:
+def parse_bare(cells: Cells, mark: str) -> Floats | None:
     """The same, many times faster, if every filled cell is a bare number; else None."""
     if mark == "," and pc.any(pc.match_substring(cells, ".")).as_py():
         return None

@@ -11,7 +11,7 @@ from cplcore.tables.findings import Findings
 from cplcore.tables.header import tidy_names
 
 
-def read_parquet(content: bytes, findings: Findings) -> pd.DataFrame:
+def read_parquet(content: bytes, findings: Findings) -> dict[str, pd.Series]:
     try:
         file = pyarrow.parquet.ParquetFile(pa.BufferReader(content))
         about = file.metadata
@@ -26,11 +26,11 @@ def read_parquet(content: bytes, findings: Findings) -> pd.DataFrame:
         if pa.types.is_nested(column.type) or "binary" in str(column.type):
             findings.remarks.append(f"{name} was left out, since it holds lists or raw bytes.")
         elif not name.startswith("__index_level_"):  # the row numbers that pandas saves
-            written.append(name)
+            written.append(f"{name} (s)" if pa.types.is_duration(column.type) else name)
             columns.append(_plain(column))
     if not (columns and len(table)):
         raise InputError("The Parquet file holds no rows of numbers, dates or text.")
-    return pd.DataFrame(dict(zip(tidy_names(written, findings), columns, strict=True)), copy=False)
+    return dict(zip(tidy_names(written, findings), columns, strict=True))
 
 
 def _plain(column: pa.ChunkedArray) -> pd.Series:
@@ -44,7 +44,9 @@ def _plain(column: pa.ChunkedArray) -> pd.Series:
     elif pa.types.is_date(kind):
         column = column.cast(pa.timestamp("us"))
     elif pa.types.is_time(kind):
-        return pd.to_timedelta(column.cast(pa.string()).to_pandas())
+        return column.cast(pa.time64("us"), safe=False).to_pandas(types_mapper=pd.ArrowDtype)
+    elif pa.types.is_duration(kind):
+        return column.to_pandas().dt.total_seconds()
     elif pa.types.is_boolean(kind):
         column = pc.if_else(column, "True", "False")
     elif pa.types.is_null(kind):

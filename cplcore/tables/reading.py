@@ -4,7 +4,10 @@ bytes -> grid of cells (`delimited`, `sheets`) -> header and rows (`layout`) -> 
 """
 
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,15 +15,17 @@ import pandas as pd
 
 from cplcore.arrays import Ints
 from cplcore.errors import InputError
-from cplcore.tables.columns import typed_columns
+from cplcore.tables import plain
+from cplcore.tables.columns import plan_columns, typed_columns
 from cplcore.tables.delimited import decoded, text_grid
 from cplcore.tables.findings import Findings
 from cplcore.tables.grid import Grid
 from cplcore.tables.layout import find_layout
+from cplcore.tables.missing import MissingCode, likely_missing_codes
 from cplcore.tables.options import DECIMAL_MARKS, SEPARATORS, ReadOptions
 from cplcore.tables.parquet import read_parquet
 from cplcore.tables.sheets import read_sheet
-from cplcore.tables.sources import Format, Source, content_of, name_of, unpacked
+from cplcore.tables.sources import Content, Format, Source, content_of, name_of, unpacked
 from cplcore.tables.totals import computed_totals, labelled_totals
 
 _CORNER = (12, 20)  # rows and columns of the file that are kept as written, to show
@@ -48,7 +53,8 @@ class Reading:
     sheets: tuple[str, ...] = ()
     corner: pd.DataFrame | None = None
     """The file's first cells, as they are written."""
-    content: bytes = field(default=b"", repr=False)
+    source: Path | bytes = field(default=b"", repr=False)
+    """Where to get the file again."""
 
     @property
     def unsettled(self) -> bool:
@@ -77,40 +83,36 @@ class Reading:
         )
         return ", ".join(filter(None, parts))
 
+    @cached_property
+    def suspected_codes(self) -> dict[MissingCode, str]:
+        """Numbers that may stand for "missing", each with a sentence that says why."""
+        return {code: code.suspicion(self.table) for code in likely_missing_codes(self.table)}
+
     def again(self, options: ReadOptions) -> "Reading":
         """The same file, read with other options."""
-        return read(self.content, options, self.name)
+        return read(self.source, options, self.name)
 
 
 def read(source: Source, options: ReadOptions | None = None, name: str | None = None) -> Reading:
     """Read a local path, a binary file or bytes. What is unclear is in `findings.questions`."""
     options, findings = options or ReadOptions(), Findings()
     content = content_of(source)
+    kept = content if isinstance(content, bytes) else Path(str(source)).absolute()
     data, file_format = unpacked(content)
     if not data:
         raise InputError("The file is empty.")
-    used, sheets, corner = options, (), None
     if file_format == "parquet":
-        table = read_parquet(data, findings)
-        table.index = _line_index(np.arange(1, len(table) + 1), table)
+        columns = read_parquet(bytes(data), findings)
+        rows = len(next(iter(columns.values())))
+        reading = Reading(_indexed(columns, np.arange(rows) + 1), findings=findings)
+    elif file_format == "workbook":
+        sheet = read_sheet(bytes(data), options.sheet, options.decimal, findings)
+        settled = replace(options, sheet=sheet.name, encoding=None, decimal=sheet.decimal)
+        reading = replace(_from_grid(sheet.grid, settled, findings), sheets=sheet.all_names)
     else:
-        if file_format == "workbook":
-            sheet = read_sheet(data, options.sheet, options.decimal, findings)
-            grid, sheets = sheet.grid, sheet.all_names
-            used = replace(options, sheet=sheet.name, decimal=sheet.decimal, separator=None)
-        else:
-            data, encoding = decoded(data, options.encoding)
-            if encoding == "windows-1252" and not options.encoding:
-                findings.remarks.append(
-                    "The file was read as Western European (Windows-1252). If letters look wrong, "
-                    "choose its encoding."
-                )
-            grid = text_grid(data, options.separator, findings)
-            used = replace(options, sheet=None, encoding=encoding, separator=grid.separator)
-        table, used = _table_in(grid, used, findings)
-        corner = grid.head(*_CORNER)
+        reading = _from_text(data, data if isinstance(data, bytes) else kept, options)
     name = name or name_of(source)
-    return Reading(table, name, options, used, findings, file_format, sheets, corner, content)
+    return replace(reading, name=name, options=options, format=file_format, source=kept)
 
 
 def read_table(source: Source, **options: Any) -> pd.DataFrame:
@@ -130,45 +132,81 @@ def read_table(source: Source, **options: Any) -> pd.DataFrame:
     return reading.table
 
 
-def _table_in(
-    grid: Grid, options: ReadOptions, findings: Findings
-) -> tuple[pd.DataFrame, ReadOptions]:
+def _from_text(content: Content, source: Path | bytes, options: ReadOptions) -> Reading:
+    reading = None
+    if len(content) >= plain.LARGE and not options.last_line:
+        with suppress(InputError):  # the sample's lines are not the file's, so its message is wrong
+            reading = _by_short_cut(content, source, options)
+    if reading is None:
+        findings = Findings()
+        data, encoding = decoded(bytes(content), options.encoding)
+        grid = text_grid(data, options.separator, findings)
+        reading = _from_grid(grid, replace(options, sheet=None, encoding=encoding), findings)
+    if reading.used.encoding == "windows-1252" and not options.encoding:
+        reading.findings.remarks.append(
+            "The file was read as Western European (Windows-1252). If letters look wrong, choose "
+            "its encoding."
+        )
+    return reading
+
+
+def _from_grid(grid: Grid, options: ReadOptions, findings: Findings) -> Reading:
     layout = find_layout(grid, options, findings)
-    rows, columns = layout.rows, layout.columns
+    rows, cells = layout.rows, layout.cells
     drop_totals = not (options.keep_totals or options.last_line)
-    if drop_totals and (labelled := int(labelled_totals(columns).sum())):
+    if drop_totals and (labelled := labelled_totals(list(cells.values()))):
         # Before the columns get their types, or "Total" would be a stray cell among dates.
         findings.put_aside("a total", grid, rows[-labelled:])
-        rows, columns = rows[:-labelled], [cells[:-labelled] for cells in columns]
+        rows, cells = rows[:-labelled], {name: each[:-labelled] for name, each in cells.items()}
 
-    cells = dict(zip(layout.names, columns, strict=True))
-    typed = typed_columns(cells, grid.lines[rows], options, grid.separator, findings)
-    table = typed.table
-    if drop_totals and (totals := computed_totals(table, columns)).any():
+    plan = plan_columns(cells, options, grid.separator, findings)
+    columns, order = typed_columns(cells, plan, grid.lines[rows], options, findings)
+    if drop_totals and (totals := computed_totals(list(columns.values()))).any():
         findings.put_aside("a total of other rows", grid, rows[totals])
-        table, rows = table[~totals], rows[~totals]
+        rows, columns = rows[~totals], {name: each[~totals] for name, each in columns.items()}
+    used = replace(options, header=layout.header, decimal=plan.decimal, dates=order)
+    return _reading(columns, grid.lines[rows], grid, used, findings)
 
-    table = pd.DataFrame({name: _narrowed(column) for name, column in table.items()}, copy=False)
-    table.index = _line_index(grid.lines[rows], table)
-    return table, replace(
-        options,
-        header=layout.header,
-        first_line=int(table.index[0]),
-        last_line=int(table.index[-1]),
-        decimal=typed.decimal,
-        dates=typed.dates,
+
+def _by_short_cut(content: Content, source: Path | bytes, options: ReadOptions) -> Reading | None:
+    """What `_from_grid` would give, if the file is plain enough for `plain` to parse it."""
+    findings = Findings()
+    sample = plain.Sample.of(content, options, findings)
+    if sample is None or labelled_totals(list(sample.layout.cells.values())):
+        return None
+    grid, layout = sample.grid, sample.layout
+    plan = plan_columns(layout.cells, options, grid.separator, findings)
+    cells = None if findings.questions else sample.parse_whole(content, source, plan)
+    if cells is None:
+        return None
+    lines = np.arange(len(next(iter(cells.values())))) + grid.lines[layout.rows[0]]
+    columns, order = typed_columns(cells, plan, lines, options, findings)
+    if computed_totals(list(columns.values())).any():
+        return None
+    used = replace(options, sheet=None, encoding=sample.encoding, header=layout.header)
+    return _reading(
+        columns, lines, grid, replace(used, decimal=plan.decimal, dates=order), findings
     )
+
+
+def _reading(
+    columns: dict[str, pd.Series], lines: Ints, grid: Grid, used: ReadOptions, findings: Findings
+) -> Reading:
+    first, last = int(lines[0]), int(lines[-1])
+    used = replace(used, separator=grid.separator, first_line=first, last_line=last)
+    table = _indexed({name: _narrowed(column) for name, column in columns.items()}, lines)
+    return Reading(table, used=used, findings=findings, corner=grid.head(*_CORNER))
 
 
 def _narrowed(column: pd.Series) -> pd.Series:
     """Whole numbers as integers, whether they were written 12 or 12.0."""
-    if column.dtype.kind != "f" or not column.iloc[0].is_integer():
+    if column.dtype.kind != "f" or not (values := column.to_numpy())[0].is_integer():
         return column
-    values = column.to_numpy()
     whole = (np.abs(values) <= _LARGEST_EXACT).all() and (values == np.rint(values)).all()
     return column.astype(np.int64) if whole else column
 
 
-def _line_index(lines: Ints, table: pd.DataFrame) -> pd.Index:
+def _indexed(columns: dict[str, pd.Series], lines: Ints) -> pd.DataFrame:
     # pandas cannot sort or group by a name that both a column and the index have.
-    return pd.Index(lines, name="line in file" if "line" in table.columns else "line")
+    index = pd.Index(lines, name="line in file" if "line" in columns else "line", copy=False)
+    return pd.DataFrame({name: each.array for name, each in columns.items()}, index, copy=False)

@@ -12,12 +12,13 @@ from cplcore.arrays import Floats, checked_weights
 from cplcore.errors import InputError
 from cplcore.tables.features import Feature
 from cplcore.tables.filters import Filter
-from cplcore.tables.kinds import column_named
+from cplcore.tables.kinds import column_named, kind_of, since_midnight
 from cplcore.tables.missing import MissingCode
 from cplcore.tables.power_laws import has_useful_logarithm
 from cplcore.tables.roles import ROLES, Role, reasons_to_describe
 
-_SEARCHED = ("use", "explain")
+_SEARCHED: tuple[Role, ...] = ("use", "explain")
+_SINGLE: tuple[Role, ...] = ("explain", "price")
 _DAMAGED = "This is not a recipe, or it is damaged."
 
 
@@ -62,7 +63,11 @@ class Join:
 
     def computed(self, table: pd.DataFrame) -> pd.Series:
         days = column_named(table, self.date, "date").dt.normalize()
-        return days + column_named(table, self.time, "time")
+        return days + since_midnight(column_named(table, self.time, "time"))
+
+
+Step = MissingCode | Join | Feature | Filter
+_STEPS = {"missing_codes": MissingCode, "joins": Join, "features": Feature, "filters": Filter}
 
 
 @dataclass(frozen=True)
@@ -87,7 +92,7 @@ class Recipe:
         for name, role in self.roles.items():
             if role not in ROLES:
                 raise InputError(f"The role of {name!r} must be one of {', '.join(ROLES)}.")
-        for role in ("explain", "price"):
+        for role in _SINGLE:
             if len(self._with(role)) > 1:
                 raise InputError(f"Only one column can have the role {ROLES[role]!r}.")
         checked_weights(list(self.costs.values()), len(self.costs), "A feature cost")
@@ -116,7 +121,7 @@ class Recipe:
     def with_role(self, column: str, role: Role) -> "Recipe":
         """Give a column a role. The column that was explained, or was the price, gives way."""
         roles = dict(self.roles)
-        if role in ("explain", "price"):
+        if role in _SINGLE:
             roles |= dict.fromkeys(self._with(role), "use" if role == "explain" else "describe")
         return replace(self, roles=roles | {column: role})
 
@@ -133,9 +138,19 @@ class Recipe:
             return self.with_role(column, "explain")
         return self if self.target is None else self.with_role(self.target, "use")
 
-    def without_feature(self, feature: Feature) -> "Recipe":
-        """Remove a feature map, and all that rests on it."""
-        gone = {feature.name}
+    def adding(self, *steps: Step) -> "Recipe":
+        """Add missing codes, joins, feature maps or filters that are not there yet."""
+        parts: dict[str, Any] = {
+            part: tuple(
+                dict.fromkeys([*getattr(self, part), *(s for s in steps if type(s) is kind)])
+            )
+            for part, kind in _STEPS.items()
+        }
+        return replace(self, **parts)
+
+    def without(self, step: Step) -> "Recipe":
+        """Remove a step and, if it made a column, all that rests on that."""
+        gone = {step.name} if isinstance(step, Join | Feature) else set()
         for other in self.features:
             if gone.intersection(other.sources):
                 gone.add(other.name)
@@ -143,51 +158,86 @@ class Recipe:
             self,
             roles={name: role for name, role in self.roles.items() if name not in gone},
             costs={name: cost for name, cost in self.costs.items() if name not in gone},
+            missing_codes=tuple(code for code in self.missing_codes if code != step),
+            joins=tuple(join for join in self.joins if join != step),
             features=tuple(other for other in self.features if other.name not in gone),
-            filters=tuple(rule for rule in self.filters if rule.column not in gone),
+            filters=tuple(f for f in self.filters if f != step and f.column not in gone),
         )
 
     def extended(self, table: pd.DataFrame) -> pd.DataFrame:
         """Every row of `table`, with missing codes made gaps, and the joins and features added."""
         for code in self.missing_codes:
             table = code.applied(table)
-        for step in (*self.joins, *self.features):
+        steps: list[Join | Feature] = [*self.joins, *self.features]
+        for step in steps:
             table = _with_column(table, step)
         return table
 
+    def pinned(self, table: pd.DataFrame) -> "Recipe":
+        """With the logarithms that `power_laws` adds to this table written out as feature maps.
+
+        Save this one: which logarithms are worth having depends on the rows, and a replay on
+        another file must give the same columns.
+        """
+        if not self.power_laws:
+            return self
+        table = self.extended(table)
+        mapped = {feature.name for feature in self.features if feature.takes == "number"}
+        logarithms = {
+            name: Feature("log", (name,))
+            for name in self.columns
+            if name not in mapped and has_useful_logarithm(column_named(table, name, "number"))
+        }
+        new = {name: log for name, log in logarithms.items() if log.name not in table.columns}
+        recipe = replace(
+            self,
+            features=(*self.features, *new.values()),
+            costs=self.costs
+            | {new[name].name: self.costs[name] for name in new.keys() & self.costs},
+            power_laws=False,
+        )
+        if self.target in logarithms:
+            return recipe.explaining(logarithms[self.target].name)
+        return recipe
+
     def apply(self, table: pd.DataFrame) -> Prepared:
         """Prepare `table`, which is left as it is. Columns are matched by name."""
-        table = self.extended(table)
-        for name in (*self._with(*_SEARCHED, "price"), *self.costs):
+        recipe = self.pinned(table)
+        table = recipe.extended(table)
+        for name in (*recipe._with(*_SEARCHED, "price"), *recipe.costs):
             column_named(table, name, "number")
-        logarithms = self._logarithms(table)
-        for feature in logarithms:
-            table = _with_column(table, feature)
-        features = (*self.features, *logarithms)
-        table, notices = self._filtered(table)
-        notices += filter(None, (_undefined(table, feature) for feature in features))
+        table = recipe._filtered(table)
+        notices = list(filter(None, (_undefined(table, feature) for feature in recipe.features)))
+        if recipe.target != self.target:
+            notices.append(f"To find power laws, the column to explain is {recipe.target}.")
         table.attrs["derived"] = {
             feature.name: {"kind": feature.kind, "sources": list(feature.sources)}
-            for feature in features
+            for feature in recipe.features
         }
-
-        costs = {
-            name: self.costs.get(name, 1.0) for name in table.columns.intersection(self.columns)
-        }
-        costs |= {log.name: costs[log.sources[0]] for log in logarithms}
-        target = self.target
-        if Feature("log", (target or "",)) in logarithms:
-            notices.append(f"Power laws are looked for, so the column to explain is log({target}).")
-            target = f"log({target})"
+        columns = list(table.columns.intersection(recipe.columns, sort=False))
+        costs = np.array([recipe.costs.get(name, 1) for name in columns], dtype=float)
+        prices = recipe._prices(table, notices)
         return Prepared(
             table,
-            columns=list(costs),
-            target=target,
-            prices=self._prices(table, notices),
-            feature_costs=np.array(list(costs.values()), dtype=float) if self.costs else None,
-            ignored=tuple(name for name in self._with("ignore") if name in table.columns),
+            columns,
+            recipe.target,
+            prices,
+            feature_costs=None if (costs == 1).all() else costs,
+            ignored=tuple(name for name in recipe._with("ignore") if name in table.columns),
             notices=tuple(notices),
         )
+
+    def carried_over(self, old: pd.DataFrame, new: pd.DataFrame) -> "Recipe":
+        """For the same file read in another way. If it no longer suits, start afresh."""
+        same = {name for name in new if name in old and kind_of(new[name]) == kind_of(old[name])}
+        fresh = Recipe.suggest(new, self.power_laws)
+        roles = {name: role for name, role in self.roles.items() if name in same or name not in old}
+        recipe = replace(self, roles=fresh.roles | roles)
+        try:
+            recipe.apply(new)
+        except InputError:
+            return fresh
+        return recipe
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data, ready for `json.dumps`."""
@@ -195,16 +245,10 @@ class Recipe:
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> "Recipe":
-        steps = {
-            "missing_codes": MissingCode,
-            "joins": Join,
-            "features": Feature,
-            "filters": Filter,
-        }
         try:
             parts: dict[str, Any] = {
                 key: tuple(step(**item) for item in data.get(key, ()))
-                for key, step in steps.items()
+                for key, step in _STEPS.items()
             }
             return cls(**{**data, **parts})
         except InputError:
@@ -230,25 +274,13 @@ class Recipe:
     def _with(self, *roles: Role) -> list[str]:
         return [name for name, role in self._all_roles().items() if role in roles]
 
-    def _logarithms(self, table: pd.DataFrame) -> list[Feature]:
-        if not self.power_laws:
-            return []
-        mapped = {feature.name for feature in self.features if feature.takes == "number"}
-        logarithms = [
-            Feature("log", (name,))
-            for name in self.columns
-            if name not in mapped and has_useful_logarithm(table[name])
-        ]
-        return [feature for feature in logarithms if feature.name not in table.columns]
-
-    def _filtered(self, table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    def _filtered(self, table: pd.DataFrame) -> pd.DataFrame:
         kept = table.copy(deep=False)
         for rule in self.filters:
             kept = kept[rule.keeps(kept)]
             if kept.empty:
                 raise InputError(f"No row is left after the filter {rule}.")
-        told = f"The filters keep {len(kept):,} of {len(table):,} rows."
-        return kept, [told] if self.filters else []
+        return kept
 
     def _prices(self, table: pd.DataFrame, notices: list[str]) -> Floats | None:
         name = next(iter(self._with("price")), None)

@@ -45,7 +45,10 @@ def shapes_of(cells: Cells) -> Ints:
 
 def _row_shapes(grid: Grid, rows: Ints) -> Ints:
     """Shape (rows, columns). Times count as dates, since 10.03.04 may be either."""
-    cells = pa.concat_arrays([column.take(rows) for column in grid.columns])
+    if not len(rows):
+        return np.empty((0, len(grid.columns)), np.int64)
+    positions = pa.array(rows)
+    cells = pa.concat_arrays([column.take(positions) for column in grid.columns])
     shapes = shapes_of(cells).reshape(len(grid.columns), len(rows)).T
     return np.where(shapes == Shape.TIME, Shape.DATE, shapes)
 

@@ -3,7 +3,8 @@
 import gzip
 import zlib
 from io import BytesIO
-from os import SEEK_END, PathLike
+from mmap import ACCESS_READ, mmap
+from os import SEEK_END, PathLike, fstat
 from pathlib import Path
 from typing import IO, Literal
 from zipfile import BadZipFile, ZipFile
@@ -12,12 +13,15 @@ from cplcore.errors import InputError
 from cplcore.tables import limits
 
 Source = str | PathLike[str] | IO[bytes] | bytes
+Content = bytes | mmap
+"""A file on disk is mapped, not read: copying it would cost a third as much as parsing it."""
 Format = Literal["text", "workbook", "parquet"]
 
 _GZIP = b"\x1f\x8b"
 _ZIP = b"PK\x03\x04"
 _XLS = b"\xd0\xcf\x11\xe0"
 _PARQUET = b"PAR1\x15"
+_MAGIC = 8
 _WORKBOOK_PARTS = {"[Content_Types].xml", "content.xml"}  # of xlsx, and of ods
 _BLOCK = 1 << 24
 
@@ -27,7 +31,7 @@ def name_of(source: Source) -> str:
     return Path(path).name if isinstance(path, str | PathLike) else "table"
 
 
-def content_of(source: Source) -> bytes:
+def content_of(source: Source) -> Content:
     """The bytes of a local path or of an open file. A URL is never fetched."""
     if isinstance(source, bytes):
         limits.check_bytes(len(source))
@@ -36,7 +40,9 @@ def content_of(source: Source) -> bytes:
         return _bounded(source)
     try:
         with Path(source).open("rb") as file:
-            return _bounded(file)
+            size = fstat(file.fileno()).st_size
+            limits.check_bytes(size)
+            return mmap(file.fileno(), 0, access=ACCESS_READ) if size else _bounded(file)
     except OSError as error:
         raise InputError(f"{source} cannot be opened: {error.strerror}.") from error
 
@@ -47,27 +53,29 @@ def _bounded(file: IO[bytes]) -> bytes:
     if file.seekable():
         limits.check_bytes(file.seek(0, SEEK_END))
         file.seek(0)
-    return content_of(file.read(limits.MAX_BYTES + 1))
+    content = file.read(limits.MAX_BYTES + 1)
+    limits.check_bytes(len(content))
+    return content
 
 
-def unpacked(content: bytes) -> tuple[bytes, Format]:
+def unpacked(content: Content) -> tuple[Content, Format]:
     """The table's own bytes, out of gzip or out of a zip archive of one file."""
     try:
-        if content.startswith(_GZIP):
-            content = _gunzipped(content)
-        elif content.startswith(_ZIP):
-            content = _unzipped(content)
-        if content.startswith(_ZIP):  # a workbook is an archive too
-            _checked_archive(content)
+        if content[:_MAGIC].startswith(_GZIP):
+            content = _gunzipped(bytes(content))
+        elif content[:_MAGIC].startswith(_ZIP):
+            content = _unzipped(bytes(content))
+        if content[:_MAGIC].startswith(_ZIP):  # a workbook is an archive too
+            _checked_archive(bytes(content))
     except (BadZipFile, EOFError, OSError, zlib.error) as error:
         raise InputError(
             "The file is cut off or damaged, so it cannot be unpacked. Save or download it again."
         ) from error
     except (NotImplementedError, RuntimeError) as error:
         raise InputError("The archive is locked or of an unusual kind. Unpack it first.") from error
-    if content.startswith((_ZIP, _XLS)):
+    if content[:_MAGIC].startswith((_ZIP, _XLS)):
         return content, "workbook"
-    return content, "parquet" if content.startswith(_PARQUET) else "text"
+    return content, "parquet" if content[:_MAGIC].startswith(_PARQUET) else "text"
 
 
 def _gunzipped(content: bytes) -> bytes:

@@ -2,10 +2,11 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from cplcore.arrays import Floats, Ints, Mask
 from cplcore.tables.cells import Cells, matches
-from cplcore.tables.kinds import columns_of
+from cplcore.tables.kinds import kind_of
 
 _WORDS = "(sub-?)?totals?|totale|totaal|totalt|sum|summe|suma|gesamt|insgesamt|итого|合计|合計"
 _LABEL = rf"(?i)((grand|overall) )?({_WORDS}|average|mean)( ?\(.*\))? ?:?"
@@ -17,34 +18,30 @@ _LEAST_TERMS = 3
 _LEAST_TERMS_IN_ONE_COLUMN = 5
 # Totals are added up before rounding, so they can differ from the sum of what is shown.
 _ROUNDING = 1e-3
+_GLANCE = 200
 
 
-def labelled_totals(columns: list[Cells]) -> Mask:
-    """The last rows, if they are called "Total" or the like and no other row is."""
-    rows = len(columns[0])
-    start = max(1, rows - _MOST_LABELLED)
-    labelled = np.zeros(rows, bool)
+def labelled_totals(columns: list[Cells]) -> int:
+    """How many of the last rows are called "Total" or the like, if no other row is."""
+    start = max(1, len(columns[0]) - _MOST_LABELLED)
     for cells in columns[:_LABEL_COLUMNS]:
-        at_end = np.logical_and.accumulate(matches(cells[start:], _LABEL)[::-1])[::-1]
-        if at_end.any() and matches(cells, _LABEL).sum() == at_end.sum():
-            labelled[start:] |= at_end
-    return labelled
+        at_end = np.logical_and.accumulate(matches(cells[start:], _LABEL)[::-1]).sum()
+        if at_end and matches(cells, _LABEL).sum() == at_end:
+            return int(at_end)
+    return 0
 
 
-def computed_totals(table: pd.DataFrame, columns: list[Cells]) -> Mask:
+def computed_totals(columns: list[pd.Series]) -> Mask:
     """Subtotals that add up the rows above them, and a first or last row that adds up all."""
-    numeric = [table[name].to_numpy(dtype=float) for name in columns_of(table, "number")]
-    totals = np.zeros(len(table), bool)
-    worded = [
-        cells
-        for cells, dtype in zip(columns[:_LABEL_COLUMNS], table.dtypes, strict=False)
-        if dtype.kind not in "fMm"
-    ]
-    named = np.any([totals, *(matches(cells, _IN_A_LABEL) for cells in worded)], axis=0)
+    numeric = [column.to_numpy() for column in columns if kind_of(column) == "number"]
+    totals, named = np.zeros((2, len(columns[0])), bool)
+    for column in columns[:_LABEL_COLUMNS]:
+        if kind_of(column) == "text":
+            named |= matches(pa.array(column), _IN_A_LABEL)
     ends = np.flatnonzero(named)
     if numeric and len(ends):
         totals[ends] = _are_subtotals(numeric, ends)
-    for row in (len(table) - 1, 0):
+    for row in (len(totals) - 1, 0):
         totals[row] |= _totals_the_rest(numeric, row, totals, bool(named[row]))
     return totals
 
@@ -67,14 +64,17 @@ def _are_subtotals(numeric: list[Floats], ends: Ints) -> Mask:
 def _totals_the_rest(numeric: list[Floats], row: int, totals: Mask, named: bool) -> bool:
     others = ~totals
     others[row] = False
-    stated = [values for values in numeric if np.nan_to_num(values[row]) != 0]
+    stated = [values for values in numeric if abs(values[row]) > 0]
     needed = 1 if named or len(stated) == 1 else max(2, len(stated) / 2)
     least = _LEAST_TERMS_IN_ONE_COLUMN if needed == 1 and not named else _LEAST_TERMS
-    agreeing = 0
-    for checked, values in enumerate(stated):
-        if agreeing + len(stated) - checked < needed:
-            break
-        terms = values[others & ~np.isnan(values)]
-        if np.count_nonzero(terms) >= least and _close(values[row], terms.sum()):
-            agreeing += named or abs(values[row]) > np.abs(terms).max()
-    return agreeing >= needed
+    if not named:  # a total is larger than its terms, and a look at a few rules out most rows
+        few = np.flatnonzero(others[:_GLANCE])
+        stated = [values for values in stated if not (abs(values[few]) >= abs(values[row])).any()]
+    if len(stated) < needed:
+        return False
+    terms = (np.nan_to_num(values[others]) for values in stated)
+    agreeing = (
+        np.count_nonzero(added) >= least and _close(values[row], added.sum())
+        for values, added in zip(stated, terms, strict=True)
+    )
+    return sum(map(bool, agreeing)) >= needed
