@@ -1,5 +1,6 @@
 """Which group a row belongs to, judged from its residuals alone, so that new rows can be judged."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -14,19 +15,23 @@ class Gate:
     """An equation with the residuals that it lets in, and how it ranks them against other gates."""
 
     line: Line
-    tolerance: float
-    scale: float
+    tolerance: float = math.inf
+    scale: float = math.inf
     """The noise's scale; infinite where every residual within the tolerance is as good."""
-    tail: float
-    height: float
-    """The log odds for a row with no residual."""
+    tail: float | None = None
+    """1/ν of Student's t. None ranks by plain distance, as K-plans does."""
+    height: float = 0.0
+    """The score of a row with no residual."""
 
-    def log_odds(self, values: Floats) -> Floats:
-        """Per row: -inf past the tolerance, and NaN where one of its columns has a gap."""
+    def score(self, values: Floats) -> Floats:
+        """Log odds per row: -inf past the tolerance, NaN where one of its columns has a gap."""
         distance = np.abs(self.line.residuals(values))
-        square = np.square(np.minimum(distance, self.tolerance) / self.scale)
-        fall = (1 + 1 / self.tail) * np.log1p(self.tail * square) if self.tail else square
-        return np.where(distance > self.tolerance, -np.inf, self.height - fall / 2)
+        fall = np.minimum(distance, self.tolerance) / self.scale
+        if self.tail:
+            fall = (1 + 1 / self.tail) / 2 * np.log1p(self.tail * fall**2)
+        elif self.tail is not None:
+            fall = fall**2 / 2
+        return np.where(distance > self.tolerance, -np.inf, self.height - fall)
 
 
 @dataclass(frozen=True)
@@ -34,23 +39,22 @@ class Group:
     gates: tuple[Gate, ...]
     log_share: float = 0.0
 
+    def score(self, values: Floats) -> Floats:
+        """A row must pass every gate whose columns it has. NaN if it has those of none."""
+        scores = np.array([gate.score(values) for gate in self.gates])
+        judged = ~np.isnan(scores)
+        return np.where(
+            judged.any(axis=0), scores.sum(axis=0, where=judged) + self.log_share, np.nan
+        )
+
 
 def assign(groups: Sequence[Group], values: Floats) -> tuple[Ints, Mask]:
-    """Each row's likeliest group among those that it fits, and whether it fits several.
-
-    A row must pass every gate of the group whose columns it has, and at least one.
-    """
+    """Each row's likeliest group among those that it fits, and whether it fits several."""
     rows = values.shape[1]
     labels, best, fits = np.full(rows, -1), np.full(rows, -np.inf), np.zeros(rows, dtype=np.int32)
     for k, group in enumerate(groups):
-        odds = np.array([gate.log_odds(values) for gate in group.gates])
-        total = (
-            odds[0]
-            if len(odds) == 1
-            else np.nansum(odds, axis=0) + 0 * np.fmax.reduce(odds).clip(0)
-        )
-        total = total + group.log_share
-        fits += total > -np.inf
-        labels[total > best] = k
-        best = np.fmax(best, total)
+        score = group.score(values)
+        fits += score > -np.inf
+        labels[score > best] = k
+        best = np.fmax(best, score)
     return labels, fits > 1

@@ -11,8 +11,9 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from cplcore.arrays import Floats, checked_prices, checked_weights
+from cplcore.arrays import Ints, checked_prices, checked_weights
 from cplcore.errors import InputError
+from cplcore.linear.assignment import Group, assign
 from cplcore.linear.columns import describe, numbers
 from cplcore.linear.dependency import Note, View
 from cplcore.linear.lines import Fitter
@@ -35,6 +36,22 @@ class PlaneEstimator(ClusterMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+    def predict(self, X: Any, view: int | None = None) -> Ints:
+        """The group of each row in a view, by default the one of `labels_`; -1 for none.
+
+        Columns are taken by name, and only those in the view's equations have to be there.
+        """
+        check_is_fitted(self)
+        view = self.view_ if view is None else view
+        if view is not None and view not in range(len(self.views_)):
+            raise InputError(f"There is no view {view}: this result has {len(self.views_)}.")
+        groups = () if view is None else self._groups[view]
+        needed = sorted({col for group in groups for gate in group.gates for col in gate.line.cols})
+        table, names = self._table(X, reset=False), self._fitter.columns.names
+        values = np.zeros((len(names), len(table)))
+        values[needed] = numbers(table, names[needed])
+        return assign(groups, values)[0]
 
     def _read(self, X: Any, sample_weight: ArrayLike | None) -> Fitter:
         if self.method not in ("search", "paper"):
@@ -85,15 +102,11 @@ class PlaneEstimator(ClusterMixin, BaseEstimator):
             return self.random_state
         return np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
 
-    def _values(self, X: Any, needed: set[int]) -> Floats:
-        """New rows, laid out like the fitted ones. Only the `needed` columns have to be there."""
-        check_is_fitted(self)
-        table, names = self._table(X, reset=False), self._fitter.columns.names
-        values = np.zeros((len(names), len(table)))
-        values[sorted(needed)] = numbers(table, names[sorted(needed)])
-        return values
-
-    def _publish(self, views: Sequence[View], notes: Sequence[Note]) -> None:
+    def _publish(
+        self, groups: Sequence[Sequence[Group]], views: Sequence[View], notes: Sequence[Note]
+    ) -> None:
+        """Expose the `views`, and keep each one's `groups` to judge new rows by."""
+        self._groups = groups
         self.views_ = list(views)
         self.dependencies_ = [dependency for view in views for dependency in view.dependencies]
         self.notes_ = [*notes, *self._fitter.columns.notes]

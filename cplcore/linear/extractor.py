@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from cplcore.arrays import Ints
 from cplcore.errors import InputError
 from cplcore.linear import grouping
-from cplcore.linear.assignment import assign
 from cplcore.linear.dependency import Note, View
 from cplcore.linear.estimator import FeatureCosts, PlaneEstimator, setting
+from cplcore.linear.paper import printed_extraction
+from cplcore.linear.printed import PrintedTable
 from cplcore.linear.reduction import reduced
 from cplcore.linear.search.sample import draw
 from cplcore.linear.search.views import EFFORTS, LOOSEST, find_views
@@ -98,16 +98,6 @@ class DependencyExtractor(PlaneEstimator):
         model._reduce(Progress())
         return model
 
-    def predict(self, X: Any, view: int | None = None) -> Ints:
-        """The group of each row in a view, by default the one of `labels_`; -1 for none."""
-        check_is_fitted(self)
-        view = self.view_ if view is None else view
-        if view is not None and view not in range(len(self._splits)):
-            raise InputError(f"There is no view {view}: this result has {len(self._splits)}.")
-        groups = () if view is None else self._splits[view].groups
-        needed = {int(col) for group in groups for gate in group.gates for col in gate.line.cols}
-        return assign(groups, self._values(X, needed))[0]
-
     def _margins(self) -> tuple[float | None, float | None, float | None]:
         tau1, tau2 = setting(self.tau1, "tau1"), setting(self.tau2, "tau2")
         if tau1 is not None and tau2 is not None and tau2 < tau1:
@@ -128,7 +118,16 @@ class DependencyExtractor(PlaneEstimator):
         self._splits.sort(key=lambda split: -sum(e.strength for e in split.equations))
 
     def _reduce(self, progress: Progress) -> None:
-        _, tau2, lam = self._margins()
+        tau1, tau2, lam = self._margins()
+        if self.method == "paper":
+            table = PrintedTable.of(self._fitter)
+            result = printed_extraction(
+                table.X, tau1=tau1, tau2=tau2, lam=lam, progress=progress, **table.weights
+            )
+            self.trace_ = table.trace(result)
+            groups, view = table.outcome(result, bounded=True)
+            self._publish([groups] if groups else [], [view] if groups else [], [])
+            return
         views = [
             View(
                 split.labels,
@@ -137,5 +136,5 @@ class DependencyExtractor(PlaneEstimator):
             )
             for v, split in enumerate(self._splits)
         ]
-        self._publish(views, self._notes)
+        self._publish([split.groups for split in self._splits], views, self._notes)
         progress(1.0, "Done")

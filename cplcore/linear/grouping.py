@@ -19,7 +19,7 @@ _SAME_GROUP = 0.8
 # A rule is exact when all but this share of its rows, clutter aside, are within rounding.
 _INEXACT = 0.01
 # Labelling and fitting take turns until no row moves, or this often.
-_TURNS = 4
+TURNS = 4
 # A τ1 set by hand lets in residuals up to this many times its size: 2.4 standard deviations.
 _TAU1_REACH = 3.0
 
@@ -68,7 +68,7 @@ def split(view: Sequence[Sequence[Plane]], fitter: Fitter, tau1: float | None) -
     ]
     exact: dict[Plane, float | None] = {}
     labels, shared = assign(groups, values)
-    for _ in range(_TURNS):
+    for _ in range(TURNS):
         kept = [k for k, group in enumerate(groups) if _viable(group, labels == k, fitter)]
         members = [
             (plane, gate, _rows(gate, labels == k, values))

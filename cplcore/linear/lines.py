@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from cplcore.arrays import Floats, Ints
 from cplcore.linear.columns import Columns
+from cplcore.linear.dependency import Dependency
 from cplcore.linear.search import noise
 from cplcore.solver import minimize_cpl
 
@@ -55,6 +57,13 @@ class Line:
         steps = np.abs(self.coef) * columns.step[self.cols]
         finer, alike = steps[steps < 0.5 * steps[0]].sum(), steps[steps < 1.01 * steps[0]].sum()
         return [self.dust(columns) + total / 2 for total in (steps[0], steps[0] + finer, alike)]
+
+    def dependency(self, columns: Columns, tolerance: float, rows: Ints) -> Dependency:
+        """The line by column name, with the right-hand side in the table's order."""
+        used = np.flatnonzero(self.coef)[1:]
+        used = np.append(0, used[np.argsort(columns.place[self.cols[used]])])
+        coef = pd.Series(self.coef[used], index=columns.names[self.cols[used]])
+        return Dependency(coef, self.threshold, tolerance, rows)
 
     @property
     def digits(self) -> int:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
 from cplcore.arrays import Ints
 from cplcore.linear.dependency import Dependency, PathStep
@@ -102,13 +101,8 @@ def reduced(
 
     columns = fitter.columns
     unit = float(columns.spread[line.cols[0]])
-    used = np.flatnonzero(line.coef)
-    used = np.append(0, used[1:][np.argsort(columns.place[line.cols[used[1:]]])])
-    return Dependency(
-        coef=pd.Series(line.coef[used], index=columns.names[line.cols[used]]),
-        threshold=line.threshold,
-        tolerance=tolerance,
-        rows=rows,
+    return replace(
+        line.dependency(columns, tolerance, rows),
         view=view,
         group=equation.group,
         typical_error=line.phi * unit,

@@ -1,0 +1,123 @@
+"""One start of K-plans: assign rows and refit planes in turn, both lowering the same criterion.
+
+The criterion is the price-weighted mean over the rows of |residual| + λ Σ γᵢ|wᵢ|, in scaled columns,
+with each plane's explained column at weight 1.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cplcore.arrays import Floats, Ints
+from cplcore.linear.search.plane import Plane
+from cplcore.linear.search.sample import Sample
+from cplcore.linear.search.fitting import best_left
+from cplcore.solver import minimize_cpl
+
+# A CPL fit shrugs off a wild value in the explained column, but not in a term. Rows with a cell
+# this many spreads out get a plane, and have no say in where it lies.
+WILD = 100.0
+
+
+@dataclass(frozen=True)
+class Alternation:
+    z: Floats
+    """n x m scaled values, with NaN for gaps."""
+    prices: Floats
+    sample: Sample
+    lam: float
+    trim: float
+
+    def penalty(self, plane: Plane) -> float:
+        return self.lam * float(self.sample.costs[plane.cols[1:]] @ np.abs(plane.w[1:]))
+
+    def losses(self, planes: Sequence[Plane]) -> Floats:
+        """K x m; infinite where a row lacks one of the plane's columns."""
+        losses = np.array([np.abs(p.residuals(self.z)) + self.penalty(p) for p in planes])
+        losses[np.isnan(losses)] = np.inf
+        return losses
+
+    def assigned(self, planes: Sequence[Plane]) -> tuple[Ints, Floats, float]:
+        """Each row's plane (-1 if trimmed or unusable), its loss, and the criterion."""
+        losses = self.losses(planes)
+        labels, least = losses.argmin(axis=0), losses.min(axis=0)
+        usable = np.isfinite(least)
+        labels[~usable] = -1
+        if omitted := int(self.trim * usable.sum()):
+            labels[np.argsort(np.where(usable, -least, 0), kind="stable")[:omitted]] = -1
+        # A row that no plane can judge counts as one spread off, so gaps buy no advantage.
+        prices = self.prices * ((labels >= 0) | ~usable)
+        value = prices @ np.where(usable, np.minimum(least, WILD), 1) / (prices.sum() or 1)
+        return labels, least, float(value)
+
+    def run(
+        self, planes: Sequence[Plane], max_iter: int, tol: float, pause: Callable[[], None]
+    ) -> tuple[list[Plane], float]:
+        """Until no plane moves by more than ε = `tol` (eq. 5). Gives the planes and criterion."""
+        planes = list(planes)
+        labels, least, value = self.assigned(planes)
+        for _ in range(max_iter):
+            moved = 0.0
+            for k, plane in enumerate(planes):
+                pause()
+                rows = np.flatnonzero((labels == k) & (self.prices > 0))
+                if len(rows) < len(plane.cols):
+                    rows = self._worst(plane, least)
+                planes[k] = self.refitted(plane, rows)
+                moved = max(moved, self._distance(plane, planes[k]))
+            labels, least, value = self.assigned(planes)
+            if moved <= tol:
+                break
+        return planes, value
+
+    def _worst(self, plane: Plane, least: Floats) -> Ints:
+        """An empty cluster starts again on the rows that fit worst, which then no longer do."""
+        usable = ~np.isnan(plane.residuals(self.z)) & (self.prices > 0) & (least < WILD)
+        rows = np.flatnonzero(usable)
+        rows = rows[np.argsort(-least[rows], kind="stable")[: len(plane.cols)]]
+        least[rows] = 0
+        return rows
+
+    def refitted(self, plane: Plane, rows: Ints) -> Plane:
+        """The minimiser of Ψ on `rows`, solved for the column that it pins down best."""
+        z = self.z[np.ix_(plane.cols, rows)]
+        tame = np.abs(z).max(axis=0) < WILD
+        if not tame.any():
+            return plane
+        z, prices = z[:, tame], self.prices[rows][tame]
+        vertex = minimize_cpl(
+            np.column_stack([z[1:].T, np.ones(z.shape[1])]),
+            delta=z[0],
+            prices=prices / prices.sum(),
+            lam=self.lam,
+            feature_costs=np.append(self.sample.costs[plane.cols[1:]], 0),
+        )
+        w = np.append(1.0, -vertex.w[:-1])
+        plane = replace(plane, w=w, theta=float(vertex.w[-1]), raw_scale=vertex.value)
+        left = best_left(plane, self.sample) or 0
+        # Only a larger coefficient on the left lowers the criterion.
+        return plane.solved_for(left) if abs(w[left]) > 1 else plane
+
+    def _distance(self, one: Plane, other: Plane) -> float:
+        difference = np.zeros(len(self.z))
+        difference[one.cols] += one.w
+        difference[other.cols] -= other.w
+        return float(np.hypot(np.linalg.norm(difference), one.theta - other.theta))
+
+    def completed(
+        self, planes: Sequence[Plane], count: int, cols: Ints, rng: np.random.Generator
+    ) -> list[Plane]:
+        """`planes` and more, up to `count`, each through a few rows that the others fit badly."""
+        planes = list(planes)
+        usable = (np.abs(self.z[cols]).max(axis=0) < WILD) * self.prices
+        while len(planes) < count:
+            odds = usable * (np.minimum(self.assigned(planes)[1], 1) + 1e-9 if planes else 1)
+            order = cols if self.sample.target >= 0 else rng.permutation(cols)
+            plane = Plane(order, np.eye(len(cols))[0], 0.0, 1.0)
+            if odds.any():
+                size = min(len(cols), np.count_nonzero(odds))
+                rows = rng.choice(len(odds), size, replace=False, p=odds / odds.sum())
+                plane = replace(self, lam=0.0).refitted(plane, rows)
+            planes.append(plane)
+        return planes
