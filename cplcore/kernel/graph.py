@@ -1,0 +1,171 @@
+"""The neighbour-graph kernel: rows are alike if a random walk easily gets from one to the other.
+
+The kernel is the inner product of coordinates made from the eigenvectors that relax the
+normalised cut (Shi and Malik). k-means on those coordinates is spectral clustering.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.cluster.hierarchy import cut_tree, linkage
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial.distance import squareform
+from sklearn.preprocessing import normalize
+
+from cplcore.arrays import Floats, Ints, Mask
+from cplcore.kernel.eigen import smallest_eigenpairs
+from cplcore.kernel.functions import squared_distances
+from cplcore.kernel.neighbours import nearest
+from cplcore.kernel.rows import blocks
+from cplcore.progress import Progress
+
+NEIGHBOURS = 15
+"""Enough to hold a noisy cluster together, and few enough not to leap the gap to the next."""
+
+BROKEN_LINK = 1e-4
+"""A link this weak (three local widths long) is no link."""
+
+CRUMB = 0.05
+"""A piece lighter than this share of an average cluster is not worth a cluster of its own."""
+
+WALK = 0.5
+"""Eigenvector j is damped by exp(-WALK·λ_j / λ_K), as in a walk of WALK / λ_K steps.
+
+Where a gap follows λ_K, that leaves the classical K vectors. Where none does, the K-th is no
+better than the next few, and keeping them stops the result from hanging on their order.
+"""
+
+SAME_POINT = 1e-4
+"""A row this share of the local width from a node is that node, but for rounding."""
+
+
+@dataclass(frozen=True)
+class GraphEmbedding:
+    """Unit-length coordinates for the nodes of a neighbour graph, and for rows near them."""
+
+    nodes: Floats
+    widths: Floats
+    """Each node's local scale: the distance to its middle neighbour."""
+    coordinates: Floats
+    n_neighbors: int
+    pieces: int
+    """How many unconnected parts the graph has."""
+
+    @classmethod
+    def fit(
+        cls,
+        nodes: Floats,
+        weights: Floats,
+        n_clusters: int,
+        n_neighbors: int | None,
+        rng: np.random.RandomState,
+        progress: Progress,
+    ) -> "GraphEmbedding":
+        """Embed distinct `nodes`, at the scale that shows `n_clusters` groups."""
+        if len(nodes) <= n_clusters:
+            return cls(nodes, np.ones(len(nodes)), np.eye(len(nodes)), 1, len(nodes))
+        # In a small table, a row's neighbours must not outnumber its cluster.
+        count = n_neighbors or int(np.clip(len(nodes) // (2 * n_clusters), 3, NEIGHBOURS))
+        count = min(count, len(nodes) - 1)
+        links, widths = _links(nodes, weights, count, progress.part(0, 0.45))
+        pieces, piece = connected_components(links, directed=False)
+        solid = _solid(piece, weights, n_clusters, count)
+        coordinates = _coordinates(
+            nodes[solid], links[solid][:, solid], piece[solid], n_clusters, rng,
+            progress.part(0.45, 0.95),
+        )  # fmt: skip
+        core = cls(nodes[solid], widths[solid], coordinates, count, pieces)
+        if solid.all():
+            return core
+        everywhere = np.empty((len(nodes), coordinates.shape[1]))
+        everywhere[solid] = coordinates
+        everywhere[~solid] = core.transform(nodes[~solid], progress.part(0.95, 1))
+        return cls(nodes, widths, everywhere, count, pieces)
+
+    def transform(self, X: Floats, progress: Progress) -> Floats:
+        """A node keeps its coordinates; any other row takes the mean of its neighbours'."""
+        count = min(self.n_neighbors, len(self.nodes))
+        distances, near = nearest(self.nodes, X, count, progress)
+        own = distances[:, [_middle(count)]]
+        exponent = distances**2 / np.maximum(own * self.widths[near], np.finfo(float).tiny)
+        pull = np.exp(exponent.min(axis=1, keepdims=True) - exponent)
+        pull[distances[:, 0] <= SAME_POINT * self.widths[near[:, 0]]] = np.eye(1, count)
+        return normalize(_sparse_rows(pull, near, len(self.nodes)) @ self.coordinates)
+
+
+def _middle(count: int) -> int:
+    """Which neighbour sets the local scale: of 15, the 7th, as in Zelnik-Manor and Perona."""
+    return max(count // 2 - 1, min(1, count - 1))
+
+
+def _sparse_rows(values: Floats, columns: Ints, width: int) -> sparse.csr_array:
+    starts = np.arange(0, values.size + 1, values.shape[1], dtype=np.int32)
+    entries = (values.ravel(), columns.ravel().astype(np.int32), starts)
+    return sparse.csr_array(entries, shape=(len(values), width))
+
+
+def _links(
+    nodes: Floats, weights: Floats, count: int, progress: Progress
+) -> tuple[sparse.csr_array, Floats]:
+    """The symmetric link strengths W, and each node's local width σ.
+
+    A link is exp(-d² / σᵢσⱼ) times the number of neighbours that its ends share, which weakens
+    the chance links between clusters.
+    """
+    distances, near = nearest(nodes, nodes, count + 1, progress)  # the first is the node itself
+    widths = distances[:, 1 + _middle(count)]
+    widths = np.maximum(widths, 1e-9 * (np.median(widths) or distances.max() or 1.0))
+    strength = np.exp(-(distances**2) / (widths[:, None] * widths[near]))
+    strength[(strength < BROKEN_LINK) | (near == np.arange(len(nodes))[:, None])] = 0
+    members = _sparse_rows(np.ones(near.shape, np.float32), near, len(nodes))
+    links = _sparse_rows(strength, near, len(nodes)) * (members @ members.T)
+    root = sparse.diags_array(np.sqrt(weights / weights.mean()))
+    links = (root @ (links + links.T) @ root).tocsr()
+    links.eliminate_zeros()
+    return links, widths
+
+
+def _solid(piece: Ints, weights: Floats, n_clusters: int, neighbours: int) -> Mask:
+    """The nodes outside crumbs. Each piece costs an eigenvector, which crumbs would use up."""
+    sizes, mass = np.bincount(piece), np.bincount(piece, weights)
+    group = sizes > 1 + _middle(neighbours)  # anything smaller is a few stray rows
+    if group.sum() == n_clusters:  # the graph itself agrees with K, however uneven the pieces
+        return group[piece]
+    heavy = (sizes > 1) & (mass >= CRUMB * mass.sum() / n_clusters)
+    mostly_crumbs = mass[heavy].sum() < mass.sum() / 2 or sizes[heavy].sum() < n_clusters
+    return np.ones(len(piece), bool) if mostly_crumbs else heavy[piece]
+
+
+def _coordinates(
+    nodes: Floats,
+    links: sparse.csr_array,
+    piece: Ints,
+    n_clusters: int,
+    rng: np.random.RandomState,
+    progress: Progress,
+) -> Floats:
+    names, piece = np.unique(piece, return_inverse=True)
+    if len(names) >= n_clusters:
+        return np.eye(n_clusters)[_joined(nodes, piece, n_clusters, progress)]
+    links = links + sparse.diags_array((links.sum(axis=1) == 0) * 1.0)  # a lone node stays put
+    values, vectors = smallest_eigenpairs(links, 2 * n_clusters + 2, rng, progress)
+    damping = np.exp(-WALK * values.clip(0) / max(values[n_clusters - 1], 1e-12))
+    return normalize(vectors * damping)
+
+
+def _joined(nodes: Floats, piece: Ints, n_clusters: int, progress: Progress) -> Ints:
+    """Every way to group whole pieces cuts no link, so join those with the narrowest gaps."""
+    count = int(piece.max()) + 1
+    if count == n_clusters:
+        return piece
+    order = np.argsort(piece, kind="stable")
+    nodes, owner = nodes[order], piece[order]
+    starts = np.searchsorted(owner, np.arange(count))
+    gaps = np.full((count, count), np.inf)
+    for block in blocks(len(nodes), len(nodes) // 4):
+        progress(block.start / len(nodes), "Joining the graph's pieces")
+        to_pieces = np.minimum.reduceat(squared_distances(nodes[block], nodes), starts, axis=1)
+        np.minimum.at(gaps, owner[block], to_pieces)
+    tree = linkage(squareform(gaps.clip(0), checks=False), "single")
+    return cut_tree(tree, n_clusters).ravel()[piece]

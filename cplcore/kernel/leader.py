@@ -1,0 +1,184 @@
+"""The Leader algorithm, in input space or in a kernel's."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cplcore.arrays import Floats, Ints, checked_weights
+from cplcore.errors import InputError
+from cplcore.kernel.base import KernelClusterer
+from cplcore.kernel.functions import Reals, squared_distances
+from cplcore.kernel.leader_pass import nearest_leader, one_pass, reach_for, reassigned
+from cplcore.kernel.rows import distinct
+from cplcore.kernel.settings import MEMORY_MB, check_count, check_number, is_auto
+from cplcore.progress import Progress, ProgressCallback
+
+GRAPH_GROUPS = 8
+"""The graph kernel is made to show a number of groups; this one, if none is asked for."""
+
+ROUNDING = 1e-12
+"""Slack on the squared threshold, so that a row exactly at the threshold is within it."""
+
+
+class Leader(KernelClusterer):
+    """One pass: a row joins the nearest leader within `threshold`, or else becomes a leader.
+
+    Distance is d² = k(x, x) - 2 k(x, l) + k(l, l); `kernel="linear"` gives input space. The
+    sigmoid can make d² negative. Such a pair is within any threshold, the lowest d² is the
+    nearest, and `notes_` says how often it happens.
+
+    Args:
+        threshold: the largest distance d to a leader, or "auto": a typical row's distance from
+            the middle of the table.
+        n_clusters: find the threshold that gives this many leaders, by repeated passes.
+        reassign: afterwards, give each row to its nearest leader, even one that came later, so
+            that `labels_` agrees with `predict`. False keeps the labels of the pass itself.
+        shuffle: take the rows in a random order, since the result depends on the order.
+
+    The other parameters are those of `KernelKMeans`.
+
+    Attributes:
+        threshold_: the threshold in force.
+        leaders_: (clusters, columns), the leading rows in the table's units.
+        negative_share_: the share of sampled pairs of rows whose d² is negative.
+    """
+
+    def __init__(
+        self,
+        threshold: float | str = "auto",
+        kernel: str = "rbf",
+        *,
+        n_clusters: int | None = None,
+        reassign: bool = True,
+        shuffle: bool = False,
+        gamma: float | str | None = "auto",
+        degree: int = 3,
+        coef0: float | str = "auto",
+        n_neighbors: int | str = "auto",
+        scale: str = "auto",
+        reduction: str | None = None,
+        n_components: float | str = "auto",
+        memory_mb: float = MEMORY_MB,
+        random_state: Any = None,
+    ) -> None:
+        self.threshold = threshold
+        self.kernel = kernel
+        self.n_clusters = n_clusters
+        self.reassign = reassign
+        self.shuffle = shuffle
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.n_neighbors = n_neighbors
+        self.scale = scale
+        self.reduction = reduction
+        self.n_components = n_components
+        self.memory_mb = memory_mb
+        self.random_state = random_state
+
+    def partial_fit(
+        self,
+        X: ArrayLike,
+        y: object = None,
+        sample_weight: ArrayLike | None = None,
+        progress: ProgressCallback | None = None,
+    ) -> Self:
+        """Continue the pass over one more batch, whose clusters become `labels_`.
+
+        The first batch settles the scaling, the kernel and the threshold. After it, clusters
+        keep their numbers and new ones take the next, so labels already given stay true.
+        """
+        if not hasattr(self, "leaders_"):
+            return self.fit(X, y, sample_weight, progress)
+        report = Progress(progress)
+        rows, complete = self._read(X, reset=False)
+        used = complete & (checked_weights(sample_weight, len(rows)) > 0)
+        labels = np.full(len(rows), -1)
+        if used.any():
+            points = self.space_.transform(rows[used], report.part(0, 0.2))
+            labels[used] = self._advance(rows[used], points, report.part(0.2, 1))
+        if (idle := complete & ~used).any():
+            labels[idle] = self._label(rows[idle], Progress())
+        self.labels_ = labels
+        return self
+
+    def _cluster(
+        self, X: Floats, weights: Floats, rng: np.random.RandomState, progress: Progress
+    ) -> Ints:
+        self._check_settings()
+        groups = self.n_clusters or GRAPH_GROUPS
+        if self.kernel == "graph":
+            rows, mass, inverse = distinct(X, weights)
+            points = self._fit_space(rows, mass, groups, rng, progress.part(0, 0.3))[inverse]
+        else:
+            points = self._fit_space(X, weights, groups, rng, progress.part(0, 0.3))
+        order: Any = rng.permutation(len(X)) if self.shuffle else slice(None)
+        X, points = X[order], points[order]
+
+        self._settle_threshold(points, progress.part(0.3, 0.6))
+        self.leaders_, self._points = X[:0], points[:0]
+        labels = np.empty(len(X), dtype=np.int64)
+        labels[order] = self._advance(X, points, progress.part(0.6, 1))
+        if self.n_clusters not in (None, self.n_clusters_):
+            self.notes_.append(
+                f"No threshold was found that gives {self.n_clusters} leaders on these rows, in "
+                f"this order. The nearest gives {self.n_clusters_}."
+            )
+        return labels
+
+    def _check_settings(self) -> None:
+        if self.n_clusters is not None:
+            check_count("n_clusters", self.n_clusters)
+        if not is_auto(self.threshold):
+            check_number("threshold", self.threshold, above=0)
+            if self.n_clusters is not None:
+                raise InputError("Give a threshold or a number of clusters, not both.")
+
+    def _settle_threshold(self, points: Floats, progress: Progress) -> None:
+        kernel, probe = self.space_.kernel, self.space_.probe
+        pairs = self._distances(probe, probe)[np.triu(np.ones((len(probe),) * 2, bool), 1)]
+        slack = ROUNDING * np.abs(pairs).max(initial=0)
+        self.negative_share_ = float(np.sum(pairs < -slack) / max(len(pairs), 1))
+        if self.negative_share_:
+            self.notes_.append(
+                f"This kernel gives {self.negative_share_:.2%} of pairs of rows a negative "
+                "squared distance. They count as within the threshold."
+            )
+
+        if not is_auto(self.threshold):
+            self.threshold_ = float(self.threshold)
+            reach = self.threshold_**2
+            if kernel.name == "rbf":  # no two rows are as far as √2 apart
+                reach = (
+                    -np.log1p(-reach / 2) / kernel.gamma if reach < 2 else np.finfo(float).max / 2
+                )
+        else:
+            if self.n_clusters is not None:
+                reach = reach_for(self.n_clusters, points, self._distances, progress)
+            else:  # two typical rows are √2 times as far apart as either is from the middle
+                reach = float(np.median(pairs[pairs > slack])) / 2 if (pairs > slack).any() else 1.0
+            squared = -2 * np.expm1(-kernel.gamma * reach) if kernel.name == "rbf" else reach
+            self.threshold_ = float(np.sqrt(squared))
+        self._reach = reach * (1 + ROUNDING)
+
+    def _advance(self, X: Floats, points: Floats, progress: Progress) -> Ints:
+        done = one_pass(points, self._points, self._distances, self._reach, progress.part(0, 0.6))
+        leaders = np.vstack([self._points, points[done.leaders]])
+        labels = done.labels
+        if self.reassign:
+            labels = reassigned(done, points, leaders, self._distances, progress.part(0.6, 1))
+        self._points, self.leaders_ = leaders, np.vstack([self.leaders_, X[done.leaders]])
+        self.n_clusters_ = len(leaders)
+        return labels
+
+    def _distances(self, A: Reals, B: Reals) -> Reals:
+        """The RBF's distance grows with the plain one, which is faster and never saturates."""
+        kernel = self.space_.kernel
+        return squared_distances(A, B) if kernel.name == "rbf" else kernel.distances(A, B)
+
+    def _nearest(self, points: Floats, progress: Progress) -> Ints:
+        return nearest_leader(points, self._points, self._distances, progress)[0]
+
+    def _renumber(self, order: Ints) -> None:
+        self.leaders_, self._points = self.leaders_[order], self._points[order]

@@ -1,0 +1,147 @@
+"""The Leader algorithm's one pass, and the search for a threshold that gives K leaders.
+
+A row joins the nearest leader within the threshold, or else becomes a leader. Rows are taken in
+blocks for speed, with exactly the result of taking them one by one.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from cplcore.arrays import Floats, Ints
+from cplcore.kernel.functions import Reals
+from cplcore.kernel.rows import BLOCK_ENTRIES, blocks
+from cplcore.progress import Progress
+
+Distances = Callable[[Reals, Reals], Reals]
+"""Squared distances between two sets of points. Under the sigmoid they can be negative."""
+
+STRANGERS = 128
+"""Rows beyond every leader's reach that are compared with one another at a time."""
+
+BISECTIONS = 30
+"""Halvings of the threshold's range, after which it is pinned to a part in a billion."""
+
+PROBES = 60
+"""Further thresholds tried when the count jumps over K, as it can: it is not monotone."""
+
+
+@dataclass(frozen=True)
+class Pass:
+    leaders: Ints
+    """The positions of the points that became leaders, in order."""
+    labels: Ints
+    distances: Floats
+    """Each point's squared distance to the leader that it joined."""
+
+
+def one_pass(
+    points: Floats,
+    earlier: Floats,
+    distances: Distances,
+    reach: float,
+    progress: Progress,
+    most: float = np.inf,
+) -> Pass:
+    """Pass over `points`, after the leaders `earlier`. `reach` is the squared threshold.
+
+    The pass is abandoned as soon as it has made more than `most` leaders.
+    """
+    labels = np.zeros(len(points), dtype=np.int64)
+    closest = np.full(len(points), np.inf)
+    leaders, found = earlier, np.empty(0, dtype=np.int64)
+    start = 0
+    while start < len(points) and len(found) <= most:
+        progress(start / len(points), f"Passing over the rows: {len(leaders):,} leaders so far")
+        # Blocks start small and grow, since new leaders come mostly at the start.
+        size = max(STRANGERS, min(2 * start, BLOCK_ENTRIES // max(len(leaders), 1)))
+        rows = np.arange(start, min(start + size, len(points)))
+        if len(leaders):
+            labels[rows], closest[rows] = _nearest(distances(points[start : start + size], leaders))
+        strangers = rows[closest[rows] > reach]
+        if len(strangers) > STRANGERS:  # the rest wait for the next block
+            rows, strangers = rows[rows < strangers[STRANGERS]], strangers[:STRANGERS]
+        if len(strangers):
+            new = strangers[_leading(distances(points[strangers], points[strangers]) > reach)]
+            to_new = distances(points[rows], points[new])
+            to_new[rows[:, None] < new] = np.inf  # a row cannot join a leader that comes after it
+            which, distance = _nearest(to_new)
+            nearer = distance < closest[rows]
+            labels[rows[nearer]] = len(leaders) + which[nearer]
+            closest[rows[nearer]] = distance[nearer]
+            labels[new], closest[new] = len(leaders) + np.arange(len(new)), 0
+            leaders, found = np.vstack([leaders, points[new]]), np.append(found, new)
+        start = rows[-1] + 1
+    return Pass(found, labels, closest)
+
+
+def reassigned(
+    done: Pass, points: Floats, leaders: Floats, distances: Distances, progress: Progress
+) -> Ints:
+    """Labels by the nearest of all `leaders`. Only those that came after a point are new to it."""
+    labels = done.labels.copy()
+    earlier = len(leaders) - len(done.leaders)
+    last = done.leaders[-1] if len(done.leaders) else 0
+    start = 0
+    while start < last:
+        progress(start / last, "Giving rows to later leaders")
+        first = earlier + int(np.searchsorted(done.leaders, start, side="right"))
+        block = slice(start, start + max(STRANGERS, BLOCK_ENTRIES // (len(leaders) - first)))
+        which, distance = _nearest(distances(points[block], leaders[first:]))
+        labels[block] = np.where(distance < done.distances[block], first + which, labels[block])
+        start = block.stop
+    return labels
+
+
+def nearest_leader(
+    points: Floats, leaders: Floats, distances: Distances, progress: Progress
+) -> tuple[Ints, Floats]:
+    """Each point's nearest leader, and the squared distance to it."""
+    labels, closest = np.empty(len(points), dtype=np.int64), np.empty(len(points))
+    for block in blocks(len(points), len(leaders)):
+        progress(block.start / len(points), "Labelling the rows")
+        labels[block], closest[block] = _nearest(distances(points[block], leaders))
+    return labels, closest
+
+
+def reach_for(wanted: int, points: Floats, distances: Distances, progress: Progress) -> float:
+    """The squared threshold that gives `wanted` leaders, or else the nearest count found."""
+    counts: dict[float, int] = {}
+
+    def count(reach: float) -> int:
+        share = len(counts) / (len(counts) + 10)
+        report = progress.part(share, share)
+        done = one_pass(points, points[:0], distances, reach, report, most=2 * wanted)
+        counts[reach] = len(done.leaders)
+        return counts[reach]
+
+    # Everything is within this reach of the first point; the floor is that of rounding.
+    high = 1.001 * float(distances(points, points[:1]).max(initial=0)) or 1.0
+    low, reach = 1e-14 * high, high
+    for _ in range(BISECTIONS):
+        if count(reach) == wanted:
+            return reach
+        low, high = (reach, high) if counts[reach] > wanted else (low, reach)
+        reach = float(np.sqrt(low) * np.sqrt(high))
+    if max(counts.values()) > wanted:
+        for step in range(1, PROBES + 1):  # outwards on both sides, up to a third away
+            if count(reach * 1.005 ** (step * (-1) ** step)) == wanted:
+                break
+    return min(counts, key=lambda tried: abs(counts[tried] - wanted))
+
+
+def _nearest(distances: Reals) -> tuple[Ints, Reals]:
+    which = distances.argmin(axis=1)
+    return which, distances[np.arange(len(which)), which]
+
+
+def _leading(apart: np.ndarray) -> list[int]:
+    """Which of some strangers become leaders, in order, given which pairs are out of reach."""
+    free = np.ones(len(apart), dtype=bool)
+    leading = []
+    for row in range(len(apart)):
+        if free[row]:
+            leading.append(row)
+            free &= apart[row]
+    return leading

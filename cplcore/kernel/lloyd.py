@@ -1,0 +1,104 @@
+"""One run of weighted kernel k-means (eqs. 1-3), on any `Gram`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cplcore.arrays import Floats, Ints
+from cplcore.kernel.gram import Gram
+from cplcore.progress import Progress
+
+MAX_ITER = 300
+"""A guard only: runs end by themselves, in a few dozen steps."""
+
+
+@dataclass(frozen=True)
+class Run:
+    """A partition, with what eq. 3 needs to measure any point against its centres."""
+
+    labels: Ints
+    mix: Floats
+    """(points, clusters): each point's share of its cluster's weight."""
+    norms: Floats
+    scores: Floats
+    """(points, clusters): eq. 3 less its first term, which no choice of cluster changes."""
+    objective: float
+    """D of eq. 1."""
+    steps: int
+
+
+def plus_plus(
+    gram: Gram, weights: Floats, n_clusters: int, rng: np.random.RandomState, progress: Progress
+) -> Ints:
+    """Labels from greedy k-means++ seeds, by distance in the kernel's space."""
+    trials = 2 + int(np.log(n_clusters))  # Arthur and Vassilvitskii's advice
+    labels = np.zeros(len(weights), dtype=np.int64)
+    closest = np.full(len(weights), np.inf)
+    odds = weights
+    for cluster in range(n_clusters):
+        progress(0, "Choosing starting points")
+        seeds = rng.choice(len(weights), trials if cluster else 1, p=odds / odds.sum())
+        products = gram.times(seeds, np.eye(len(seeds)), progress)
+        distances = (gram.diagonal[:, None] - 2 * products + gram.diagonal[seeds]).clip(0)
+        best = distances[:, (weights @ np.minimum(distances, closest[:, None])).argmin()]
+        labels[best < closest] = cluster
+        closest = np.minimum(closest, best)
+        odds = weights * closest if (weights * closest).any() else weights
+    return labels
+
+
+def lloyd(
+    gram: Gram, weights: Floats, labels: Ints, n_clusters: int, max_iter: int, progress: Progress
+) -> Run:
+    """Move every point to its nearest centre until none moves.
+
+    Only the points that moved change the sums Σ w(b)·k(a, b), so a late step costs little.
+    """
+    everyone = np.arange(len(labels))
+    labels = _refilled(labels, weights, n_clusters)
+    members = membership(labels, weights, n_clusters)
+    sums = gram.times(None, members, progress)
+    constant = weights @ gram.diagonal
+    best = None
+    for step in range(1, max_iter + 1):
+        mass = np.bincount(labels, weights, n_clusters)
+        norms = np.bincount(labels, weights * sums[everyone, labels], n_clusters) / mass**2
+        scores = sums * (-2 / mass)
+        scores += norms
+        objective = float(constant - mass @ norms)
+        if best is not None and objective >= best.objective:
+            break  # only rounding, or a kernel that is not positive definite, can fail to descend
+        best = Run(labels, members / mass, norms, scores, objective, step)
+        nearest = scores.argmin(axis=1)
+        cost = weights * (gram.diagonal + scores[everyone, nearest])
+        labels = _refilled(nearest, cost, n_clusters)
+        moved = np.flatnonzero(labels != best.labels)
+        if not moved.size:
+            break
+        done = step / (step + 10)
+        progress(done, "Moving rows to their nearest cluster")
+        change = membership(labels[moved], weights[moved], n_clusters) - members[moved]
+        members[moved] += change
+        sums += gram.times(moved, change, progress.part(done, done))
+    assert best is not None
+    return best
+
+
+def membership(labels: Ints, weights: Floats, n_clusters: int) -> Floats:
+    """(points, clusters): each point's weight, in its cluster's column."""
+    members = np.zeros((len(labels), n_clusters))
+    members[np.arange(len(labels)), labels] = weights
+    return members
+
+
+def _refilled(labels: Ints, cost: Floats, n_clusters: int) -> Ints:
+    """Give each empty cluster the costliest point that another cluster can spare."""
+    sizes = np.bincount(labels, minlength=n_clusters)
+    if sizes.all():
+        return labels
+    labels = labels.copy()
+    for empty in np.flatnonzero(sizes == 0):
+        point = np.where(sizes[labels] > 1, cost, -np.inf).argmax()
+        sizes[labels[point]] -= 1
+        labels[point], sizes[empty] = empty, 1
+    return labels
