@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from cplcore.arrays import Floats, Ints, checked_weights
 from cplcore.errors import InputError
 from cplcore.solver.exchange import nudges
-from cplcore.solver.reduction import NO_BASIS, Problem, solve, solve_on
+from cplcore.solver.reduction import NO_BASIS, Problem, perfect_fit, solve, solve_on
 
 _NOT_FINITE = "X and delta must hold finite numbers, with no gaps."
 
@@ -49,7 +49,7 @@ def minimize_cpl(
     problem = Problem(X, delta, row_prices, nudges(delta), penalties)
     start = NO_BASIS if basis is None else np.array(basis, dtype=np.int64).ravel()
     if prices is None or row_prices.all():
-        solution = solve(problem, start)
+        solution = perfect_fit(problem) or solve(problem, start)
     else:
         solution = solve_on(problem, np.flatnonzero(row_prices > 0), start)
     if not isfinite(solution.phi):

@@ -14,20 +14,25 @@ not depend on δ, and it is checked against the true δ: if it fails, the nudge 
 These kernels share one file because numba's disk cache misses edits to a callee in another.
 """
 
+from typing import Any
+
 import numpy as np
 from numba import njit
 
 from cplcore.arrays import Floats, Ints
 
 # Reordered sums let loops use vector instructions. NaN and infinity keep their meaning.
-kernel = njit(nogil=True, cache=True, fastmath={"reassoc", "contract"}, error_model="numpy")
-_callee = njit(
+kernel: Any = njit(nogil=True, cache=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+_callee: Any = njit(
     nogil=True,
     fastmath={"reassoc", "contract"},
     error_model="numpy",
     no_cpython_wrapper=True,  # only kernels call these, and wrappers are slow to compile
     no_cfunc_wrapper=True,
 )
+
+# numba compiles a callee again for each literal that reaches it, so counters start as np.int64.
+_int: Any = np.int64
 
 _EPS = float(np.finfo(np.float64).eps)
 # Each of these is relative to the size of the terms that were summed to get the number at hand.
@@ -39,7 +44,7 @@ _NUDGE = 1e-11  # well above rounding, and below the precision of measured data
 _NUDGE_SHRINK = 0.03
 _ROUNDS = 12  # enough shrinking to take any nudge far below rounding
 _STEPS_PER_FEATURE = 50  # a descent takes under ten; beyond this the tableau is built afresh
-_TYPICAL_OF = 33  # values whose median gives the size of δ, whatever wild cells it has
+_TYPICAL_OF = 33  # enough values to tell an order of magnitude
 
 
 @_callee
@@ -48,7 +53,7 @@ def _noise(seed: int) -> float:
     bits = np.uint64(seed + 1) * np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> np.uint64(31))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(29))) * np.uint64(0x94D049BB133111EB)
-    return np.int64(bits) * 2.0**-63  # type: ignore[return-value]
+    return _int(bits) * 2.0**-63
 
 
 @_callee
@@ -83,22 +88,27 @@ def _weighted_select(keys: Floats, weights: Floats, order: Ints, count: int, nee
     return low
 
 
-@kernel
-def nudges(delta: Floats) -> Floats:
-    """A tiny, repeatable shift for each δ, which leaves no vertex with more than n rows on it."""
+@_callee
+def _typical(values: Floats) -> float:
+    """The median size of the first few values that are not 0, which wild cells do not sway."""
     sizes, weights = np.empty(_TYPICAL_OF), np.empty(_TYPICAL_OF)
     order = np.empty(_TYPICAL_OF, np.int64)
-    count = np.int64(0)
-    for value in delta:
+    count = _int(0)
+    for value in values:
         if value != 0.0:
             sizes[count], weights[count], order[count] = abs(value), 1.0, count
             count += 1
             if count == _TYPICAL_OF:
                 break
-    typical = 0.0
-    if count:
-        typical = sizes[order[_weighted_select(sizes, weights, order, count, count / 2)]]
-    nudge = np.empty(len(delta))
+    if count == 0:
+        return 0.0
+    return sizes[order[_weighted_select(sizes, weights, order, count, count / 2)]]
+
+
+@kernel
+def nudges(delta: Floats) -> Floats:
+    """A tiny, repeatable shift for each δ, which leaves no vertex with more than n rows on it."""
+    typical, nudge = _typical(delta), np.empty(len(delta))
     for j in range(len(delta)):
         nudge[j] = _NUDGE * (abs(delta[j]) + typical) * _noise(j)
     return nudge
@@ -107,11 +117,12 @@ def nudges(delta: Floats) -> Floats:
 @_callee
 def _pivot(tableau: Floats, edge: int, column: int) -> None:
     """Move along `edge` to the row in `column`, which takes that edge's place in the basis."""
-    along = tableau[edge]
-    scale = 1.0 / along[column]
+    # A copy, because the loops below are vectorised only if `along` lies outside the tableau.
+    along, line = np.empty(tableau.shape[1]), tableau[edge]
+    scale = 1.0 / line[column]
     for j in range(len(along)):
-        along[j] *= scale
-    along[column] = 1.0
+        along[j] = line[j] = line[j] * scale
+    along[column] = line[column] = 1.0
     for k in range(len(tableau)):
         line = tableau[k]
         factor = line[column]
@@ -159,7 +170,7 @@ def _install(tableau: Floats, X: Floats, typical: Floats, wanted: Ints, slots: I
             continue
         for i in range(n):
             sizes[i] = typical[i] + abs(X[column, i])
-        edge, best = np.int64(-1), _SMALLEST_PIVOT
+        edge, best = _int(-1), _SMALLEST_PIVOT
         for k in range(n):
             if free[k] and tableau[k, column] != 0.0:
                 strength = abs(tableau[k, column]) / _terms(tableau[k], sizes)
@@ -178,7 +189,7 @@ def _steepest_edge(
 
     Also gives its downhill direction (±1), the rate of that fall and the rate of that movement.
     """
-    edge, direction, fall, movement = np.int64(-1), 0.0, 0.0, 1.0
+    edge, direction, fall, movement = _int(-1), 0.0, 0.0, 1.0
     for k in range(len(slots)):
         line = tableau[k]
         slope, moved = 0.0, 0.0
@@ -207,7 +218,7 @@ def _descend(tableau: Floats, prices: Floats, pull: Floats, slots: Ints, mass: F
     for column in slots:
         pull[column] = 0.0
     distances, weights = np.empty(width), np.empty(width)
-    order = np.empty(width, np.int64)
+    order, near = np.empty(width, np.int64), np.empty(width, np.int64)
     stride = np.inf  # how far the last steps went, for their steepness
     for step in range(_STEPS_PER_FEATURE * (n + 1)):
         edge, direction, fall, movement = _steepest_edge(tableau, prices, pull, slots, mass)
@@ -219,13 +230,15 @@ def _descend(tableau: Floats, prices: Floats, pull: Floats, slots: Ints, mass: F
         line = tableau[edge]
         steepness = fall / movement / movement
         reach = 2.0 * stride * steepness
-        count = np.int64(0)
+        count = _int(0)
         for widening in (4.0, np.inf, np.inf):
+            for j in range(width):  # apart from the next loop, so that this one is vectorised
+                speed = pull[j] * direction * line[j]
+                near[j] = (speed > 0.0) & (pull[j] * residuals[j] <= reach * speed)
             count = 0
             for j in range(width):
-                speed = pull[j] * direction * line[j]
-                order[count] = j
-                count += (speed > 0.0) & (pull[j] * residuals[j] <= reach * speed)
+                order[np.uint64(count)] = j
+                count += near[j]
             total = 0.0
             for j in order[:count]:
                 distances[j] = direction * residuals[j] / line[j]
@@ -281,7 +294,7 @@ def _settle(inverse: Floats, slots: Ints, X: Floats, delta: Floats, w: Floats) -
 def _true_vertex(tableau: Floats, slots: Ints, X: Floats, delta: Floats, w: Floats) -> float:
     """Set w to the basis's vertex, with exact zeros where only rounding keeps a weight from 0.
 
-    Gives the mean size of the terms in the basis's rows.
+    Gives the median size of the terms in the basis's rows.
     """
     m, n = X.shape
     inverse, sizes, tidy = np.empty((n, n)), np.empty(n), np.empty(n, np.int64)
@@ -290,12 +303,12 @@ def _true_vertex(tableau: Floats, slots: Ints, X: Floats, delta: Floats, w: Floa
         for i in range(n):
             inverse[k, i] = tableau[k, m + i]
     _settle(inverse, tidy, X, delta, w)
-    size, changed = 0.0, False
+    changed = False
     for k in range(n):
         sizes[k] = _residual(X, delta, w, slots[k])[1] if slots[k] < m else 0.0
-        size += sizes[k] / n
+    size = _typical(sizes)
     for i in range(n):
-        edge, largest, rounding = np.int64(-1), 0.0, 0.0
+        edge, largest, rounding = _int(-1), 0.0, 0.0
         for k in range(n):
             share = abs(inverse[k, i]) * sizes[k]
             rounding += _ZERO_WEIGHT * share
@@ -328,6 +341,18 @@ def audit(
             strays[count] = j
             count += 1
     return value, strays[:count]
+
+
+@kernel
+def exact_fit(X: Floats, delta: Floats, prices: Floats, w: Floats, size: float) -> float:
+    """Φ at w if only rounding keeps it from 0 on every row, else -1."""
+    value = 0.0
+    for j in range(len(X)):
+        residual, terms = _residual(X, delta, w, j)
+        if not abs(residual) <= _ZERO_RESIDUAL * (size + terms) < np.inf:
+            return -1.0
+        value += prices[j] * abs(residual)
+    return value
 
 
 @_callee

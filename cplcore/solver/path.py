@@ -59,7 +59,7 @@ def cost_path(
                     pending.append(middle)
                     continue
             # `above` takes over at the crossing, where they tie. Just past it, it stands alone.
-            lam = min(high, max(low, crossing, rounding / cost_below) * _FINEST)
+            lam = min(high, max(low, crossing, float(rounding / cost_below)) * _FINEST)
             pending[-1] = lam, Vertex(above.w, float(phi_above + lam * cost_above), above.basis)
         if changes:
             path.append(pending[-1])

@@ -10,17 +10,20 @@ from typing import NamedTuple
 import numpy as np
 
 from cplcore.arrays import Floats, Ints
-from cplcore.solver.exchange import audit, exchange, kernel
+from cplcore.solver.exchange import audit, exact_fit, exchange, kernel
 
 NO_BASIS = np.empty(0, np.int64)
 
 # These set only the speed, never the result.
-_TALL = 100  # rows per feature from which a sample saves time
+_TALL = 30  # rows per feature from which a sample saves time
 _SHORT = 1000  # rows below which it does not, however few the features
-_THINNING = 5  # a sample takes one row in this many
+_THINNING = 8  # a sample takes one row in this many
+_PROBE = 2  # rows per feature in the sample that tries for a perfect fit
 _BAND = 2.0  # half the band's width, in standard errors of the sample's plane
-_QUANTILE_ROWS = 1024  # rows from which that width is estimated
-_SAMPLE_SEED = 0
+_NARROWEST = 8  # rows per feature that a band needs even around a good guess
+_CHEAP_BAND = 0.025  # share of the rows below which a Newton step costs more than it saves
+_WIDTH_ROWS = 200  # rows of the band from which its width is estimated
+_GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
 class Problem(NamedTuple):
@@ -57,14 +60,25 @@ def solve(problem: Problem, basis: Ints) -> Solution:
     if len(basis):
         rows = np.unique(basis[(basis >= 0) & (basis < m)])
         start = solve_on(problem, rows, basis, penalty_share=0.0)
-        if (solution := _solve_near(problem, start, band_rows)) is not None:
+        if solution := _solve_near(problem, start, min(band_rows, m // 2)):
             return solution
-    start = solve_on(problem, _sample(m), NO_BASIS, penalty_share=1 / _THINNING)
-    while band_rows < m // 2:
-        if (solution := _solve_near(problem, start, band_rows)) is not None:
+    start = solve_on(problem, _sample(m, _THINNING), NO_BASIS, penalty_share=1 / _THINNING)
+    if solution := _solve_near(problem, *_closer(problem, start, band_rows)):
+        return solution
+    while (band_rows := 2 * band_rows) < m // 2:
+        if solution := _solve_near(problem, start, band_rows):
             return solution
-        band_rows *= 2
     return Solution(*exchange(*problem, start.basis))
+
+
+def perfect_fit(problem: Problem) -> Solution | None:
+    """The plane of a few rows, if every row is on it: then there is nothing to descend."""
+    m, n = problem.X.shape
+    if m < max(_SHORT, _TALL * n) or problem.penalties.any():
+        return None
+    few = solve_on(problem, _sample(m, m // (_PROBE * n)), NO_BASIS)
+    phi = -1.0 if np.isnan(few.phi) else exact_fit(*problem[:3], few.w, few.size)
+    return few._replace(phi=phi) if phi >= 0 else None
 
 
 def solve_on(problem: Problem, rows: Ints, basis: Ints, penalty_share: float = 1.0) -> Solution:
@@ -73,17 +87,47 @@ def solve_on(problem: Problem, rows: Ints, basis: Ints, penalty_share: float = 1
     return solution._replace(basis=_beyond(rows, solution.basis))
 
 
+def _closer(problem: Problem, start: Solution, band_rows: int) -> tuple[Solution, int]:
+    """A start nearer to the minimiser, and the narrower band that it should need.
+
+    Takes Newton steps on Ψ with its kinks rounded off across a band that halves each time. It is
+    only a guess: if it goes astray, the band fails its check.
+    """
+    X, delta, prices, nudge, penalties = problem
+    m, n = X.shape
+    band_rows = min(band_rows, m // 2)
+    narrowest = max(_NARROWEST * n, int(_CHEAP_BAND * m))
+    if band_rows < 2 * narrowest or np.isnan(start.phi):
+        return start, band_rows
+    units = start.basis[start.basis < 0]
+    w, free = start.nudged.copy(), np.ones(n, bool)
+    free[-1 - units] = False
+    with np.errstate(all="ignore"):
+        while True:
+            residuals = delta + nudge - X @ w
+            width = _width(residuals, band_rows)
+            rows = np.flatnonzero(np.abs(residuals) <= width)
+            if band_rows == narrowest:
+                break
+            band = X.take(rows, axis=0)[:, free]
+            slope = (prices * residuals.clip(-width, width)) @ X - width * penalties * np.sign(w)
+            try:
+                w[free] += np.linalg.solve((band.T * prices[rows]) @ band, slope[free])
+            except np.linalg.LinAlgError:
+                return start, band_rows
+            band_rows = max(band_rows // 2, narrowest)
+    nearest = rows[np.argsort(np.abs(residuals[rows]))[: n - len(units)]]
+    return start._replace(nudged=w, basis=np.concatenate([units, nearest])), band_rows
+
+
 def _solve_near(problem: Problem, start: Solution, band_rows: int) -> Solution | None:
     """The minimiser, if a band of about this many rows around `start` is enough to find it."""
     X, delta, prices, nudge, penalties = problem
     if np.isnan(start.phi):
         return start
     residuals = _residuals(X, delta, nudge, start.nudged)
-    distances = np.abs(residuals[:: len(X) // _QUANTILE_ROWS + 1])
-    rank = min(len(distances) * band_rows // len(X), len(distances) - 1)
-    distances.partition(rank)
-    pull = _sides(residuals, prices, distances[rank])
-    basis, room = start.basis, band_rows
+    pull = _sides(residuals, prices, _width(residuals, band_rows))
+    basis, room = start.basis, 2 * band_rows
     while True:
         rows, *folded = _fold(X, delta, prices, nudge, pull)
         w, inner, phi, nudged, size = exchange(*folded, penalties, _within(rows, basis))
@@ -99,16 +143,20 @@ def _solve_near(problem: Problem, start: Solution, band_rows: int) -> Solution |
         pull[strays] = 0.0
 
 
-def _sample(m: int) -> Ints:
-    """One row from each run of `_THINNING`, unevenly, so that periodic tables do not fool it."""
-    return _spread(m // _THINNING)
+def _width(residuals: Floats, band_rows: int) -> float:
+    """The residual within which about this many rows lie."""
+    distances = np.abs(residuals[:: band_rows // _WIDTH_ROWS + 1])
+    rank = len(distances) * band_rows // len(residuals)
+    distances.partition(rank)
+    return distances[rank]
 
 
 @kernel
-def _spread(count: int) -> Ints:
-    rows = np.empty(count, np.int64)
-    for run in range(count):
-        rows[run] = run * _THINNING + int(run * run * 0.6180339887498949) % _THINNING
+def _sample(m: int, spacing: int) -> Ints:
+    """One row from each run of `spacing`, unevenly, so that periodic tables do not fool it."""
+    rows = np.empty(m // spacing, np.int64)
+    for run in range(len(rows)):
+        rows[run] = run * spacing + int(run * run * _GOLDEN_RATIO) % spacing
     return rows
 
 

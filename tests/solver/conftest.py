@@ -1,15 +1,8 @@
 """Seeded problems of every awkward kind, and an independent solver to judge them by."""
 
-from typing import NamedTuple
-
 import numpy as np
 import pytest
 from scipy.optimize import linprog
-
-
-class Case(NamedTuple):
-    X: np.ndarray
-    delta: np.ndarray
 
 
 def _noisy(rng, m, n):
@@ -91,7 +84,7 @@ def draw(request):
 
 def lowest_value(X, delta, prices, penalties):
     """The minimum of Ψ, from HiGHS on the dual linear programme."""
-    m, n = X.shape
+    n = X.shape[1]
     limits = np.concatenate([prices, penalties])
     result = linprog(
         np.concatenate([-delta, np.zeros(n)]),

@@ -1,0 +1,118 @@
+"""Time `minimize_cpl` beside R's quantreg and scikit-learn, and print a Markdown table.
+
+Run `python -m benchmarks.solver`. Times are the best of several runs, in CPU seconds on one thread.
+"""
+
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.linear_model import QuantileRegressor
+from threadpoolctl import threadpool_limits
+
+from cplcore.arrays import Floats
+from cplcore.solver import minimize_cpl
+
+SIZES = [(2_000, 10), (20_000, 10), (200_000, 10), (1_000_000, 10), (2_000, 50), (20_000, 50)]
+KINDS = ["noisy", "half exact", "exact"]
+# Beyond these sizes the simplex peers take seconds to minutes, and are never the fastest.
+SIMPLEX_ROWS = 20_000
+SKLEARN_CELLS = 20_000
+R_SECONDS = 12  # for one table; a method that has not ended by then is left out
+TIMED_SECONDS = 0.3
+# Interior-point methods stop at about this gap, relative to the objective at w = 0.
+AGREEMENT = 1e-7
+
+
+class Timing(NamedTuple):
+    method: str
+    seconds: float
+    value: float
+
+
+def table(kind: str, m: int, n: int) -> tuple[Floats, Floats]:
+    """Cent-rounded columns and a constant. None, half or all of the rows lie on the plane."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(0, 10, (m, n)).round(2)
+    X[:, 0] = 1
+    off_plane = rng.random(m) < {"noisy": 1, "half exact": 0.5, "exact": 0}[kind]
+    return X, X @ rng.integers(1, 4, n) + off_plane * rng.standard_t(3, m)
+
+
+def timed(method: str, fit: Callable[[], Floats], X: Floats, y: Floats) -> Timing:
+    times: list[float] = []
+    while sum(times) < TIMED_SECONDS:
+        start = time.process_time()
+        w = fit()
+        times.append(time.process_time() - start)
+    return Timing(method, min(times), float(np.abs(y - X @ w).sum()))
+
+
+def quantreg(X: Floats, y: Floats) -> list[Timing]:
+    """The methods of quantreg that give an answer in time; none if R is missing."""
+    if shutil.which("Rscript") is None:
+        return []
+    methods = ["fn", "pfn", "br"] if len(X) <= SIMPLEX_ROWS else ["fn", "pfn"]
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "table"
+        np.vstack([X.T, y]).tofile(path)
+        script = Path(__file__).with_suffix(".R")
+        command = ["Rscript", str(script), str(path), *map(str, X.shape), *methods]
+        single = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+        try:
+            output = subprocess.run(
+                command, capture_output=True, env=single, timeout=R_SECONDS
+            ).stdout
+        except subprocess.TimeoutExpired as late:
+            output = late.stdout or b""
+    lines = [line.split() for line in output.decode().splitlines() if line.startswith("result")]
+    return [Timing(method, float(seconds), float(value)) for _, method, seconds, value in lines]
+
+
+def compare(kind: str, m: int, n: int) -> list[str]:
+    """One line of the table. A peer counts only if it reaches the minimum."""
+    X, y = table(kind, m, n)
+    ours = timed("ours", lambda: minimize_cpl(X, delta=y).w, X, y)
+    sklearn = []
+    if X.size <= SKLEARN_CELLS:
+        model = QuantileRegressor(alpha=0, fit_intercept=False)
+        sklearn.append(timed("highs", lambda: model.fit(X, y).coef_, X, y))
+    slack = AGREEMENT * np.abs(y).sum()
+    cells, verdicts = [f"{m:,} x {n}", kind, f"{ours.seconds * 1e3:.2f}"], []
+    for peers in (quantreg(X, y), sklearn):
+        agreeing = [peer for peer in peers if abs(peer.value - ours.value) <= slack]
+        verdicts += [
+            f"{p.method} differs by {p.value - ours.value:+.2g}" for p in peers if p not in agreeing
+        ]
+        if not agreeing:
+            cells += ["-", "-"]
+            continue
+        best = min(agreeing, key=lambda peer: peer.seconds)
+        cells += [
+            f"{best.seconds * 1e3:.1f} ({best.method})",
+            f"{best.seconds / ours.seconds:.1f}x",
+        ]
+    return [*cells, "; ".join(verdicts) or ("not compared" if set(cells[3:]) == {"-"} else "agree")]
+
+
+def main() -> None:
+    print(
+        "| Size | Data | Ours, ms | quantreg, ms | Ratio | scikit-learn, ms | Ratio | Objectives |"
+    )
+    print("|---|---|--:|--:|--:|--:|--:|---|")
+    X, y = table("noisy", *SIZES[1])
+    minimize_cpl(X, delta=y)  # compiles
+    with threadpool_limits(1):
+        for m, n in SIZES:
+            for kind in KINDS:
+                print("|", " | ".join(compare(kind, m, n)), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main()

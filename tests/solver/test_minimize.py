@@ -1,0 +1,108 @@
+import numpy as np
+import pytest
+
+from cplcore import InputError, minimize_cpl
+
+SHAPES = [(1, 1), (4, 2), (5, 20), (40, 3), (150, 8), (1200, 2), (2000, 12)]
+
+
+@pytest.mark.parametrize("shape", SHAPES, ids=str)
+@pytest.mark.parametrize("lam", [0, 2])
+def test_the_minimum_is_that_of_a_linear_programme(draw, highs, shape, lam):
+    m, n = shape
+    rng = np.random.default_rng([m, n, lam])
+    X, delta = draw(rng, m, n)
+    prices = rng.choice([0, 1, 2.5], m) if lam else np.ones(m)
+    costs = rng.choice([0, 1, 3], n)
+    lowest = pytest.approx(highs(X, delta, prices, lam * costs), rel=1e-8, abs=1e-7)
+    starts = [None, rng.integers(-n - 2, m + 2, n), np.zeros(n + 1, int)]
+    for basis, units in zip(starts, 10.0 ** rng.uniform(-8, 8, (3, n)), strict=True):
+        for scale in (1, units):
+            vertex = minimize_cpl(
+                X * scale,
+                delta=delta,
+                prices=prices,
+                lam=lam,
+                feature_costs=costs * scale,
+                basis=basis,
+            )
+            w = vertex.w * scale
+            assert vertex.value == lowest
+            assert prices @ np.abs(delta - X @ w) + lam * costs @ np.abs(w) == lowest
+            rows, reduced = vertex.basis[vertex.basis >= 0], -1 - vertex.basis[vertex.basis < 0]
+            assert len(set(vertex.basis)) == n
+            assert X[rows] @ w == pytest.approx(delta[rows])
+            assert not w[reduced].any()
+
+
+def test_tall_tables_give_the_same_minimum_in_any_order_and_from_any_start(draw):
+    rng = np.random.default_rng(0)
+    X, delta = draw(rng, 30_000, 6)
+    first, order = minimize_cpl(X, delta=delta), np.argsort(delta)
+    same = pytest.approx(first.value, rel=1e-11, abs=1e-7)
+    assert minimize_cpl(X[order], delta=delta[order]).value == same
+    assert minimize_cpl(X, delta=delta, basis=first.basis).value == same
+    np.testing.assert_array_equal(minimize_cpl(X, delta=delta).w, first.w)
+
+
+@pytest.mark.parametrize("m", [200, 5000])
+def test_a_large_offset_changes_only_the_constant(m):
+    rng = np.random.default_rng(0)
+    X = np.column_stack([np.ones(m), rng.integers(0, 100, m), rng.normal(size=m)])
+    delta = (X @ [1, 2, 3] + rng.normal(0, 0.1, m)).round(2)
+    plain = minimize_cpl(X, delta=delta)
+    for shifted in (
+        minimize_cpl(X + np.array([0, 1.8e9, 0]), delta=delta),
+        minimize_cpl(X, delta=delta + 1.8e9),
+    ):
+        assert shifted.value == pytest.approx(plain.value, rel=1e-5)
+        assert shifted.w[1:] == pytest.approx(plain.w[1:], rel=1e-4)
+
+
+@pytest.mark.parametrize("m", [100, 5000])
+@pytest.mark.parametrize("wild", [0, 1e3, 1e30])
+def test_exact_rows_give_exact_zeros_whatever_the_wild_cells(m, wild):
+    X = np.random.default_rng(0).lognormal(2, 0.5, (m, 6)).round(2)
+    delta = (X[:, 0] + 2 * X[:, 1]).round(2)
+    delta[::25] += wild
+    assert minimize_cpl(X, delta=delta).w == pytest.approx([1, 2, 0, 0, 0, 0], rel=1e-12, abs=0)
+
+
+def test_theorem_1_zero_exactly_on_a_plane_that_misses_the_origin():
+    X = np.random.default_rng(0).normal(size=(50, 3))
+    X[:, 2] = X[:, 0] - X[:, 1]
+    assert minimize_cpl(X).value > 1
+    X[:, 2] += 5
+    assert minimize_cpl(X).value == pytest.approx(0, abs=1e-12)
+    X[0, 2] += 0.5
+    assert minimize_cpl(X).value == pytest.approx(0.1)
+
+
+def test_invariance_and_monotonicity(draw):
+    rng = np.random.default_rng(0)
+    X, delta = draw(rng, 120, 5)
+    value = minimize_cpl(X, delta=delta).value
+    mixed = minimize_cpl(X @ rng.normal(size=(5, 5)), delta=delta).value
+    assert mixed == pytest.approx(value, abs=1e-8), "eq. 20"
+    for lam in (0, 1):
+        value = minimize_cpl(X, delta=delta, lam=lam).value
+        assert minimize_cpl(X[:90], delta=delta[:90], lam=lam).value <= value + 1e-9, "Property I"
+        assert minimize_cpl(X[:, :3], delta=delta, lam=lam).value >= value - 1e-9, "Property II"
+
+
+@pytest.mark.parametrize("m", [10, 5000])
+@pytest.mark.parametrize("cell", [np.nan, np.inf])
+def test_a_cell_that_is_not_finite_is_refused(m, cell):
+    for row in range(10):
+        X = np.random.default_rng(0).normal(size=(m, 3))
+        X[row, 1] = cell
+        with pytest.raises(InputError, match="finite"):
+            minimize_cpl(X)
+
+
+@pytest.mark.parametrize(
+    "setting", [{"lam": -1}, {"delta": [1, 2]}, {"prices": [1, -1, 1]}, {"feature_costs": [1]}]
+)
+def test_a_bad_setting_is_named(setting):
+    with pytest.raises(InputError, match=next(iter(setting))):
+        minimize_cpl(np.eye(3), **setting)
