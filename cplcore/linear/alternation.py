@@ -18,6 +18,8 @@ from cplcore.solver import minimize_cpl
 # A CPL fit shrugs off a wild value in the explained column, but not in a term. Rows with a cell
 # this many spreads out get a plane, and have no say in where it lies.
 WILD = 100.0
+# In comparing starts, rows nearer than this many spreads are all as good as on the plane.
+_CLOSE = 0.03
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,12 @@ class Alternation:
     trim: float
 
     def penalty(self, plane: Plane) -> float:
-        return self.lam * float(self.sample.costs[plane.cols[1:]] @ np.abs(plane.w[1:]))
+        """What every row pays: λ's charge, and the explained column's rounding.
+
+        Without the second, a flag would be the best of planes, with half of the rows exactly on it.
+        """
+        charge = self.sample.costs[plane.cols[1:]] @ np.abs(plane.w[1:])
+        return float(self.lam * charge + self.sample.floor[plane.left])
 
     def losses(self, planes: Sequence[Plane]) -> Floats:
         """K x m; infinite where a row lacks one of the plane's columns."""
@@ -50,6 +57,14 @@ class Alternation:
         prices = self.prices * ((labels >= 0) | ~usable)
         value = prices @ np.where(usable, np.minimum(least, WILD), 1) / (prices.sum() or 1)
         return labels, least, float(value)
+
+    def misfit(self, planes: Sequence[Plane]) -> float:
+        """How starts are compared: the mean log loss, which favours planes that hold many rows
+        tightly over planes that pass between the outliers."""
+        labels, least, _ = self.assigned(planes)
+        prices = self.prices * ((labels >= 0) | np.isinf(least))
+        loss = np.where(np.isinf(least), 1, least)
+        return float(prices @ np.log(loss + _CLOSE) / (prices.sum() or 1))
 
     def run(
         self, planes: Sequence[Plane], max_iter: int, tol: float, pause: Callable[[], None]

@@ -168,5 +168,13 @@ def _step(distinct: Floats, dust: float) -> float:
         # A few values are on some grid by luck, so only a power of ten is believed of them.
         believed = len(gaps) >= 3 or step in powers
         if believed and np.mean(off <= dust + 1e-9 * gaps) >= _ON_GRID and step > 100 * dust:
-            return float(step)
+            return _coarser(gaps, float(step))
     return 0.0
+
+
+def _coarser(gaps: Floats, step: float) -> float:
+    """A grid that was rounded in its turn, as whole degrees are after a change of units."""
+    unit = float(gaps[gaps <= gaps[0] + 1.5 * step].mean())
+    multiples = np.round(gaps / unit)
+    on_grid = np.abs(gaps - unit * multiples) <= step * np.minimum(multiples, 2)
+    return unit if len(gaps) >= 8 and unit > 20 * step and on_grid.mean() >= _ON_GRID else step

@@ -144,7 +144,7 @@ def _gate(plane: Plane, fitter: Fitter, tau1: float | None) -> Gate:
         Line.unscaled(fitter.columns, plane.cols, plane.w, plane.theta),
         tolerance=tolerance * unit,
         scale=plane.scale * unit,
-        tail=plane.tail,
+        tail=max(plane.tail, 0.0),
         height=math.log(noise.peak(plane.tail) / plane.scale / plane.chance_density),
     )
 

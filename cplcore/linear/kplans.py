@@ -161,7 +161,7 @@ class KPlans(PlaneEstimator):
             planes = quick.completed([] if start else found, count, cols, rng)
             if start or len(found) < count:
                 planes, _ = quick.run(planes, min(self.max_iter, _START_ROUNDS), self.tol, pause)
-            best = min(best, (whole.assigned(planes)[2], planes), key=lambda pair: pair[0])
+            best = min(best, (whole.misfit(planes), planes), key=lambda pair: pair[0])
         pause = partial(progress, 0.9, "Fitting the planes to every row")
         return whole.run(best[1], self.max_iter, self.tol, pause)[0]
 
@@ -275,6 +275,5 @@ def _with_terms(plane: Plane, sample: Sample, members: Mask, lam: float | None) 
     if lam is None and inliers.sum() > 2 * len(cols):
         # The rows have been shared out by now, so no term may come in that some of them lack.
         lacking = np.isnan(sample.z[:, members]).any(axis=1)
-        limited = replace(sample, kin=sample.kin | lacking)
-        cols, w, theta = terms.select(limited, cols, inliers * 1.0, scale, np.zeros_like(lacking))
+        cols, w, theta = terms.select(sample, cols, inliers * 1.0, scale, lacking, lacking)
     return Plane(cols, w, theta, scale, size=members.sum() + 1.0, raw_scale=raw)

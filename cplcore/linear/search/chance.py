@@ -41,7 +41,9 @@ def _obeying(z: Floats, planes: Sequence[Plane], rng: np.random.Generator) -> Fl
     for k, plane in enumerate(planes):
         w[k, plane.cols] = plane.w
         count = z.shape[1]
-        draws = rng.standard_t(1 / plane.tail, count) if plane.tail else rng.standard_normal(count)
+        draws = (
+            rng.standard_t(1 / plane.tail, count) if plane.tail > 0 else rng.standard_normal(count)
+        )
         sides[k] = plane.theta + plane.raw_scale * draws
         for earlier, col in solved:
             sides[k] -= w[k, col] * sides[earlier]

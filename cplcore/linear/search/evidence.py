@@ -28,6 +28,8 @@ _PRIOR = 4.0
 # Within its clumps, a group's noise must be at most this share of the explained column's spread.
 _WITHIN_CLUMPS = 0.7
 _CLUMP_ROWS = 400
+# Two groups overlap if this share of either is in both, and that stands out from their flanks.
+_SHARED = 0.1
 
 
 @dataclass(frozen=True)
@@ -40,8 +42,11 @@ class Evidence:
     """Whether most rows in its core are there because of it."""
 
 
-def weigh(plane: Plane, sample: Sample, unclaimed: Floats, chance: Floats) -> Evidence:
-    """What `plane` adds to a view that leaves the rows `unclaimed`."""
+def weigh(plane: Plane, sample: Sample, unclaimed: Floats, chance: Floats | None) -> Evidence:
+    """What `plane` adds to a view that leaves the rows `unclaimed`.
+
+    With no `chance` table, the explained column's own shape is not held against it either.
+    """
     r = plane.residuals(sample.z)
     distance, known = np.abs(r), ~np.isnan(r)
     once = 1 / _repeats(sample.keys, plane.cols) * known
@@ -52,15 +57,16 @@ def weigh(plane: Plane, sample: Sample, unclaimed: Floats, chance: Floats) -> Ev
         (pool[distance <= times * core].sum() - inside) / (times - 1)
         for times in (noise.FLANK, noise.FLANK**2)
     )
-    by_luck = pool[plane.hits(chance)].sum()
+    by_luck = 0.0 if chance is None else pool[plane.hits(chance)].sum()
 
     own = noise.density(r, plane.scale, plane.tail)
     near = np.flatnonzero(own * once)
+    alone = plane.chance_density if chance is None else sample.density[plane.left, near]
     rival = np.maximum(
-        np.maximum(sample.density[plane.left, near], max(beside, by_luck) / total / (2 * core)),
+        np.maximum(alone, max(beside, by_luck) / total / (2 * core)),
         sample.atom[plane.left, near] * noise.peak(plane.tail) / plane.scale,
     )
-    saved = _mixture_gain(own[near] / rival, unclaimed[near], once[near], total - pool[near].sum())
+    saved = mixture_gain(own[near] / rival, unclaimed[near], once[near], total - pool[near].sum())
     return Evidence(
         gain=saved - _cost(plane, sample.width, inside),
         distinct=inside,
@@ -77,7 +83,7 @@ def _cost(plane: Plane, width: int, rows: float) -> float:
 
 
 @njit(nogil=True, cache=True)
-def _mixture_gain(ratio: Floats, unclaimed: Floats, once: Floats, far: float) -> float:
+def mixture_gain(ratio: Floats, unclaimed: Floats, once: Floats, far: float) -> float:
     """The log-likelihood ratio at the best share of the unclaimed rows for the plane.
 
     `ratio` is its density over the rival's on the rows within reach; `far` counts the others.
@@ -135,16 +141,23 @@ def holds_within_clumps(plane: Plane, z: Floats, members: Mask) -> bool:
     return bool(max(error, 1e-12) < _WITHIN_CLUMPS * spread)
 
 
-def share_rows(one: Plane, other: Plane, z: Floats) -> bool:
+def share_rows(one: Plane, other: Plane, sample: Sample) -> bool:
     """Whether two planes hold the same rows by more than crossing: then they are two views."""
+    distances = [np.abs(plane.residuals(sample.z)) / plane.core for plane in (one, other)]
+    in_both = (distances[0] <= 1) & (distances[1] <= 1)
+    both = float(np.count_nonzero(in_both))
     if one.left == other.left and max(one.scale, other.scale) < 3 * min(one.scale, other.scale):
-        return False  # rival accounts of one column
-    distances = [np.abs(plane.residuals(z)) / plane.core for plane in (one, other)]
-    both = np.count_nonzero((distances[0] <= 1) & (distances[1] <= 1))
+        # Two rules for one column agree wherever the terms in which they differ are at their usual
+        # value, as two prices for tolls do on free roads. That is one crossing, however crowded.
+        difference = np.zeros(sample.width)
+        difference[one.cols] += one.w
+        difference[other.cols] -= other.w
+        differing = np.flatnonzero(np.abs(difference) > min(one.core, other.core))
+        if len(differing) and both:
+            both = len(np.unique(sample.keys[np.ix_(differing, in_both)].sum(axis=0)))
     for mine, theirs in (distances, distances[::-1]):
         on_theirs = mine[theirs <= 1]
-        beside = (np.count_nonzero(on_theirs <= noise.FLANK) - both) / (noise.FLANK - 1)
-        by_crossing = max(beside, 1.0)
-        if both > 0.2 * len(on_theirs) and both > 2 * _OVER_FLANKS * by_crossing:
+        beside = np.count_nonzero((on_theirs > 1) & (on_theirs <= noise.FLANK)) / (noise.FLANK - 1)
+        if both > _SHARED * len(on_theirs) and both > 2 * _OVER_FLANKS * max(beside, 1):
             return True
     return False

@@ -8,8 +8,9 @@ import numpy as np
 from cplcore.arrays import Floats, Ints, Mask
 from cplcore.linear.search import fitting
 from cplcore.linear.search.evidence import holds_within_clumps, share_rows, weigh
+from cplcore.linear.search.noise import BOX
 from cplcore.linear.search.plane import Plane, owners, unclaimed
-from cplcore.linear.search.proposals import Proposer, Rough, extensions, parallels
+from cplcore.linear.search.proposals import Proposer, Rough, extensions, level, parallels
 from cplcore.linear.search.sample import GAUSSIAN_MEAN_ABS, Sample
 from cplcore.progress import Progress
 
@@ -17,9 +18,8 @@ from cplcore.progress import Progress
 _PATIENCE = 10
 # A proposal is skipped when this share of its rows was in one that has been fitted already.
 _TRIED = 0.7
-# An equation in a row number must hold on this share of the rows. Short runs of a sorted table
-# obey all sorts of equations in it.
-_COUNTER_SHARE = 0.1
+# A level regime must hold this share of the rows that the view's other groups leave.
+_REST = 0.6
 DEBUG = False
 
 
@@ -51,22 +51,23 @@ class Growth:
     _tried: list[Mask] = field(default_factory=list)
 
     def __post_init__(self) -> None:
+        self._tried_level = -1
         self._known = [plane for view in self.earlier for plane in view]
-        self._set_aside = np.isin(np.arange(self.sample.width), [p.left for p in self._known])
+        self._set_aside = fitting.explained(self._known, self.sample)
         self._free = unclaimed(self.planes, self.sample.z)
 
     def run(self, leads: Sequence[Plane], progress: Progress) -> None:
         """Search in rounds. After one that finds nothing, the next tries harder, up to a limit."""
         efforts = (0.04, 0.2, 1.0)
-        level = 0
-        while level < len(efforts) and self._free.sum() >= self.limits.fewest:
-            progress(1 - self._free.mean() * (1 - level / 4), "Looking for equations")
+        tier = 0
+        while tier < len(efforts) and self._free.sum() >= self.limits.fewest:
+            progress(1 - self._free.mean() * (1 - tier / 4), "Looking for equations")
             before = self._free.sum()
-            self._consider(self._proposals(efforts[level], leads))
+            self._consider(self._proposals(efforts[tier], leads))
             if self._free.sum() < before - self.limits.fewest / 2:
                 self.settle()
             else:
-                level += 1
+                tier += 1
         self.settle(tails=True)
 
     def _pool(self) -> Ints:
@@ -99,9 +100,8 @@ class Growth:
             for k in range(min(len(view), 4) if len(view) > 1 else 0):
                 rows = np.flatnonzero((labels == k) & (self._free > 0.5))
                 if len(rows) > max(self.limits.fewest, 2 * self.sample.width):
-                    own = [p.left for p in self._known if p.hits(self.sample.z)[rows].mean() > 0.5]
-                    set_aside = np.isin(np.arange(self.sample.width), own)
-                    roughs.append(proposer.regressions(rows, set_aside))
+                    own = [p for p in self._known if p.hits(self.sample.z)[rows].mean() > 0.5]
+                    roughs.append(proposer.regressions(rows, fitting.explained(own, self.sample)))
         return roughs
 
     def _consider(self, proposals: Iterable[Plane]) -> None:
@@ -144,12 +144,12 @@ class Growth:
                     round(plane.gain),
                 ),
             )
-        if plane is None or not self._admissible(plane, self._free, self.planes):
+        if plane is None or not self._admissible(plane):
             return False
         z = self.sample.z
         hits = plane.hits(z)
         rivals = [other for other in self.planes if not _supersedes(plane, hits, other, z)]
-        if any(share_rows(plane, other, z) for other in rivals):
+        if any(share_rows(plane, other, self.sample) for other in rivals):
             if DEBUG:
                 print("      deferred")
             self.deferred.append(plane)
@@ -162,6 +162,9 @@ class Growth:
         if not plane.borrowed:
             for parallel in parallels(plane, self.sample, self._pool(), self.limits.fewest):
                 self._offer(parallel)
+            if len(pool := self._pool()) >= self.limits.fewest and self._tried_level != plane.left:
+                self._tried_level = plane.left
+                self._offer(level(plane, self.sample, pool))
         return True
 
     def _fitted(self, rough: Plane, free: Floats) -> Plane | None:
@@ -176,29 +179,46 @@ class Growth:
         return best
 
     def _polished(self, rough: Plane, free: Floats) -> Plane | None:
-        plane = fitting.polish(rough, self.sample, free, self._set_aside)
+        sample = self.sample
+        plane = fitting.polish(rough, sample, free, self._known)
+        start = plane if plane and fitting.may_be_exact(plane, sample) else rough
+        if rough.tail != BOX and fitting.may_be_exact(start, sample):
+            start = rough if fitting.may_be_exact(rough, sample) else start
+            exact = fitting.polish(fitting.boxed(start, sample), sample, free, self._known)
+            both = exact and plane and exact.left == plane.left
+            plane = fitting.best_noise([exact, plane], sample, free) if both else plane or exact
         return None if plane is None else self._weighed(plane, free)
 
     def _weighed(self, plane: Plane, free: Floats) -> Plane:
         """The plane with its gain, which is 0 for one that is too small or does not stand out."""
         evidence = weigh(plane, self.sample, free, self.chance)
+        if not evidence.stands_out and self._is_regime(plane, free) and not self.earlier:
+            evidence = weigh(plane, self.sample, free, None)
         fewest = max(self.limits.fewest, 2 * len(plane.cols) + 1)
-        if self.sample.counter[plane.cols].any():
-            fewest = max(fewest, _COUNTER_SHARE * self.sample.rows)
         counts = evidence.stands_out and evidence.distinct >= fewest
         if DEBUG and not counts:
             print("      ", evidence)
         return replace(plane, gain=evidence.gain if counts else 0.0)
 
-    def _admissible(self, plane: Plane, free: Floats, others: Sequence[Plane]) -> bool:
+    def _is_regime(self, plane: Plane, free: Floats) -> bool:
+        """Whether it is what a column does on the rest of the rows, having a rule on some.
+
+        Such a plane may be nearly level. The column's peak at that level is then the plane's own
+        doing, and no argument against it.
+        """
+        return plane.size > _REST * free.sum() and any(
+            other.left == plane.left and set(plane.cols) <= set(other.cols) and other.size > 0
+            for other in self.planes
+            if other.theta != plane.theta
+        )
+
+    def _admissible(self, plane: Plane) -> bool:
         if plane.gain <= 0 or plane.raw_scale * GAUSSIAN_MEAN_ABS > self.limits.loosest:
             return False
-        # Where a column obeys a proper rule on some rows, staying level on others is one too.
-        regime = any(
-            other.left == plane.left and set(plane.cols) <= set(other.cols) for other in others
+        members = fitting.membership(plane, self.sample, self._free) > 0.5
+        return self._is_regime(plane, self._free) or (
+            members.any() and holds_within_clumps(plane, self.sample.z, members)
         )
-        members = fitting.membership(plane, self.sample, free) > 0.5
-        return regime or (members.any() and holds_within_clumps(plane, self.sample.z, members))
 
     def settle(self, *, tails: bool = False) -> None:
         """Refit the groups together, then drop those that no longer pay, weakest first."""
@@ -213,7 +233,7 @@ class Growth:
                 rest = free(k)
                 if tails and sweep == 1:
                     plane = fitting.with_best_tail(plane, self.sample, rest)
-                polished = fitting.polish(plane, self.sample, rest, self._set_aside)
+                polished = fitting.polish(plane, self.sample, rest, self._known)
                 self.planes[k] = polished or replace(plane, size=0.0)
                 odds[k] = self.planes[k].odds(z)
         while self.planes:

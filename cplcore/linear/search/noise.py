@@ -1,7 +1,8 @@
 """The noise around a plane, and the compiled loop that fits a plane to the rows near it.
 
 A group's residuals follow Student's t with `tail` = 1/ν, so 0 is Gaussian and 1 is Cauchy. They
-sit on top of clutter: the rows of no group, spread evenly as far as the plane can see.
+sit on top of clutter: the rows of no group, spread evenly as far as the plane can see. The tail
+`BOX` stands for an exact rule whose result was rounded: an even spread with sharp edges.
 """
 
 import math
@@ -11,7 +12,10 @@ from numba import njit
 
 from cplcore.arrays import Floats, Ints
 
+BOX = -1.0
 TAILS = (0.0, 0.25, 0.5, 1.0)
+# The box's edge, in scales: a little over half a rounding step, as its terms may be rounded too.
+_EDGE = 1.9
 # A group's core is this many scales wide on each side, and holds 70% (Cauchy) to 95% of it.
 CORE = 2.0
 # Its flanks run from the core's edge to this many times as far.
@@ -28,12 +32,14 @@ _LEAST_PEAK = 3.0
 @njit(nogil=True, cache=True)
 def reach(tail: float) -> float:
     """How many scales from its plane a row can be and still belong: 5 if Gaussian, 40 if Cauchy."""
-    return 5.0 + 35.0 * tail
+    return 2.5 if tail == BOX else 5.0 + 35.0 * tail
 
 
 @njit(nogil=True, cache=True)
 def peak(tail: float) -> float:
     """The density at 0 for unit scale."""
+    if tail == BOX:
+        return 0.5 / _EDGE
     if tail == 0.0:
         return 1.0 / math.sqrt(2.0 * math.pi)
     half = 0.5 / tail
@@ -43,6 +49,8 @@ def peak(tail: float) -> float:
 @njit(nogil=True, cache=True)
 def _falloff(square: float, tail: float) -> float:
     """The density at a residual of √`square` scales, as a share of the peak."""
+    if tail == BOX:
+        return 1.0 / (1.0 + (square / _EDGE**2) ** 8)
     if tail == 0.0:
         return math.exp(-0.5 * square)
     return (1.0 + tail * square) ** (-0.5 - 0.5 / tail)
@@ -131,7 +139,10 @@ def refine(
     for _ in range(rounds):
         r = residuals(z, cols, w, theta)
         odds_at_peak = max(size * peak(tail) / scale / clutter, _LEAST_PEAK)
-        limit, inner, outer = reach(tail) * scale, CORE * scale, CORE * FLANK * scale
+        # Clutter is measured where little of the group is left: further out for heavy tails.
+        limit, heavy = reach(tail) * scale, max(tail, 0.0)
+        inner = CORE * scale * reach(heavy) / reach(0.0)
+        outer = FLANK * inner
         count, size, square, beside, loose = 0, 0.0, 0.0, 0.0, 0.0
         for i in range(len(r)):
             distance, free = abs(r[i]), unclaimed[i]
@@ -141,7 +152,7 @@ def refine(
                 member = odds / (1.0 + odds)
                 free *= 1.0 - member
                 if member > 1e-3:
-                    weight = member * (1.0 + tail) / (1.0 + tail * t2)
+                    weight = member * (1.0 + heavy) / (1.0 + heavy * t2)
                     size += member
                     square += weight * distance * distance
                     root = math.sqrt(weight)
@@ -172,7 +183,7 @@ def refine(
         by_chance = (loose + 1.0) * CHANCE_DENSITY / math.sqrt(length)
         clutter = max(beside / (2.0 * (outer - inner)), by_chance)
         raw = math.sqrt(max(square - moved, 0.0) / (size - moving - 1))
-        before, scale = scale, max(raw, floor)
+        before, scale = scale, floor if tail == BOX else max(raw, floor)
         if abs(scale - before) + math.sqrt(moved / size) < _SETTLED * scale:
             break
     state[0], state[1], state[2], state[3] = theta, scale, size, clutter

@@ -46,9 +46,9 @@ class Plane:
     def tolerance(self) -> float:
         """The residual at which a row is as likely to be clutter as to belong."""
         odds = max(self.size * noise.peak(self.tail) / self.scale / self.clutter, 1.0)
-        tail = self.tail
+        tail = max(self.tail, 0)
         square = (odds ** (2 * tail / (1 + tail)) - 1) / tail if tail else 2 * np.log(odds)
-        return self.scale * float(np.clip(np.sqrt(square), noise.CORE, noise.reach(tail)))
+        return self.scale * float(np.clip(np.sqrt(square), noise.CORE, noise.reach(self.tail)))
 
     def residuals(self, z: Floats) -> Floats:
         return noise.residuals(z, self.cols, self.w, self.theta)

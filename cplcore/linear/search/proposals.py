@@ -184,13 +184,23 @@ def parallels(plane: Plane, sample: Sample, pool: Ints, least: float) -> list[Pl
     crowd = np.searchsorted(r, r + plane.core, "right") - np.searchsorted(r, r - plane.core)
     wide = noise.FLANK * plane.core
     around = np.searchsorted(r, r + wide, "right") - np.searchsorted(r, r - wide) - crowd
-    crowd[crowd < 0.6 * around] = 0
+    expected = np.maximum(around / (noise.FLANK - 1), len(r) * plane.chance_density * plane.core)
+    crowd[crowd < 2 * expected + 3 * np.sqrt(expected)] = 0
     found: list[Plane] = []
     while len(r) and len(found) < 16 and crowd.max() >= least:
         shift = r[crowd.argmax()]
         found.append(replace(plane, theta=plane.theta + shift, size=crowd.max(), borrowed=True))
         crowd[np.abs(r - shift) <= 2 * plane.core] = 0
     return found
+
+
+def level(plane: Plane, sample: Sample, pool: Ints) -> Plane:
+    """The same columns with no slope, at the value that the explained one has on the pool."""
+    values = sample.filled[plane.left, pool]
+    middle = float(np.median(values))
+    scale = float(np.median(np.abs(values - middle))) + plane.scale
+    flat = np.eye(len(plane.cols))[0]
+    return Plane(plane.cols, flat, middle, scale, size=len(pool), clutter=0.1 * len(pool))
 
 
 def extensions(plane: Plane, sample: Sample, unclaimed: Floats) -> list[Plane]:

@@ -12,6 +12,8 @@ from cplcore.linear.columns import Columns
 # is allowed for, so that no term is ever added to explain it.
 ROUNDING_NOISE = 0.3
 GAUSSIAN_MEAN_ABS = float(np.sqrt(2 / np.pi))
+# A column with no more different values than this may be a calendar's: an hour, a day, a month.
+_CALENDAR = 60
 
 
 @dataclass(frozen=True)
@@ -32,11 +34,14 @@ class Sample:
     """Random, and equal for a column's equal values: their sum tells repeats on some columns."""
     floor: Floats
     """The least noise that an equation for this column can have."""
+    rounded: Mask
+    """Columns whose floor is that of their rounding."""
     grain: Floats
     """The usual distance between the column's distinct values."""
     counter: Mask
     """Columns that merely number the rows."""
     kin: Mask
+    """n x n: pairs of which neither may explain the other, since one is made from the other."""
     costs: Floats
     target: int
     """The column that every equation must explain, or -1."""
@@ -72,6 +77,8 @@ def draw(
         atom[j, known] = (counts[which] - 1) / len(which)
         keys[j, known] = rng.integers(2**63, size=len(values), dtype=np.uint64)[which]
         grain[j] = max(step[j], np.median(atom[j, known] / density[j, known]))
+    floor = np.maximum(ROUNDING_NOISE * step, noise / GAUSSIAN_MEAN_ABS)
+    counter = _counters(columns)
     return Sample(
         origin=origin,
         z=z,
@@ -79,10 +86,11 @@ def draw(
         density=density,
         atom=atom,
         keys=keys,
-        floor=np.maximum(ROUNDING_NOISE * step, noise / GAUSSIAN_MEAN_ABS),
+        floor=floor,
+        rounded=(columns.step > 0) & (floor == ROUNDING_NOISE * step),
         grain=grain,
-        counter=_counters(columns),
-        kin=columns.kin(),
+        counter=counter,
+        kin=columns.kin() | _sort_keys(filled, counter),
         costs=columns.costs,
         target=-1 if columns.target is None else columns.target,
     )
@@ -114,3 +122,19 @@ def _counters(columns: Columns) -> Mask:
         column = columns.values[j]
         found[j] = np.ptp(column) == rows - 1 and len(np.unique(column)) == rows
     return found
+
+
+def _sort_keys(z: Floats, counter: Mask) -> Mask:
+    """Pairs of a row number and a column that the table may be sorted by, which says nothing.
+
+    In a table of two or three columns, a count from 1 is more likely the x of an experiment.
+    """
+    pairs = np.zeros((len(z), len(z)), dtype=bool)
+    for j in np.flatnonzero(counter) if len(z) > 3 else ():
+        steps = np.diff(z[:, np.argsort(z[j])], axis=1)
+        ordered = (steps >= 0).all(axis=1) | (steps <= 0).all(axis=1)
+        levels = np.array([len(np.unique(column)) for column in z])
+        pairs[j] = (2 * levels <= min(2 * _CALENDAR, levels[j])) | ordered & (steps == 0).any(
+            axis=1
+        )
+    return pairs | pairs.T

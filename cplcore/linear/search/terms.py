@@ -37,17 +37,20 @@ def covariance(z: Floats, weights: Floats) -> tuple[Floats, Floats]:
 
 
 def select(
-    sample: Sample, cols: Ints, weights: Floats, scale: float, set_aside: Mask
+    sample: Sample, cols: Ints, weights: Floats, scale: float, set_aside: Mask, barred: Mask
 ) -> tuple[Ints, Floats, float]:
     """The cheapest columns, weights and θ that explain `cols[0]` on the weighted rows.
 
     Of two equally short equations it takes the one with cheaper features, and without the columns
-    `set_aside`, which other equations already explain.
+    `set_aside`, which other equations already explain. Columns that are `barred` stay out.
     """
     rows = np.flatnonzero(weights > 0.05)[:_ROWS]
     weights = weights[rows]
     z = sample.filled[:, rows]
-    others = np.setdiff1d(np.flatnonzero(~sample.kin[cols[0]]), cols, assume_unique=True)
+    free = ~(barred | sample.kin[cols[0]])
+    cols = np.append(cols[0], cols[1:][free[cols[1:]]])
+    free[cols] = False
+    others = np.flatnonzero(free)
     if len(others) > _SHORTLIST:
         others = _shortlist(z, cols, others)
     offered = np.concatenate([cols, others])

@@ -93,4 +93,4 @@ def _but(plane: Plane, view: Sequence[Plane]) -> list[Plane]:
 
 
 def _overlap(one: Sequence[Plane], other: Sequence[Plane], sample: Sample) -> bool:
-    return any(share_rows(a, b, sample.z) for a in one for b in other)
+    return any(share_rows(a, b, sample) for a in one for b in other)
