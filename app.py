@@ -21,6 +21,7 @@ PAGES = {
 
 
 def main() -> None:
+    shell.dress()
     menu = {
         section: [
             st.Page(shell.script(name), title=title, icon=f":material/{icon}:")
@@ -30,7 +31,7 @@ def main() -> None:
         for section, pages in PAGES.items()
     }
     page = st.navigation(menu, position="top")
-    shell.dress(page.title)
+    st.set_page_config(f"{page.title} · CPL Explorer")
     page.run()
 
 

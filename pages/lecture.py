@@ -12,7 +12,10 @@ from pages.components.text import notice
 MOST_ROWS = 1000  # an audience cannot follow more points than this
 
 st.title("Step by step", anchor=False)
-st.caption("Bobrowski's procedures as he printed them. They find lines; K-means finds clumps.")
+st.caption(
+    "Bobrowski's procedures as he printed them, beside K-means. Φ is a line's average error, τ1 "
+    "the noise, τ2 the error allowed, λ the price of a term, Ψ error plus price, ε a tiny move."
+)
 
 data = state.current()
 with st.sidebar:
@@ -36,7 +39,7 @@ with st.sidebar:
     groups = st.slider("Number of groups (K)", 1, 6, 3, key="lecture-k", persist_state="session")
     if procedure == "Algorithm 1":
         st.caption("Here K is for K-means alone: Algorithm 1 finds its own.")
-        margin = "Rows are omitted until their average distance from w·x = 1 is below this."
+        margin = "Rows are omitted until the line's average error (Φ) is below this."
         auto_slider("Noise (τ1)", "lecture-tau1", log_stops(1e-4, 1), None, margin)
         back_to_auto("lecture-tau1")
     own = data is not None and st.toggle(

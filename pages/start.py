@@ -9,6 +9,7 @@ from pages.components import jobs, state
 from pages.components.controls import controlled, reset
 from pages.components.examples import example_cards
 from pages.components.reading import reading_report, table_source
+from pages.components.rows import show_rows
 from pages.components.settings import SLIDERS
 from pages.components.shell import SKETCH, script
 from pages.components.text import code, notice
@@ -68,7 +69,7 @@ def show_table(data: state.Data) -> None:
     if state.update(*reading_report(data.reading, data.recipe)):
         st.rerun()
     choose_columns(data)
-    st.dataframe(table.head(PREVIEW_ROWS), height=250, placeholder="", alt="The table's first rows")
+    show_rows(table.head(PREVIEW_ROWS), "The table's first rows", height=232)
 
 
 words, sketch = st.columns([3, 2], gap="large", vertical_alignment="center")

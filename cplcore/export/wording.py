@@ -15,7 +15,7 @@ from cplcore.tables import power_law
 EVIDENCE = {"weak": -np.inf, "moderate": 3.0, "strong": 6.0, "overwhelming": 12.0}
 
 NO_EQUATION = "No equation holds for more rows than chance would explain."
-PAST_TAU2 = "The price of a term (λ) dropped more than the error allowed (τ2) permits."
+PAST_TAU2 = "Off by more than the error allowed (τ2)."
 
 
 class Outsiders(NamedTuple):
@@ -27,12 +27,14 @@ class Outsiders(NamedTuple):
 
 
 def outsiders(view: View, table: pd.DataFrame) -> Outsiders:
-    known = table.notna()
     needed: dict[int, list[object]] = {}
     for dependency in view.dependencies:
         needed.setdefault(dependency.group, []).extend(dependency.coef.index)
-    checked = np.any([known[columns].all(axis=1) for columns in needed.values()], axis=0)
-    return Outsiders((view.labels < 0) & checked, (view.labels < 0) & ~checked)
+    left_out = view.labels < 0
+    known = table[left_out].notna()
+    misfits = left_out.copy()
+    misfits[left_out] = np.any([known[names].all(axis=1) for names in needed.values()], axis=0)
+    return Outsiders(misfits, left_out & ~misfits)
 
 
 def counted(count: int, noun: str) -> str:

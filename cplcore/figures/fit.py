@@ -16,7 +16,7 @@ from cplcore.linear.dependency import Dependency, View
 
 _BINS = 31  # odd, so that one bar is centred on zero
 _PANELS_ACROSS = 3
-_SURROUNDINGS = 1.5  # edge-on, how far to look beside a rule, in widths of what it accepts
+_SURROUNDINGS = 0.5  # edge-on, how far to look beside parallel rules, as a share of their range
 _TOLERANCES = 4.0  # and no less than this many tolerances
 
 
@@ -60,12 +60,7 @@ def edge_on(table: pd.DataFrame, view: View, rule: Sequence[Dependency]) -> go.F
     along = lead.computed(table) - base if len(lead.slopes) else np.arange(len(table), dtype=float)
     points = np.column_stack([along, lead.residuals(table) + base])
     bounds = frame(points)
-    tolerance = max(each.tolerance for each in rule)
-    if parallel or lead.exact_to is None:  # a lone exact rule has no width to zoom in on
-        reach = max(_SURROUNDINGS * np.ptp(levels) / 2, _TOLERANCES * tolerance)
-        bounds[:, 1] = levels.min() - reach, levels.max() + reach
-    elif np.ptp(bounds[:, 1]) < _TOLERANCES * tolerance or (view.labels == lead.group).all():
-        bounds[:, 1] = np.array([-1, 1]) * (2 * (lead.exact_to or 0.5))
+    bounds[:, 1] = _heights_to_show(bounds[:, 1], levels, rule)
     titles = [
         f"{lead.left}, computed{' without the constant' * parallel}"
         if len(lead.slopes)
@@ -106,6 +101,17 @@ def residuals(table: pd.DataFrame, view: View) -> go.Figure:
         )
     caption = "How many rows are off by how much: actual less computed, in the column's units."
     return chart.update_annotations(font_size=13).update_layout(meta=caption)
+
+
+def _heights_to_show(everything: Floats, levels: Floats, rule: Sequence[Dependency]) -> Floats:
+    """Zoom in on the levels, as far as their spacing or their noise gives a scale to zoom to."""
+    ends, outward = np.array([levels.min(), levels.max()]), np.array([-1, 1])
+    noise = max(each.tolerance if each.exact_to != 0 else 0.0 for each in rule)
+    reach = max(_SURROUNDINGS * np.ptp(levels), _TOLERANCES * noise)
+    if reach:
+        return ends + outward * reach
+    only_arithmetic = np.ptp(everything) <= _TOLERANCES * rule[0].tolerance
+    return ends + outward if only_arithmetic else everything
 
 
 def _histogram(table: pd.DataFrame, dependency: Dependency) -> tuple[Floats, Floats]:

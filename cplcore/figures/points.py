@@ -17,6 +17,7 @@ _CORE = (1, 99)  # percentiles between which the bulk of a column lies
 _FAR = 3.0  # a point this many times the bulk's width outside it would flatten the chart
 _FEW = 100  # rows in no group: up to this many are exceptions to point out, more are a backdrop
 _PADDING = 0.04
+_HEIGHT, _LEGEND_ENTRY = 440, 5  # pixels; the legend wraps, and must not squeeze the chart
 
 
 def values(table: pd.DataFrame, columns: Sequence[Hashable]) -> Floats:
@@ -59,11 +60,15 @@ def scatter(
     notes = [caption, sample_note(len(complete))]
     if outside:
         notes.append(f"Rows beyond the axes: {outside:,}.")
-    chart = _axes(titles, bounds).update_layout(meta=" ".join(filter(None, notes)))
+    groups = np.unique(labels[drawn]).tolist()
+    height = _HEIGHT + _LEGEND_ENTRY * len(groups)
+    chart = _axes(titles, bounds).update_layout(
+        height=height, showlegend=True, meta=" ".join(filter(None, notes))
+    )
     hover = "".join(
         f"<br>{plain(title)}: %{{{axis}:.8~g}}" for axis, title in zip("xyz", titles, strict=False)
     )
-    for group in np.unique(labels[drawn]).tolist():
+    for group in groups:
         rows = drawn[labels[drawn] == group]
         add_trace(
             chart,
@@ -72,7 +77,7 @@ def scatter(
             mode="markers",
             name=group_name(group),
             legendgroup=str(group),
-            legendrank=group if group >= 0 else int(labels.max()) + 1,
+            legendrank=group if group >= 0 else groups[-1] + 1,
             marker=_marker(group, len(rows) if group < 0 else len(drawn), points.shape[1]),
             customdata=index[rows].to_numpy(),
             hovertemplate=f"<b>{plain(index.name or 'row')} %{{customdata}}</b>{hover}",
@@ -105,9 +110,8 @@ def add_line(chart: go.Figure, ends: Floats, group: int, **line: Any) -> None:
 def _axes(titles: Sequence[object], bounds: Floats) -> go.Figure:
     ranges = {f"{axis}axis_range": span for axis, span in zip("xyz", bounds.T, strict=False)}
     if len(titles) == 2:
-        return figure(*titles, height=460, showlegend=True, **ranges)
-    chart = figure(height=460, showlegend=True, scene=scene(*titles))
-    return chart.update_scenes(**ranges)
+        return figure(*titles, **ranges)
+    return figure(scene=scene(*titles)).update_scenes(**ranges)
 
 
 def _marker(group: int, crowd: int, dimensions: int) -> dict[str, Any]:

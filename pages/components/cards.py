@@ -33,6 +33,9 @@ def equation_cards(view: View, table: pd.DataFrame) -> None:
         with st.container(border=True, gap="xsmall"):
             for rule in rules:
                 _show_rule(rule, table)
+    if any(map(wording.evidence, view.dependencies)):
+        key = "Evidence against chance, from weak to overwhelming. Point at it for the odds."
+        st.html(f'<div class="cpl-key">{_meter(len(wording.EVIDENCE), "Evidence")} {key}</div>')
 
 
 def _show_rule(rule: Sequence[Dependency], table: pd.DataFrame) -> None:
@@ -56,7 +59,10 @@ def _facts(dependency: Dependency, constant: str | None, total: int) -> str:
     cells.append(f"{wording.counted(count, 'row')}</span><span>{dependency.precision}</span>")
     if evidence := wording.evidence(dependency):
         odds = f"{evidence.capitalize()}: odds of 10^{dependency.strength:,.0f} to 1 against chance"
-        filled = wording.evidence_level(dependency)
-        bars = '<i class="on"></i>' * filled + "<i></i>" * (len(wording.EVIDENCE) - filled)
-        cells.append(f'<span class="cpl-meter" role="img" title="{odds}">{bars}</span>')
+        cells.append(_meter(wording.evidence_level(dependency), odds))
     return f"<div>{''.join(cells)}</div>"
+
+
+def _meter(filled: int, title: str) -> str:
+    bars = '<i class="on"></i>' * filled + "<i></i>" * (len(wording.EVIDENCE) - filled)
+    return f'<span class="cpl-meter" role="img" title="{title}">{bars}</span>'

@@ -70,15 +70,19 @@ def auto_slider(
     """A slider for the setting `kept(name, "auto")`. Until it is moved, it follows `automatic`."""
     setting = kept(name, "auto")
     aim = setting if setting != "auto" else automatic
-    if aim is None:
-        aim = stops[len(stops) // 2]
+    middle = stops[len(stops) // 2]
+
+    def written(stop: float) -> str:
+        unknown = aim is None and stop == middle
+        return "auto" if unknown else np.format_float_positional(stop, trim="-")
+
     controlled(
         st.select_slider,
         f"{label} :gray-badge[auto]" if setting == "auto" else label,
         stops,
-        format_func=lambda stop: np.format_float_positional(stop, trim="-"),
+        format_func=written,
         key=f"{name}-widget",
-        value=min(stops, key=lambda stop: abs(stop - aim)),
+        value=middle if aim is None else min(stops, key=lambda stop: abs(stop - aim)),
         on_change=on_change or (lambda value: keep(name, value)),
         help=help,
     )

@@ -21,7 +21,7 @@ _ACTUAL, _EDGE_ON, _COLUMNS = "Actual vs computed", "Edge-on", "Two columns"
 def main_chart(name: str, table: pd.DataFrame, view: View, searched: Sequence[Hashable]) -> None:
     name = f"{name}-{view.dependencies[0].view}"
     columns, rules = view_columns(view, searched), parallel_rules(view.dependencies)
-    kinds = _kinds(columns, rules, view.groups)
+    kinds = _kinds(columns, rules)
     options = {"label_visibility": "collapsed", "required": True}
     kind = kinds[pick(st.segmented_control, "Chart", kinds, f"{name}-chart", **options)]
     place = st.container(gap="xsmall")
@@ -53,14 +53,13 @@ def choose_axes(
         ]
 
 
-def _kinds(columns: Sequence[Hashable], rules: list[list[Dependency]], groups: int) -> list[str]:
-    if len(columns) in _DRAWN_WHOLE and (len(columns) == 2 or len(rules[0]) == 1):
-        return [_DRAWN_WHOLE[len(columns)], _ACTUAL, _EDGE_ON, _COLUMNS]
-    whole = [_DRAWN_WHOLE[3]] if len(columns) == 3 else []
-    if len(rules[0]) > 1:  # parallel planes lie too close to tell apart from any other side
-        return [_EDGE_ON, *whole, _ACTUAL, _COLUMNS]
-    # Against what they compute, all groups fall on one diagonal and hide each other.
-    return [_COLUMNS, _ACTUAL, _EDGE_ON] if groups > 1 else [_ACTUAL, _EDGE_ON, _COLUMNS]
+def _kinds(columns: Sequence[Hashable], rules: list[list[Dependency]]) -> list[str]:
+    kinds = [_ACTUAL, _EDGE_ON, _COLUMNS]
+    if len(columns) in _DRAWN_WHOLE:
+        kinds.insert(0, _DRAWN_WHOLE[len(columns)])
+    if len(columns) > 2 and len(rules[0]) > 1:  # from any other side, parallel planes are a blur
+        kinds.sort(key=lambda kind: kind != _EDGE_ON)
+    return kinds
 
 
 def _choose_rule(name: str, rules: list[list[Dependency]], by_left: bool) -> list[Dependency]:

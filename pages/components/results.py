@@ -21,7 +21,7 @@ from pages.components.main_chart import main_chart
 from pages.components.text import code, notice
 
 _LABEL_WIDTH = 60  # characters of an equation that fit on a view's button
-_LINES_BESIDE_CHART = 12  # a longer list scrolls, so that the chart stays in sight
+_NOTES_SHOWN = 3  # more would crowd out the equations, so they are folded away
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,17 +80,13 @@ def show_view(
     """Equations beside a chart, and tabs with details. `more` adds tabs in front, by label."""
     model, table = result.model, result.prepared.table
     with st.grid(2, min_column_width=400, gap="medium"):
-        with st.container(gap="xsmall"):
+        with st.container(gap="xsmall", key="equations"):
             st.subheader(wording.view_summary(view), anchor=False)
             coverage_bar(view)
             st.caption(" ".join(wording.view_remarks(view, table)) or "No row is left over.")
-            lines = 2 * len(parallel_rules(view.dependencies)) + len(view.dependencies)
-            lines += len(model.notes_)
-            height: Any = 470 if lines > _LINES_BESIDE_CHART else "content"
-            with st.container(height=height, border=False, gap="xsmall", key="equations"):
-                equation_cards(view, table)
-                show_notes(result)
-        with st.container(gap="xsmall"):
+            equation_cards(view, table)
+            show_notes(result)
+        with st.container(gap="xsmall", key="main-chart"):
             main_chart(name, table, view, model.columns_)
     tabs: dict[str, Callable[[], object]] = {
         **(more or {}),
@@ -110,9 +106,13 @@ def show_view(
 
 def show_notes(result: Result) -> None:
     """What the preparation and the search have to say about the table, other than equations."""
-    with st.container(gap="xsmall"):
-        for note in (*result.model.notes_, *result.prepared.notices):
-            notice(note)
+    notes = [*result.model.notes_, *result.prepared.notices]
+    for note in notes[:_NOTES_SHOWN]:
+        notice(note)
+    if rest := notes[_NOTES_SHOWN:]:
+        with st.expander(wording.counted(len(rest), "more note"), type="compact"):
+            for note in rest:
+                notice(note)
 
 
 def downloads(result: Result, view: View | None, data: state.Data) -> None:

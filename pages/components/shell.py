@@ -31,9 +31,10 @@ async def warming_up(_: st.App) -> AsyncIterator[None]:
     yield
 
 
-def dress(title: str) -> None:
+def dress() -> None:
+    """Call before `st.navigation`, which would otherwise fetch the tab's icon from Google."""
     logo = _HERE / "logo.svg"
-    st.set_page_config(f"{title} · CPL Explorer", str(logo), layout="wide")
+    st.set_page_config(page_icon=str(logo), layout="wide")
     st.logo(logo, size="large")
     st.html(_HERE / "style.css")
 

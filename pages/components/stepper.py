@@ -8,11 +8,14 @@ import streamlit as st
 
 from cplcore.arrays import Floats, Ints
 from cplcore.figures.centres import add_centres
+from cplcore.figures.palette import group_name
 from cplcore.figures.planes import rows_by_group
 from cplcore.figures.steps import printed_step
 from cplcore.linear.paper import Step
 from cplcore.progress import Progress, ProgressCallback
 from pages.components.charts import chart
+
+_TEXT_HEIGHT = 50  # pixels, for two lines: fixed, so that the charts do not jump from step to step
 
 
 @dataclass(eq=False)
@@ -59,10 +62,25 @@ def show_lecture(lecture: Lecture) -> None:
     round_ = rounds - 1 if place == last else min(place, rounds - 1)
     with st.grid(2, min_column_width=360):
         with st.card(step.title):
+            st.container(height=_TEXT_HEIGHT, border=False).text(step.text)
             chart(printed_step(lecture.table, step), "The rows and lines", key="lecture-planes")
-            st.text(step.text)
+            if lines := _equations(step, lecture.table):
+                st.code("\n".join(lines), language=None)
         with st.card(f"K-means, iteration {round_ + 1} of {rounds}"):
+            st.container(height=_TEXT_HEIGHT, border=False).text(
+                "Each row joins the nearest star, and each star moves to the mean of its rows."
+            )
             labels, centres = lecture.means[round_]
             figure = rows_by_group(lecture.table, labels, lecture.table.columns)
             chart(add_centres(figure, centres), "The rows and their means", key="lecture-means")
-            st.text("Each row joins the nearest star, and each star moves to the mean of its rows.")
+
+
+def _equations(step: Step, table: pd.DataFrame) -> list[str]:
+    """The step's lines in the paper's form, w·x = 1."""
+    sums = (
+        " + ".join(f"{weight:.3g}*{name}" for name, weight in zip(table, w, strict=True) if weight)
+        for w in step.planes
+    )
+    return [
+        f"{group_name(k)}: {terms or 0} = 1".replace("+ -", "- ") for k, terms in enumerate(sums)
+    ]

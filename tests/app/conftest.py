@@ -78,7 +78,8 @@ class Visitor:
         """All the words on the page."""
         kinds = ("title", "header", "subheader", "markdown", "caption", "text", "code")
         words = [each.value for kind in kinds for each in self.at.get(kind)]
-        words += [html.unescape(re.sub("<[^>]*>", " ", each.value)) for each in self.at.html]
+        tags = re.compile("<style>.*</style>|<[^>]*>", re.DOTALL)
+        words += [html.unescape(tags.sub(" ", each.value)) for each in self.at.html]
         return re.sub(" +", " ", "\n".join(words))
 
 

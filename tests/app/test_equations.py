@@ -32,12 +32,20 @@ def test_without_a_table_a_page_offers_examples(visitor, page):
     assert len(visitor.at.code) == 3
 
 
-def test_the_first_example_shows_several_groups_and_its_misfits(invoices):
-    assert "total = 1.45*weight_kg + 18" in equations(invoices)
-    assert "total = 2.35*weight_kg + c" in equations(invoices)
-    assert "c = 125" in invoices.text
-    assert "Rows that obey none of these: 12." in invoices.text
-    assert len(invoices.at.dataframe[0].value) == 12
+def test_the_first_example_shows_several_groups_and_lists_its_misfits(invoices):
+    assert {"total = 1.45*weight_kg + 18", "total = 0.85*weight_kg"} <= set(equations(invoices))
+    misfits = search(invoices).result.model.views_[0].labels < 0
+    assert f"Rows that obey none of these: {misfits.sum()}." in invoices.text
+    assert invoices.at.dataframe[0].value.index.equals(invoices.data.prepared.table.index[misfits])
+
+
+def test_parallel_rules_are_one_rule_with_several_constants(visitor):
+    fare = np.random.default_rng(0).integers(300, 9000, 300) / 100
+    total = (fare + np.repeat([3.3, 0.8], [200, 100])).round(2)
+    visitor.load_table(pd.DataFrame({"fare": fare, "total": total})).open("equations")
+    assert equations(visitor) == ["total = fare + c"]
+    assert "c = 3.3 200 rows exact" in visitor.text
+    assert "c = 0.8 100 rows exact" in visitor.text
 
 
 def test_every_tab_and_chart_draws_without_a_new_search(invoices):
@@ -54,18 +62,21 @@ def test_every_tab_and_chart_draws_without_a_new_search(invoices):
     assert search(invoices) is first
 
 
-def test_lambda_and_tau2_act_without_a_new_search_and_tau1_starts_one(invoices):
-    first, before = search(invoices), equations(invoices)
-    invoices.set("select_slider", "Price of a term", 2.0)
-    assert not any("weight_kg" in equation for equation in equations(invoices))
-    invoices.press("Back to automatic")
-    assert equations(invoices) == before
-    invoices.set("select_slider", "Error allowed", 1.0)
-    assert equations(invoices) != before
-    assert search(invoices) is first
+def test_lambda_and_tau2_act_without_a_new_search_and_tau1_starts_one(visitor):
+    visitor.load_example("three_planes").open("equations")
+    first, before = search(visitor), equations(visitor)
+    visitor.set("select_slider", "Price of a term", 2.0)
+    assert [equation.count("*") for equation in before] == [2, 2, 2]
+    assert all(equation.count("*") < 2 for equation in equations(visitor))
+    assert "Off by more than the error allowed" in visitor.text
+    visitor.press("Back to automatic")
+    assert equations(visitor) == before
+    visitor.set("select_slider", "Error allowed", 1.0)
+    assert equations(visitor) != before
+    assert search(visitor) is first
 
-    invoices.set("select_slider", "Noise", 0.01)
-    assert search(invoices).result.model.tau1 == 0.01
+    visitor.set("select_slider", "Noise", 0.01)
+    assert search(visitor).result.model.tau1 == 0.01
 
 
 def test_tau2_is_never_below_tau1(invoices):
@@ -116,5 +127,5 @@ def test_noise_is_told_that_it_holds_no_equation_and_what_to_try(visitor):
 def test_too_few_rows_get_a_sentence(visitor, page, shape):
     table = pd.DataFrame(np.random.default_rng(0).normal(size=shape)).add_prefix("x")
     visitor.load_table(table).open(page)
-    (message,) = (each.value for each in visitor.at.html if "cpl-error" in each.value)
+    (message,) = (each.value for each in visitor.at.html if 'role="alert"' in each.value)
     assert "row" in message
