@@ -22,14 +22,11 @@ from numba import njit
 from cplcore.arrays import Floats, Ints
 
 # Reordered sums let loops use vector instructions. NaN and infinity keep their meaning.
-kernel: Any = njit(nogil=True, cache=True, fastmath={"reassoc", "contract"}, error_model="numpy")
-_callee: Any = njit(
-    nogil=True,
-    fastmath={"reassoc", "contract"},
-    error_model="numpy",
-    no_cpython_wrapper=True,  # only kernels call these, and wrappers are slow to compile
-    no_cfunc_wrapper=True,
-)
+_OPTIONS: Any = {"nogil": True, "fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
+# Only kernels call a callee, and the wrappers that would let Python do so are slow to compile.
+_UNWRAPPED: Any = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+kernel: Any = njit(cache=True, **_OPTIONS)
+_callee: Any = njit(**_OPTIONS, **_UNWRAPPED)
 
 # numba compiles a callee again for each literal that reaches it, so counters start as np.int64.
 _int: Any = np.int64

@@ -17,12 +17,13 @@ NO_BASIS = np.empty(0, np.int64)
 # These set only the speed, never the result.
 _TALL = 30  # rows per feature from which a sample saves time
 _SHORT = 1000  # rows below which it does not, however few the features
-_THINNING = 8  # a sample takes one row in this many
+_THINNING = 5  # a sample takes one row in this many
 _PROBE = 2  # rows per feature in the sample that tries for a perfect fit
-_BAND = 2.0  # half the band's width, in standard errors of the sample's plane
-_NARROWEST = 8  # rows per feature that a band needs even around a good guess
-_CHEAP_BAND = 0.025  # share of the rows below which a Newton step costs more than it saves
-_WIDTH_ROWS = 200  # rows of the band from which its width is estimated
+_BAND = 2.3  # half the band's width, in standard errors of the sample's plane
+_NARROWEST = 6  # rows per feature that a band needs even around a good guess
+_CHEAP_BAND = 0.6  # a Newton step costs as much as a band with this many cells per table row,
+_CHEAP_CELLS = 3000  # and this many more
+_WIDTH_ROWS = 100  # rows of the band from which its width is estimated
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
@@ -63,10 +64,9 @@ def solve(problem: Problem, basis: Ints) -> Solution:
         if solution := _solve_near(problem, start, min(band_rows, m // 2)):
             return solution
     start = solve_on(problem, _sample(m, _THINNING), NO_BASIS, penalty_share=1 / _THINNING)
-    if solution := _solve_near(problem, *_closer(problem, start, band_rows)):
-        return solution
-    while (band_rows := 2 * band_rows) < m // 2:
-        if solution := _solve_near(problem, start, band_rows):
+    guess, narrow = _closer(problem, start, band_rows)
+    for centre, size in ((guess, narrow), (guess, 2 * narrow), (start, 4 * band_rows)):
+        if size <= m // 2 and (solution := _solve_near(problem, centre, size)):
             return solution
     return Solution(*exchange(*problem, start.basis))
 
@@ -96,7 +96,7 @@ def _closer(problem: Problem, start: Solution, band_rows: int) -> tuple[Solution
     X, delta, prices, nudge, penalties = problem
     m, n = X.shape
     band_rows = min(band_rows, m // 2)
-    narrowest = max(_NARROWEST * n, int(_CHEAP_BAND * m))
+    narrowest = max(_NARROWEST * n, (_CHEAP_BAND * m + _CHEAP_CELLS) / n)
     if band_rows < 2 * narrowest or np.isnan(start.phi):
         return start, band_rows
     units = start.basis[start.basis < 0]
@@ -107,7 +107,7 @@ def _closer(problem: Problem, start: Solution, band_rows: int) -> tuple[Solution
             residuals = delta + nudge - X @ w
             width = _width(residuals, band_rows)
             rows = np.flatnonzero(np.abs(residuals) <= width)
-            if band_rows == narrowest:
+            if band_rows < 2 * narrowest:
                 break
             band = X.take(rows, axis=0)[:, free]
             slope = (prices * residuals.clip(-width, width)) @ X - width * penalties * np.sign(w)
@@ -115,7 +115,7 @@ def _closer(problem: Problem, start: Solution, band_rows: int) -> tuple[Solution
                 w[free] += np.linalg.solve((band.T * prices[rows]) @ band, slope[free])
             except np.linalg.LinAlgError:
                 return start, band_rows
-            band_rows = max(band_rows // 2, narrowest)
+            band_rows //= 2
     nearest = rows[np.argsort(np.abs(residuals[rows]))[: n - len(units)]]
     return start._replace(nudged=w, basis=np.concatenate([units, nearest])), band_rows
 
