@@ -17,7 +17,7 @@ from cplcore.solver import Vertex, kept_features, minimize_cpl
 
 # Any n rows lie on a plane, and trimming finds a few more by luck. A cluster must be well above
 # that, and hold this share of the table, which also bounds the number of clusters.
-_ROWS_PER_FEATURE = 3
+_ROWS_PER_FEATURE = 5
 _SMALLEST_SHARE = 0.05
 # Step 3 refits after omitting this share of the rows in play: one row at a time on small tables.
 _BATCH = 0.02
@@ -222,12 +222,14 @@ def _noise(table: _Table, smallest: int, progress: Progress) -> float:
     usable = table.prices > 0
     for fit in _trimmed(table, usable, smallest):  # noqa: B007 - the last one is wanted
         progress(0.0, "Measuring the noise")
+    # The core was picked for its small residuals, so the gap just past it means nothing.
+    first = min(2 * fit.size, int(usable.sum())) - 1
     for _ in range(_NOISE_REFITS):
         residuals = table.residuals(fit.vertex.w)
         rising = np.sort(residuals[usable])
         reach = _NOISE_REACH * np.cumsum(rising) / np.arange(1, len(rising) + 1) + _ROUNDING
         gaps = np.append(rising[1:] > reach[:-1], True)
-        last = fit.size - 1 + int(np.argmax(gaps[fit.size - 1 :]))
+        last = first + int(np.argmax(gaps[first:]))
         fit = table.fit(usable & (residuals <= rising[last]), fit)
     return fit.vertex.value
 
@@ -263,7 +265,7 @@ def _readmitted(table: _Table, fit: _Fit, left: Mask, tau1: float) -> _Fit:
 def _fewest_features(
     table: _Table, fit: _Fit, tau2: float, lam: float | None
 ) -> tuple[float, Floats, FeaturePath]:
-    """Step 4: λ (the largest whose refit has Φ ≤ τ2, unless given), that refit, and the path."""
+    """Step 4: λ (unless given, where fewest features refit to Φ ≤ τ2), that refit, and the path."""
     X, shares = table.X[fit.rows], table.shares(fit.rows)[fit.rows]
     entries = kept_features(X, prices=shares, feature_costs=table.costs)
     path = [(level, kept, refit.value) for level, kept, refit in entries]
@@ -271,7 +273,9 @@ def _fewest_features(
     equations = [entry for entry in entries if entry[2].w.any()] or entries
     if lam is None:
         within = [entry for entry in equations if entry[2].value <= tau2] or equations[:1]
-        return within[-1][0], within[-1][2].w, path
+        # Features can come back as λ rises, so the last entry need not have the fewest.
+        level, _, refit = min(reversed(within), key=lambda entry: entry[1].sum())
+        return level, refit.w, path
     kept = (table.fit(fit.rows, fit, lam).vertex.w != 0) | (table.costs == 0)
     w = minimize_cpl(X * kept, prices=shares).w
     return lam, w if w.any() else equations[-1][2].w, path
