@@ -169,7 +169,7 @@ def printed_extraction(
                 traced = fit.size
             if phi <= tau1:
                 break
-        else:
+        if phi > tau1 or not w.any():  # w = 0 is no plane, though a τ1 of 1 lets it pass
             break
         fit = _readmitted(table, fit, left, tau1)
         text = f"These {fit.size:,} rows have Φ = {fit.vertex.value:.3g}, within τ1: a cluster."

@@ -86,6 +86,10 @@ def test_noise_gets_no_cluster_at_a_tight_margin():
     assert (result.labels == -1).all()
 
 
+def test_rows_at_the_origin_get_no_cluster():
+    assert (extract(np.zeros((50, 2))).labels == -1).all()
+
+
 def test_large_tables_keep_a_short_trace(lines):
     X = np.tile(lines, (80, 1))
     result = extract(X)
