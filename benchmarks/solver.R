@@ -12,6 +12,8 @@ set.seed(0)
 
 # The clock ticks in milliseconds, so a quick fit is timed in batches. The best batch counts.
 measure <- function(method) {
+  setTimeLimit(cpu = 5)  # a method that is still going by then is not the fastest
+  on.exit(setTimeLimit())
   best <- Inf
   began <- cpu()
   repeat {

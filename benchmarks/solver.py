@@ -21,10 +21,10 @@ from cplcore.solver import minimize_cpl
 
 SIZES = [(2_000, 10), (20_000, 10), (200_000, 10), (1_000_000, 10), (2_000, 50), (20_000, 50)]
 KINDS = ["noisy", "half exact", "exact"]
-# Beyond these sizes the simplex peers take seconds to minutes, and are never the fastest.
-SIMPLEX_ROWS = 20_000
+# Beyond these sizes the simplex peers take too long to include.
+SIMPLEX_CELLS = 200_000
 SKLEARN_CELLS = 20_000
-R_SECONDS = 12  # for one table; a method that has not ended by then is left out
+R_SECONDS = 40  # for one table, in case a method hangs where R's own time limit cannot stop it
 TIMED_SECONDS = 0.3
 # Interior-point methods stop at about this gap, relative to the objective at w = 0.
 AGREEMENT = 1e-7
@@ -54,11 +54,10 @@ def timed(method: str, fit: Callable[[], Floats], X: Floats, y: Floats) -> Timin
     return Timing(method, min(times), float(np.abs(y - X @ w).sum()))
 
 
-def quantreg(X: Floats, y: Floats) -> list[Timing]:
+def quantreg(X: Floats, y: Floats, methods: list[str]) -> list[Timing]:
     """The methods of quantreg that give an answer in time; none if R is missing."""
     if shutil.which("Rscript") is None:
         return []
-    methods = ["fn", "pfn", "br"] if len(X) <= SIMPLEX_ROWS else ["fn", "pfn"]
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "table"
         np.vstack([X.T, y]).tofile(path)
@@ -84,8 +83,12 @@ def compare(kind: str, m: int, n: int) -> list[str]:
         model = QuantileRegressor(alpha=0, fit_intercept=False)
         sklearn.append(timed("highs", lambda: model.fit(X, y).coef_, X, y))
     slack = AGREEMENT * np.abs(y).sum()
-    cells, verdicts = [f"{m:,} x {n}", kind, f"{ours.seconds * 1e3:.2f}"], []
-    for peers in (quantreg(X, y), sklearn):
+    methods = ["fn", "pfn", "br"] if X.size <= SIMPLEX_CELLS else ["fn", "pfn"]
+    answers = quantreg(X, y, methods)
+    silent = sorted(set(methods) - {answer.method for answer in answers})
+    cells = [f"{m:,} x {n}", kind, f"{ours.seconds * 1e3:.2f}"]
+    verdicts = [f"{method} gave no answer" for method in silent]
+    for peers in (answers, sklearn):
         agreeing = [peer for peer in peers if abs(peer.value - ours.value) <= slack]
         verdicts += [
             f"{p.method} differs by {p.value - ours.value:+.2g}" for p in peers if p not in agreeing
@@ -98,7 +101,7 @@ def compare(kind: str, m: int, n: int) -> list[str]:
             f"{best.seconds * 1e3:.1f} ({best.method})",
             f"{best.seconds / ours.seconds:.1f}x",
         ]
-    return [*cells, "; ".join(verdicts) or ("not compared" if set(cells[3:]) == {"-"} else "agree")]
+    return [*cells, "; ".join(verdicts) or "agree"]
 
 
 def main() -> None:
