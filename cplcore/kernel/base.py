@@ -64,8 +64,7 @@ class KernelClusterer(ClusterMixin, BaseEstimator, ABC):
             self._renumber(order)
             report(1, "Done")
         except BaseException:
-            vars(self).clear()
-            vars(self).update(before)
+            self.__dict__ = before
             raise
         return self
 

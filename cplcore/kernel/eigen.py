@@ -15,11 +15,14 @@ from cplcore.progress import Progress
 DENSE_NODES = 400
 """Up to here LAPACK's dense solver is faster."""
 
-SPARE_VECTORS = 6
+SPARE_VECTORS = 2
 """Vectors beyond those wanted. Convergence goes by the gap up to the last of them."""
 
-TOLERANCE = 0.02
-"""Converged when no wanted eigenvalue falls by more than this share of the largest in a round."""
+TOLERANCE = 0.1
+"""Converged when a round lowers no eigenvalue of the lower half by this share of the middle one.
+
+The error left is a small part of that last fall. The upper half need only be rough: it is damped.
+"""
 
 GAIN = 4.0
 """A round amplifies the wanted end of the spectrum by about e^GAIN over the rest."""
@@ -56,7 +59,7 @@ def smallest_eigenpairs(
         previous = values
         values, vectors = _ritz_pairs(laplacian, vectors)
         edge = float(np.clip(values[-1], 1e-9, 1.5))
-        if (previous - values)[:count].max() <= TOLERANCE * values[count - 1] + 1e-12:
+        if (previous - values)[: count // 2 + 1].max() <= TOLERANCE * values[count // 2] + 1e-12:
             break
     return values[:count], vectors[np.argsort(order), :count]
 

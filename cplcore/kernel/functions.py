@@ -42,16 +42,43 @@ class Kernel:
 
     def __call__(self, A: Reals, B: Reals) -> Reals:
         """The (len(A), len(B)) matrix of k(a, b), in the precision of the rows."""
-        if self.name != "rbf":
-            return self._of_products(A @ B.T)
-        exponent = squared_distances(A, B, -self.gamma)
-        if exponent.dtype == np.float64:  # far-out rows can round to a negative distance
-            np.minimum(exponent, 0, out=exponent)
-        return np.exp(exponent, out=exponent)
+        return self.finish(self.left(A) @ self.right(B).T)
+
+    def left(self, A: Reals) -> Reals:
+        """`A` with extra columns, such that `left(A) @ right(B).T` is the function's argument."""
+        if self.name == "linear":
+            return A
+        return _left(A) if self.name == "rbf" else np.column_stack([A, np.ones(len(A), A.dtype)])
+
+    def right(self, B: Reals) -> Reals:
+        if self.name == "linear":
+            return B
+        if self.name == "rbf":
+            return -self.gamma * _right(B)
+        return np.column_stack([self.gamma * B, np.full(len(B), self.coef0, B.dtype)])
+
+    def finish(self, argument: Reals) -> Reals:
+        """Apply exp, tanh or the power. `argument` may be overwritten."""
+        if self.name == "linear":
+            return argument
+        if self.name == "sigmoid":
+            return np.tanh(argument, out=argument)
+        if self.name == "rbf":
+            if argument.dtype == np.float64:  # far-out rows can round to a negative distance
+                np.minimum(argument, 0, out=argument)
+            return np.exp(argument, out=argument)
+        power = argument.copy()
+        for bit in f"{self.degree:b}"[1:]:  # by squaring, since np.power is far slower
+            power *= power
+            if bit == "1":
+                power *= argument
+        return power
 
     def diagonal(self, A: Reals) -> Reals:
         """k(a, a) for each row."""
-        return np.ones(len(A)) if self.name == "rbf" else self._of_products(_squared_norms(A))
+        if self.name == "rbf":
+            return np.ones(len(A))
+        return self.finish(np.einsum("ij,ij->i", self.left(A), self.right(A)))
 
     def distances(self, A: Reals, B: Reals) -> Reals:
         """Squared distances in the kernel's space: k(a, a) - 2 k(a, b) + k(b, b)."""
@@ -64,26 +91,12 @@ class Kernel:
         return result
 
     def compact(self, A: Floats) -> Reals:
-        """`A` in single precision, which is three times as fast, where that is accurate enough."""
+        """`A` in single precision, which is far faster, where that is accurate enough."""
         norms = _squared_norms(A)
         bounded = self.name in ("rbf", "sigmoid")
         safe = bounded and self.gamma * norms.max() < SINGLE_PRECISION_REACH
         in_range = 1e-20 < self.gamma < 1e20
         return A.astype(np.float32) if safe and in_range else A
-
-    def _of_products(self, products: Reals) -> Reals:
-        if self.name == "linear":
-            return products
-        products *= self.gamma
-        products += self.coef0
-        if self.name == "sigmoid":
-            return np.tanh(products, out=products)
-        power = products.copy()
-        for bit in f"{self.degree:b}"[1:]:  # by squaring: np.power is twenty times slower
-            power *= power
-            if bit == "1":
-                power *= products
-        return power
 
     def __str__(self) -> str:
         inner = f"{self.gamma:.3g} x·y" + (f" {self.coef0:+.3g}" if self.coef0 else "")
@@ -95,12 +108,17 @@ class Kernel:
         }[self.name].replace(" +", " + ")
 
 
-def squared_distances(A: Reals, B: Reals, factor: float = 1.0) -> Reals:
-    """factor·‖a - b‖² for all pairs, as one matrix product with two extra columns."""
-    left = np.column_stack([A, _squared_norms(A), np.ones(len(A), A.dtype)])
-    right = np.column_stack([-2 * B, np.ones(len(B), B.dtype), _squared_norms(B)])
-    right *= factor
-    return left @ right.T
+def squared_distances(A: Reals, B: Reals) -> Reals:
+    """‖a - b‖² for all pairs, as one matrix product with two extra columns."""
+    return _left(A) @ _right(B).T
+
+
+def _left(A: Reals) -> Reals:
+    return np.column_stack([A, _squared_norms(A), np.ones(len(A), A.dtype)])
+
+
+def _right(B: Reals) -> Reals:
+    return np.column_stack([-2 * B, np.ones(len(B), B.dtype), _squared_norms(B)])
 
 
 def _squared_norms(A: Reals) -> Reals:

@@ -67,11 +67,12 @@ class StreamedGram(Gram):
 
     def __init__(self, kernel: Kernel, points: Floats) -> None:
         super().__init__(kernel, points)
-        self.compact = kernel.compact(points)
+        compact = kernel.compact(points)
+        self.left, self.right = kernel.left(compact), kernel.right(compact)
 
     def times(self, rows: Ints | None, mix: Floats, progress: Progress) -> Floats:
-        points, weights = self.compact, mix.astype(self.compact.dtype)
-        others = points if rows is None else points[rows]
+        points, weights = self.left, mix.astype(self.left.dtype)
+        others = self.right if rows is None else self.right[rows]
         result = np.zeros((len(points), mix.shape[1]))
         side = min(isqrt(BLOCK_ENTRIES), len(others))
         for left in blocks(len(points), side):
@@ -79,7 +80,7 @@ class StreamedGram(Gram):
             for right in blocks(len(others), side if rows is None else left.stop - left.start):
                 if rows is None and right.start < left.start:
                     continue  # K is symmetric, so this tile's mirror image has done its work
-                tile = self.kernel(points[left], others[right])
+                tile = self.kernel.finish(points[left] @ others[right].T)
                 result[left] += tile @ weights[right]
                 if rows is None and right != left:
                     result[right] += tile.T @ weights[left]

@@ -1,4 +1,4 @@
-"""Exact nearest neighbours, in blocks so that a search can be cancelled."""
+"""Nearest neighbours, in blocks so that a search can be cancelled."""
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -9,6 +9,12 @@ from cplcore.progress import Progress
 
 TREE_COLUMNS = 20
 """Up to here a k-d tree beats comparing all pairs, on tables whose columns are correlated."""
+
+SLACK = 0.5
+"""The tree skips branches that cannot beat a neighbour's distance by this share.
+
+That saves much of the search, and only swaps an occasional far neighbour for one nearly as close.
+"""
 
 QUERY_ROWS = 2048
 """Rows looked up between two reports of progress."""
@@ -22,7 +28,7 @@ def nearest(points: Floats, queries: Floats, count: int, progress: Progress) -> 
         tree = KDTree(points @ axes, leafsize=32, balanced_tree=False)
 
         def search(block: Floats) -> tuple[Floats, Ints]:
-            return tree.query(block @ axes, range(1, count + 1), workers=-1)
+            return tree.query(block @ axes, range(1, count + 1), eps=SLACK, workers=-1)
     else:
         search = NearestNeighbors(n_neighbors=count, algorithm="brute").fit(points).kneighbors
 

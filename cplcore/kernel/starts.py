@@ -16,7 +16,7 @@ TRIAL_ROWS = 800
 """Enough rows to show a gap between a few shapes."""
 
 CLEAN_CUT = 0.05
-"""Below this mean squared distance to their centre, a graph's unit coordinates are K tight knots."""
+"""Below this mean squared distance to a centre, a graph's unit coordinates are K tight knots."""
 
 NARROWINGS = (1, 2, 4, 8, 16, 32)
 """Factors on gamma to try. Past the last, a row is like too few others for centres to mean much."""
@@ -24,11 +24,11 @@ NARROWINGS = (1, 2, 4, 8, 16, 32)
 AGREEMENT = 0.98
 """A kernel keeps a cut if it leaves this share of the rows where they were."""
 
-RIVALS = 4
+RIVALS = 6
 """Ordinary starts that a cut must beat, to count as the kernel's own choice."""
 
 CLEAR_WIN = 0.99
-"""A cut must beat a different partition by this factor on a sample, to beat it on all the rows."""
+"""A cut that beats its rivals by this factor on a sample will do so on all the rows too."""
 
 
 class SpectralStart:
@@ -69,15 +69,19 @@ def narrowed(
     cut = SpectralStart(n_clusters, rng, progress).run(points[rows], mass)
     if cut.objective > CLEAN_CUT * mass.sum():
         return kernel
+    best, lowest = kernel, 1.0
     for factor in NARROWINGS:
         gram = StoredGram(replace(kernel, gamma=kernel.gamma * factor), points[rows])
         kept = lloyd(gram, mass, cut.labels, n_clusters, MAX_ITER, progress)
         if np.mean(kept.labels == cut.labels) < AGREEMENT:
             continue
         rivals = (_seeded_run(gram, mass, n_clusters, rng, progress) for _ in range(RIVALS))
-        if all(_same(run, kept) or kept.objective < CLEAR_WIN * run.objective for run in rivals):
+        rival = min((run.objective for run in rivals if not _same(run, kept)), default=np.inf)
+        if kept.objective <= CLEAR_WIN * rival:
             return gram.kernel
-    return kernel
+        if kept.objective < lowest * rival:
+            best, lowest = gram.kernel, kept.objective / rival
+    return best
 
 
 def _seeded_run(

@@ -1,0 +1,157 @@
+"""Charts of a kernel clustering."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from cplcore.arrays import Floats, Ints
+from cplcore.figures.palette import ACCENT, COLOURS, NO_GROUP, colour, group_name
+from cplcore.figures.points import scatter
+from cplcore.figures.sample import sample_note, sample_rows
+from cplcore.figures.theme import figure, plain
+from cplcore.kernel.reduction import Reduction
+from cplcore.kernel.study import Clustering
+
+MOST_GROUPS = 24
+"""Leader can make thousands of clusters; charts tell only the largest apart."""
+
+_MOST_CELL_LABELS = 400  # past this a heat map's numbers overlap
+_CLEAR = "rgba(139,147,159,0.08)"  # see-through, so that it suits light and dark pages
+_DIVERGING = [[0, colour(0)], [0.5, _CLEAR], [1, colour(3)]]
+
+
+def cluster_map(result: Clustering, dimensions: int, through_kernel: bool) -> go.Figure:
+    """The rows by cluster. Each point's `customdata` is its entry in the table's index."""
+    clustered = np.flatnonzero(result.labels >= 0)
+    labels = np.where(result.labels < MOST_GROUPS, result.labels, -1)
+    rows = clustered[sample_rows(labels[clustered])]
+    drawn = result.map(rows, dimensions, through_kernel)
+    caption = " ".join(filter(None, [drawn.caption, sample_note(len(clustered))]))
+    chart = scatter(
+        drawn.points, labels[rows], drawn.axes, result.values.index[rows], caption=caption
+    )
+    chart.update_traces(name="Smaller groups", selector={"name": group_name(-1)})
+    spans = np.ptp(drawn.points, axis=0)
+    if dimensions == 2 and spans.max() < 1.25 * spans.min():  # a ring should look round
+        chart.update_yaxes(scaleanchor="x", constrain="domain").update_xaxes(constrain="domain")
+    return chart
+
+
+def sizes(counts: Ints) -> go.Figure:
+    groups = range(min(len(counts), MOST_GROUPS))
+    chart = figure("rows", height=_height(len(groups)), meta=_largest_note(len(counts)))
+    chart.add_bar(
+        x=counts[:MOST_GROUPS],
+        y=[group_name(group) for group in groups],
+        orientation="h",
+        marker_color=[colour(group) for group in groups],
+        texttemplate="%{x:,}",
+        hovertemplate="%{y}: %{x:,} rows<extra></extra>",
+    )
+    return chart.update_yaxes(autorange="reversed")
+
+
+def profiles(means: pd.DataFrame, deviations: pd.DataFrame) -> go.Figure:
+    """Clusters by columns: the means as numbers, coloured by how unusual they are."""
+    shown = deviations.iloc[:MOST_GROUPS]
+    chart = _heat_map(
+        shown.to_numpy(),
+        means.iloc[:MOST_GROUPS].map(_short).to_numpy(),
+        [group_name(group) for group in shown.index],
+        shown.columns,
+    )
+    chart.update_traces(colorscale=_DIVERGING, zmin=-2.5, zmax=2.5)
+    return chart.update_layout(
+        meta="Each group's mean. Orange is above the table's mean, and blue is below."
+    )
+
+
+def against_classes(counts: pd.DataFrame, title: object) -> go.Figure:
+    """Clusters by classes, with the classes ordered so that agreement shows as a diagonal."""
+    shown = counts.iloc[:MOST_GROUPS]
+    shown = shown.iloc[:, np.argsort(shown.to_numpy().argmax(axis=0), kind="stable")]
+    chart = _heat_map(
+        shown.div(shown.sum(axis=1), axis=0).to_numpy(),
+        shown.map(lambda count: f"{count:,}" if count else "").to_numpy(),
+        [group_name(group) for group in shown.index],
+        shown.columns,
+    )
+    chart.update_traces(colorscale=[[0, _CLEAR], [1, colour(0, 0.75)]], zmin=0, zmax=1)
+    note = f"Counts of rows. A pure group has one strong cell. {_largest_note(len(counts))}"
+    return chart.update_layout(meta=note, xaxis_title_text=plain(title))
+
+
+def silhouettes(scores: pd.DataFrame, chosen: int) -> go.Figure:
+    chart = figure("number of groups (K)", "silhouette", height=380)
+    names = {"kernel": "As the kernel sees the rows", "columns": "By plain distance"}
+    for shade, (column, name) in zip(COLOURS, names.items(), strict=False):
+        chart.add_scatter(
+            x=scores.index,
+            y=scores[column],
+            name=name,
+            mode="lines+markers",
+            line={"color": shade, "dash": "solid" if column == "kernel" else "dot"},
+            hovertemplate="K = %{x}: %{y:.2f}",
+        )
+    if chosen in scores.index:
+        chart.add_vline(chosen, line={"color": NO_GROUP, "dash": "dash"}, annotation_text="now")
+    return chart.update_xaxes(dtick=1).update_layout(
+        meta="The silhouette is near 1 when rows lie much closer to their own group than to the "
+        "next, and near 0 when groups touch. Look for a peak. Plain distance favours round "
+        "groups. Each K is fitted afresh, on a sample if the table is large."
+    )
+
+
+def explained_variance(reduction: Reduction) -> go.Figure:
+    chart = figure("component", "share of the variation", height=360, yaxis_tickformat=".0%")
+    numbers = np.arange(1, len(reduction.explained) + 1)
+    chart.add_bar(x=numbers, y=reduction.explained, name="Each", marker_color=ACCENT)
+    chart.add_scatter(
+        x=numbers, y=reduction.explained.cumsum(), name="Together", line_color=COLOURS[1]
+    )
+    return chart.update_xaxes(dtick=1 + len(numbers) // 12)
+
+
+def loadings(reduction: Reduction, columns: Sequence[object]) -> go.Figure:
+    shown = reduction.loadings.T[:MOST_GROUPS]
+    names = [f"component {number}" for number in range(1, len(shown) + 1)]
+    chart = _heat_map(shown, np.char.mod("%.1f", shown), names, columns)
+    chart.update_traces(colorscale=_DIVERGING, zmin=-1.2, zmax=1.2)
+    return chart.update_layout(
+        meta="Loadings: how closely each component follows each column, from -1 to 1."
+    )
+
+
+def _heat_map(
+    shades: Floats, cells: np.ndarray, rows: Sequence[str], columns: Sequence[object]
+) -> go.Figure:
+    """Columns go by position, so that names which look alike, or like numbers, stay apart."""
+    names = [plain(name) for name in columns]
+    chart = figure(height=_height(len(rows)))
+    chart.add_heatmap(
+        z=shades,
+        y=rows,
+        text=cells,
+        texttemplate="%{text}" if shades.size <= _MOST_CELL_LABELS else "",
+        customdata=np.tile(np.array(names, dtype=object), (len(rows), 1)),
+        hovertemplate="%{y}, %{customdata}: %{text}<extra></extra>",
+        showscale=False,
+        xgap=2,
+        ygap=2,
+    )
+    chart.update_xaxes(tickvals=np.arange(len(names)), ticktext=names, showgrid=False)
+    return chart.update_yaxes(autorange="reversed", showgrid=False)
+
+
+def _short(number: float) -> str:
+    return f"{number:,.0f}" if 100 <= abs(number) < 1e7 else f"{number:.3g}"
+
+
+def _height(lines: int) -> int:
+    return 110 + 30 * lines
+
+
+def _largest_note(groups: int) -> str:
+    return f"The {MOST_GROUPS} largest of {groups:,} groups." if groups > MOST_GROUPS else ""

@@ -1,0 +1,157 @@
+"""The kernel paper's experiment: Leader on pen digits, under a polynomial and a sigmoid kernel."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from itertools import product
+from timeit import repeat
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.metrics import adjusted_rand_score
+from sklearn.metrics.pairwise import pairwise_kernels
+
+from cplcore.arrays import Floats, Ints
+from cplcore.kernel.leader import Leader
+from cplcore.kernel.quality import held_out_accuracy
+from cplcore.progress import Progress, ProgressCallback
+
+DEGREE = 5
+"""That of the paper's figure 2."""
+
+HELD_OUT = 3498 / 10992
+"""The share of rows that the data set's authors kept for testing."""
+
+TIMED_ROWS = 1000
+"""The kernel is timed on all pairs of this many rows. Leader itself never needs the matrix."""
+
+MUCH_FASTER = 1.5
+"""The least ratio of times that is worth the paper's "much less", and is beyond timing noise."""
+
+ALIKE, UNRELATED = 0.75, 0.25
+"""Adjusted Rand indices above and below which two clusterings are "alike" or "unrelated"."""
+
+SAME_ACCURACY = 0.02
+"""About two standard errors of a difference between accuracies on 3,500 rows."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Leader under one kernel, with or without PCA."""
+
+    kernel: str
+    pca: bool
+    model: Leader
+    kernel_seconds: float
+    sklearn_kernel_seconds: float
+    cluster_seconds: float
+    accuracy: float
+    """On the held-out rows, each taking the commonest digit of its nearest leader's cluster."""
+
+
+@dataclass(frozen=True)
+class Claim:
+    claim: str
+    holds: bool
+    evidence: str
+
+
+@dataclass(frozen=True)
+class Experiment:
+    trials: dict[tuple[str, bool], Trial]
+    """By kernel, and whether PCA came first."""
+    train: Ints
+    test: Ints
+    order_agreement: float
+    """The adjusted Rand index between the sigmoid's clusters and its own on shuffled rows."""
+
+    def agreement(self, pca: bool) -> float:
+        """The adjusted Rand index between the two kernels' clusters: 1 is the same, 0 chance."""
+        poly, sigmoid = (self.trials[name, pca].model.labels_ for name in ("poly", "sigmoid"))
+        return float(adjusted_rand_score(poly, sigmoid))
+
+    def claims(self) -> list[Claim]:
+        """The paper's conclusions, each judged by this run."""
+        poly, sigmoid = self.trials["poly", False], self.trials["sigmoid", False]
+        speed = poly.kernel_seconds / sigmoid.kernel_seconds
+        library = poly.sklearn_kernel_seconds / sigmoid.sklearn_kernel_seconds
+        alike = self.agreement(pca=False)
+        losses = [
+            self.trials[name, False].accuracy - self.trials[name, True].accuracy
+            for name in ("poly", "sigmoid")
+        ]
+        reduction = self.trials["poly", True].model.space_.reduction
+        return [
+            Claim(
+                "The sigmoid kernel takes much less time than the polynomial (section 6)",
+                speed >= MUCH_FASTER,
+                f"The polynomial takes {speed:.2f} times as long to build here, where the power is "
+                f"three multiplications. With scikit-learn's general power it takes {library:.1f} "
+                "times as long, so the answer depends on the code more than on the kernel.",
+            ),
+            Claim(
+                "The two kernels give much the same clusters (sections 6 and 8)",
+                alike >= ALIKE,
+                f"They agree at {alike:.2f}, where 1 is identical and 0 is chance. For scale, the "
+                f"sigmoid agrees with itself at {self.order_agreement:.2f} when the rows are "
+                "shuffled.",
+            ),
+            Claim(
+                "The two kernels give completely different clusters (section 7)",
+                alike <= UNRELATED,
+                f"That would take an agreement under {UNRELATED}; it is {alike:.2f}.",
+            ),
+            Claim(
+                "Fewer dimensions serve as well, judged on new rows (title and section 8)",
+                max(losses) <= SAME_ACCURACY,
+                f"{reduction} Held-out accuracy moves by {-100 * losses[0]:+.1f} points under the "
+                f"polynomial and {-100 * losses[1]:+.1f} under the sigmoid.",
+            ),
+        ]
+
+
+def run_experiment(
+    strokes: Floats,
+    digits: Ints,
+    *,
+    tightness: float = 0.7,
+    n_clusters: int | None = None,
+    seed: int = 0,
+    progress: ProgressCallback | None = None,
+) -> Experiment:
+    """Run the four trials on a seeded split.
+
+    Kernels measure in different units, so each one's threshold is `tightness` times its own
+    automatic one, or else the one that gives `n_clusters`.
+    """
+    order = np.random.default_rng(seed).permutation(len(strokes))
+    test, train = np.split(order, [round(HELD_OUT * len(order))])
+    known, trials = strokes[train], {}
+    for index, (pca, name) in enumerate(product((False, True), ("poly", "sigmoid"))):
+        report = Progress(progress).part(index / 4, (index + 1) / 4)
+        model = Leader(kernel=name, degree=DEGREE, reduction="pca" if pca else None)
+        model.set_params(n_clusters=n_clusters).fit(known, progress=report.part(0, 0.5))
+        threshold = model.threshold_ * (1 if n_clusters else tightness)
+        model.set_params(threshold=threshold, n_clusters=None)
+        cluster_seconds = _seconds(partial(model.fit, known, progress=report.part(0.5, 0.5)), 2)
+        kernel, points = model.space_.kernel, model.space_.transform(known[:TIMED_ROWS], report)
+        parameters = {"gamma": kernel.gamma, "degree": kernel.degree, "coef0": kernel.coef0}
+        library = partial(pairwise_kernels, points, metric=name, filter_params=True, **parameters)
+        predicted = model.predict(strokes[test])
+        trials[name, pca] = Trial(
+            name,
+            pca,
+            model,
+            kernel_seconds=_seconds(partial(kernel, points, points), 5),
+            sklearn_kernel_seconds=_seconds(library, 2),
+            cluster_seconds=cluster_seconds,
+            accuracy=held_out_accuracy(model.labels_, digits[train], predicted, digits[test]),
+        )
+    sigmoid = trials["sigmoid", False].model
+    shuffled = clone(sigmoid).set_params(shuffle=True, random_state=seed).fit(known)
+    return Experiment(trials, train, test, adjusted_rand_score(sigmoid.labels_, shuffled.labels_))
+
+
+def _seconds(work: Callable[[], object], times: int) -> float:
+    """The best of a few timings, which is the one least disturbed by other programs."""
+    return min(repeat(work, number=1, repeat=times))

@@ -1,0 +1,53 @@
+"""Pendigits: kernel clustering on handwriting, and the kernel paper's experiment."""
+
+import streamlit as st
+
+from cplcore.figures import digits as drawings
+from cplcore.kernel.quality import agreement
+from cplcore.kernel.study import cluster_table, make_model
+from pages.components import digits_tabs, jobs, kernel_results, kernel_settings
+from pages.components.charts import chart
+from pages.components.text import counted, notice
+
+table, meant = digits_tabs.pendigits()
+strokes, digits = digits_tabs.arrays()
+controls = kernel_settings.Controls("digits-{}".format)
+
+st.title("Pendigits", anchor=False)
+st.caption(
+    f"{len(table):,} handwritten digits, each as eight points along the pen's path. Can they be "
+    "sorted without being told which is which? Data: Alpaydin and Alimoglu, UCI, CC BY 4.0."
+)
+with st.sidebar:
+    chosen = kernel_settings.method_settings(controls, groups=10)
+    with st.expander("Advanced"):
+        chosen |= kernel_settings.advanced_settings(controls)
+
+done = jobs.run(
+    "digits", chosen, lambda progress: cluster_table(make_model(**chosen), table, progress=progress)
+)
+if done is None:
+    st.stop()
+result = done
+
+scores = agreement(result.labels, digits)
+st.subheader(
+    f"{counted(result.model.n_clusters_, 'group')}, in which {scores.purity:.0%} of strokes "
+    "are their group's main digit",
+    anchor=False,
+)
+for note in result.model.notes_:
+    notice(note)
+chart(drawings.mean_strokes(strokes, result.labels, digits), "The mean stroke of each group")
+
+seed = chosen["random_state"]
+kernel_results.tabs(
+    controls,
+    {
+        "Map": lambda: digits_tabs.map_and_strokes(controls, result),
+        "Members": lambda: chart(drawings.gallery(strokes, result.labels), "Strokes by group"),
+        "Against the digits": lambda: kernel_results.against(result, meant),
+        "The paper's experiment": lambda: digits_tabs.experiment(controls, seed),
+        "Equation methods": lambda: digits_tabs.planes(controls, seed),
+    },
+)
