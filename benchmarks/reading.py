@@ -1,7 +1,7 @@
 """`read_table` beside `pandas.read_csv`, on clean files: `python benchmarks/reading.py`.
 
-The mark is at most 1.5 times pandas' time. pandas runs with its defaults, so it leaves dates as
-text and may round a number's last digit wrongly; `read_table` does neither.
+The mark is at most 1.5 times pandas' time. pandas runs with its defaults, on all cores. It leaves
+dates as text, while `read_table` parses them.
 """
 
 from collections.abc import Callable

@@ -19,7 +19,7 @@ def invoices(rows: int = 1200, mistyped: int = 12) -> pd.DataFrame:
     days = pd.bdate_range("2025-01-02", "2025-06-30", freq="C", weekmask="Mon Tue Wed Thu Fri Sat")
     dates = pd.DatetimeIndex(np.sort(rng.choice(days, rows)))
     customers = [f"Customer {number:02}" for number in rng.integers(1, 25, rows)]
-    saturday = dates.dayofweek == 5
+    saturday = dates.day_of_week == 5
     express = rng.random(rows) < np.where(saturday, 0.6, 0.22)
     tariffs = np.select(
         [express & saturday, express, np.isin(customers, CONTRACT_CUSTOMERS)],

@@ -6,11 +6,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from data import generated, public
+from data import generated, public, three_lines
 
 BUILDERS: dict[str, Callable[[], pd.DataFrame]] = {
     "invoices": generated.invoices,
     "three_planes": generated.three_planes,
+    "three_lines": three_lines.three_lines,
     "bikes": public.bikes,
     "foods": public.foods,
     "penguins": public.penguins,

@@ -169,7 +169,7 @@ def dates_in_numbers(name: str, numbers: pd.Series) -> pd.Series | None:
     if numbers.dropna().between(*_LIKELY_SERIALS).all():
         dates = pd.to_datetime(numbers, unit="D", origin=_SPREADSHEET_EPOCH).dt.round("s")
     elif numbers.dropna().between(*_LIKELY_DIGITS).all():
-        dates = pd.to_datetime(numbers, format="%Y%m%d", errors="coerce")
+        dates = pd.to_datetime(numbers.map("{:.0f}".format), format="%Y%m%d", errors="coerce")
     else:
         return None
     return dates.dt.as_unit("us") if dates.count() == numbers.count() else None

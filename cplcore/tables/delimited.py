@@ -31,6 +31,8 @@ _HEAD_LINES = 200  # reaches well past any title
 _SNIFFED_CHARACTERS = 6_000  # CleverCSV is slow, and no surer for seeing more
 _LEAST_SNIFFED_LINES = 3
 _BLOCK_BYTES = 1 << 24  # Arrow's unit of work, which must hold the longest row
+# CleverCSV favours the separator that leaves cells of known types, and knows no dressed numbers.
+_ORNAMENTS = re.compile(r"(?<=\d) [€$£¥%]|[€$£¥%'’()\0\xa0\u202f]")
 _LINE_END = r"\r\n|\r|\n"
 _ENDLESS_CELL = "A cell runs on and on. A quotation mark is not closed, or this is not a table."
 _OTHER_FORMATS = {
@@ -105,12 +107,12 @@ def _head(data: bytes) -> str:
 
 
 def _separator(head: str) -> str:
-    """Asked of the first lines, less comments and the padding that lines columns up."""
+    """Asked of the first lines, less comments, ornaments and the padding that lines columns up."""
     lines = [line for line in re.split(_LINE_END, head) if line.strip()]
     lines = [line for line in lines if not line.startswith("# ")][:_HEAD_LINES]
     enough = int(np.searchsorted(np.cumsum([*map(len, lines)]), _SNIFFED_CHARACTERS))
     sample = "\n".join(line.strip(" ") for line in lines[: max(enough, _LEAST_SNIFFED_LINES)])
-    sample = re.sub(" +", " ", sample.replace("\0", ""))
+    sample = re.sub(" +", " ", _ORNAMENTS.sub("", sample))
     dialect = clevercsv.Detector().detect(sample, SEPARATORS.values())
     if dialect is None:
         raise InputError("It is unclear what separates the columns. Choose the separator.")
@@ -121,7 +123,7 @@ def _single_spaced(data: bytes) -> bytes:
     data = re.sub(b"  +", b" ", data.replace(b"\t", b" ")).strip(b" ")
     for line_end in (b"\n", b"\r"):
         data = data.replace(line_end + b" ", line_end).replace(b" " + line_end, line_end)
-    return data
+    return re.sub(b"(?m)^# ", b"#", data)  # NumPy's header "# x y" names two columns, not three
 
 
 def _split(lines: Iterable[str], separator: str, most: int | None = None) -> list[list[str]]:

@@ -5,7 +5,8 @@ from collections import Counter
 
 import numpy as np
 
-from cplcore.arrays import Ints
+from cplcore.arrays import Ints, Mask
+from cplcore.tables.cells import matches
 from cplcore.tables.findings import Findings
 from cplcore.tables.grid import Grid
 from cplcore.tables.shapes import UsualRow
@@ -18,10 +19,13 @@ _LEAST_STEPS = 5  # evenly spaced numbers that are not years can be chance if th
 
 
 def find_header(usual: UsualRow, rows: Ints, findings: Findings) -> int | None:
-    """The header's row in the grid: the fullest one above the data that is not data itself."""
+    """The header's row in the grid: of those above the data, the most like a row of names."""
     grid = usual.grid
     rows = rows[: np.clip(_SEARCHED_CELLS // len(grid.columns), *_SEARCHED_ROWS)]
-    rows = rows[usual.is_wide(rows)]
+    # A header that has fewer cells than the rows still counts, so that the mismatch is reported.
+    short = (grid.widths[rows] < usual.width) & (grid.fill[rows] >= max(2, usual.fill / 2))
+    comment = _commented(grid, rows) & (grid.widths[rows] != usual.width)
+    rows = rows[(usual.is_wide(rows) | short) & ~comment]
     if not usual.valued.any():
         return int(rows[0]) if len(rows) else None
     likeness = usual.compare(rows)
@@ -43,8 +47,18 @@ def find_header(usual: UsualRow, rows: Ints, findings: Findings) -> int | None:
     if not len(above):
         return None
     blanks = np.cumsum(grid.fill[: rows[-1] + 1] == 0)
-    # Group names above the header, and units below it, are fewer or repeat themselves.
-    return int(max(above, key=lambda at: (grid.fill[at], len({*grid.row(at)} - {""}), blanks[at])))
+
+    def merit(row: int) -> tuple[int, ...]:
+        # Group names above the header, and units below it, are fewer or repeat themselves.
+        misfit, distinct = abs(grid.widths[row] - usual.width), len({*grid.row(row)} - {""})
+        plain = not _commented(grid, np.array([row]))[0]
+        return -misfit, grid.fill[row], plain, distinct, blanks[row]
+
+    return int(max(above, key=merit))
+
+
+def _commented(grid: Grid, rows: Ints) -> Mask:
+    return matches(grid.columns[0].take(rows), "#.+")
 
 
 def _counts_off(cells: list[str]) -> bool:
@@ -60,7 +74,9 @@ def _counts_off(cells: list[str]) -> bool:
 def written_names(grid: Grid, header: int) -> list[str]:
     """The header's cells. Where they are blank or repeated, group names above them are added."""
     names = grid.row(header)
-    if header == 0 or grid.fill[header - 1] < 2:
+    if grid.separator == " ":
+        names[0] = names[0].removeprefix("#")
+    if header == 0 or grid.fill[header - 1] < 2 or grid.widths[header - 1] != grid.widths[header]:
         return names
     counts, group = Counter(names), ""
     for at, above in enumerate(grid.row(header - 1)):

@@ -33,7 +33,7 @@ def columns_of(table: pd.DataFrame, kind: Kind) -> list[str]:
 def column_named(table: pd.DataFrame, name: str, kind: Kind | None = None) -> pd.Series:
     """A column that the user asked for, which must exist and, if one is given, be of `kind`."""
     if name not in table.columns:
-        close = get_close_matches(name, map(str, table.columns), n=1)
+        close = get_close_matches(str(name), map(str, table.columns), n=1)
         hint = f" Did you mean {close[0]!r}?" if close else ""
         raise InputError(f"The table has no column {name!r}.{hint}")
     found = kind_of(table[name])

@@ -97,6 +97,11 @@ def _names_and_width(
 ) -> tuple[list[str], int]:
     grid = usual.grid
     names, width = written_names(grid, header), int(grid.widths[header])
+    if grid.separator == " " and width > usual.width:
+        raise InputError(
+            f"Line {grid.lines[header]:,} has {width:,} names for {usual.width:,} columns. Put "
+            "quotes around names that hold a space, or choose the separator or the header's line."
+        )
     if usual.width == width + 1 and usual.shapes[width] != Shape.EMPTY:
         labels = grid.columns[0][header + 1 :].drop_null()
         counted = labels[:2].to_pylist() == ["1", "2"]

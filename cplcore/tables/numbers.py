@@ -97,7 +97,7 @@ def _undressed(cells: Cells, mark: str) -> Floats:
     percent = pc.match_substring(cells, "%")
     # Shifting the exponent keeps 12.3% the very same number as 0.123, which dividing would not.
     shifted = pc.and_not(percent, pc.match_substring(bare, "e", ignore_case=True))
-    values = _cast(pc.if_else(shifted, pc.binary_join_element_wise(bare, "e-2", ""), bare), mark)
+    values = _cast(pc.if_else(shifted, pc.replace_substring_regex(bare, "$", "e-2"), bare), mark)
     values[np.asarray(pc.and_not(percent, shifted))] /= 100
     return np.where(matches(cells, rf"\D*[({_MINUS}].*|.*\d-\D*"), -values, values)
 

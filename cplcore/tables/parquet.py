@@ -19,7 +19,7 @@ def read_parquet(content: bytes, findings: Findings) -> dict[str, pd.Series]:
         groups = map(about.row_group, range(about.num_row_groups))
         limits.check_bytes(sum(group.total_byte_size for group in groups), unpacked=True)
         table = file.read()
-    except (pa.ArrowException, OSError) as error:
+    except (pa.ArrowException, OSError, UnicodeError) as error:
         raise InputError("The Parquet file is cut off or damaged. Save it again.") from error
     written, columns = [], []
     for name, column in zip(table.column_names, table.columns, strict=True):

@@ -70,10 +70,8 @@ class Sample:
         self, content: Content, source: Path | bytes, plan: Plan
     ) -> dict[str, Cells | pd.Series] | None:
         """Bare numbers as finished columns, and the others as cells."""
-        decimal = plan.decimal or "."
+        decimal = "," if plan.decimal == "," != self.grid.separator else "."
         bare = {name for name in plan.bare if plan.marks[name] == decimal}
-        if decimal == self.grid.separator:
-            return None
         try:
             table = self._read_csv(source, decimal, bare, plan.gaps)
         except ValueError:

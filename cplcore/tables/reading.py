@@ -181,8 +181,8 @@ def _by_short_cut(content: Content, source: Path | bytes, options: ReadOptions) 
         return None
     lines = np.arange(len(next(iter(cells.values())))) + grid.lines[layout.rows[0]]
     columns, order = typed_columns(cells, plan, lines, options, findings)
-    if computed_totals(list(columns.values())).any():
-        return None
+    if findings.strays or computed_totals(list(columns.values())).any():
+        return None  # stray cells may be a note or a repeated header
     used = replace(options, sheet=None, encoding=sample.encoding, header=layout.header)
     return _reading(
         columns, lines, grid, replace(used, decimal=plan.decimal, dates=order), findings

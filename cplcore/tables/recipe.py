@@ -250,6 +250,7 @@ class Recipe:
                 key: tuple(step(**item) for item in data.get(key, ()))
                 for key, step in _STEPS.items()
             }
+            hash(tuple(parts.values()))  # fails if a list stands where a name should
             return cls(**{**data, **parts})
         except InputError:
             raise

@@ -67,7 +67,9 @@ def unpacked(content: Content) -> tuple[Content, Format]:
             content = _unzipped(bytes(content))
         if content[:_MAGIC].startswith(_ZIP):  # a workbook is an archive too
             _checked_archive(bytes(content))
-    except (BadZipFile, EOFError, OSError, zlib.error) as error:
+    except InputError:
+        raise
+    except (BadZipFile, EOFError, OSError, ValueError, zlib.error) as error:
         raise InputError(
             "The file is cut off or damaged, so it cannot be unpacked. Save or download it again."
         ) from error

@@ -18,7 +18,6 @@ _LEAST_TERMS = 3
 _LEAST_TERMS_IN_ONE_COLUMN = 5
 # Totals are added up before rounding, so they can differ from the sum of what is shown.
 _ROUNDING = 1e-3
-_GLANCE = 200
 
 
 def labelled_totals(columns: list[Cells]) -> int:
@@ -31,6 +30,7 @@ def labelled_totals(columns: list[Cells]) -> int:
     return 0
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def computed_totals(columns: list[pd.Series]) -> Mask:
     """Subtotals that add up the rows above them, and a first or last row that adds up all."""
     numeric = [column.to_numpy() for column in columns if kind_of(column) == "number"]
@@ -42,11 +42,11 @@ def computed_totals(columns: list[pd.Series]) -> Mask:
     if numeric and len(ends):
         totals[ends] = _are_subtotals(numeric, ends)
     for row in (len(totals) - 1, 0):
-        totals[row] |= _totals_the_rest(numeric, row, totals, bool(named[row]))
+        totals[row] |= _totals_the_rest(numeric, row, np.flatnonzero(totals), bool(named[row]))
     return totals
 
 
-def _close(stated: Floats, added: Floats) -> Mask:
+def _close(stated: Floats, added: Floats | float) -> Mask:
     return np.abs(stated - added) <= _ROUNDING * np.abs(added)
 
 
@@ -61,20 +61,30 @@ def _are_subtotals(numeric: list[Floats], ends: Ints) -> Mask:
     return (agreeing > 0) & (agreeing >= stated / 2)
 
 
-def _totals_the_rest(numeric: list[Floats], row: int, totals: Mask, named: bool) -> bool:
-    others = ~totals
-    others[row] = False
+def _totals_the_rest(numeric: list[Floats], row: int, totals: Ints, named: bool) -> bool:
     stated = [values for values in numeric if abs(values[row]) > 0]
     needed = 1 if named or len(stated) == 1 else max(2, len(stated) / 2)
-    least = _LEAST_TERMS_IN_ONE_COLUMN if needed == 1 and not named else _LEAST_TERMS
-    if not named:  # a total is larger than its terms, and a look at a few rules out most rows
-        few = np.flatnonzero(others[:_GLANCE])
-        stated = [values for values in stated if not (abs(values[few]) >= abs(values[row])).any()]
-    if len(stated) < needed:
+    left_out = np.union1d(totals, [row])
+    agreeing: list[Floats] = []
+    for checked, values in enumerate(stated):
+        if len(agreeing) + len(stated) - checked < needed:
+            return False
+        if _close(values[row], _sum(values) - _sum(values[left_out])):
+            agreeing.append(values)
+    if len(agreeing) < needed:
         return False
-    terms = (np.nan_to_num(values[others]) for values in stated)
-    agreeing = (
-        np.count_nonzero(added) >= least and _close(values[row], added.sum())
-        for values, added in zip(stated, terms, strict=True)
-    )
-    return sum(map(bool, agreeing)) >= needed
+    least = _LEAST_TERMS if len(agreeing) > 1 else _LEAST_TERMS_IN_ONE_COLUMN
+    return named or any(_no_accident(it[row], np.delete(it, left_out), least) for it in agreeing)
+
+
+def _sum(values: Floats) -> float:
+    total = values.sum(dtype=float)  # several times quicker than nansum, where there is no gap
+    return np.nansum(values) if np.isnan(total) else total
+
+
+def _no_accident(total: float, terms: Floats, least: int) -> bool:
+    """Terms of both signs can add up to one of their own size. And 1, 2, 4, 8 almost add up."""
+    sizes = np.abs(terms[np.abs(terms) > 0])
+    if len(sizes) < least:
+        return False
+    return bool(abs(total) > sizes.max() and abs(total - _sum(terms)) < sizes.min() / 2)

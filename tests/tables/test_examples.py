@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+
+from cplcore import InputError, load_example
+from cplcore.paths import DATA
+from cplcore.tables import EXAMPLES
+from data import generated
+
+
+@pytest.mark.parametrize("example", EXAMPLES.values(), ids=EXAMPLES)
+def test_an_example_is_clean_ready_and_credited(example):
+    reading = example.read()
+    prepared = example.recipe(reading.table).apply(reading.table)
+    assert not (reading.notices or reading.findings.questions or reading.suspected_codes)
+    assert len(prepared.columns) >= 2
+    assert example.label in (None, *reading.table.columns.difference(prepared.columns))
+    public, made_up = (DATA / "README.md").read_text("utf-8").split("## Generated data")
+    assert f"`{example.name}.csv`" in (made_up if example.generated else public)
+
+
+@pytest.mark.parametrize("name", ["invoices", "three_planes", "gravity", "two_rings"])
+def test_a_generated_file_is_what_its_script_writes(name):
+    written = getattr(generated, name)().to_csv(index=False)
+    assert written.splitlines() == (DATA / f"{name}.csv").read_text().splitlines()
+
+
+def test_all_invoices_but_the_mistyped_follow_a_tariff():
+    table = load_example("invoices")
+    misses = [
+        table["total"] - per_kg * table["weight_kg"] - fixed
+        for per_kg, fixed in generated.TARIFFS.values()
+    ]
+    assert (np.abs(misses).min(axis=0) > 0.0051).sum() == 12
+
+
+def test_pendigits_is_whole():
+    table = load_example("pendigits")
+    assert table.shape == (10_992, 17)
+    assert set(table["digit"]) == set(range(10))
+
+
+def test_an_unknown_example():
+    with pytest.raises(InputError, match="invoices"):
+        load_example("../pyproject")

@@ -1,0 +1,228 @@
+"""Formats, encodings, damaged files and limits."""
+
+import datetime
+import gzip
+import io
+import json
+import zipfile
+from decimal import Decimal
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+from cplcore import InputError, read_table
+from cplcore.tables import ReadOptions, limits, read
+
+CSV = "day,size µm,price,shop\n2025-01-31,1,1.234,north\n2025-02-01,2,,café\n2025-02-02,3,7.5,x\n"
+TABLE = read_table(CSV.encode())
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def archive(**files):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as packed:
+        for name, text in files.items():
+            packed.writestr(name, text)
+    return file.getvalue()
+
+
+def xlsx(table):
+    table.to_excel(file := io.BytesIO(), index=False)
+    return file.getvalue()
+
+
+SAVED = {
+    "cp1252": CSV.encode("cp1252"),
+    "utf-16": CSV.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+    "utf-8-sig": CSV.encode("utf-8-sig"),
+    "gzip": gzip.compress(CSV.encode()),
+    "zip": archive(table=CSV),
+    "xlsx": xlsx(TABLE),
+    "xls": Path(__file__).with_name("small.xls").read_bytes(),
+    "ods": Path(__file__).with_name("small.ods").read_bytes(),
+    "parquet": TABLE.reset_index(drop=True).to_parquet(),
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_every_format_gives_the_same_table_whatever_the_file_is_called(form, tmp_path):
+    path = tmp_path / "table.dat"
+    path.write_bytes(SAVED[form])
+    with path.open("rb") as file:
+        readings = read(path), read(str(path)), read(file)
+    for reading in readings:
+        assert reading.name == "table.dat"
+        expected = TABLE.set_axis(TABLE.index - (form == "parquet"))
+        pd.testing.assert_frame_equal(reading.table, expected, check_exact=True)
+
+
+def test_a_late_accent_decides_the_encoding():
+    content = ("a,b\n" + "1,x\n" * 100_000 + "2,é\n").encode("cp1252")
+    assert read(content).table["b"].iloc[-1] == "é"
+
+
+def test_other_encodings_are_an_option_and_the_guess_is_stated():
+    reading = read("цена;вес\n1;2\n".encode("cp1251"))
+    assert "choose its encoding" in reading.notices[0]
+    assert list(reading.again(ReadOptions(encoding="cp1251")).table) == ["цена", "вес"]
+
+
+def test_the_first_sheet_with_a_table_is_read_unless_another_is_named():
+    content = workbook(cover=[["Read me"]], a=[[], [None, "x", "y"], [None, 1, 2]], b=[["z"], [3]])
+    reading = read(content)
+    assert reading.sheets == ("cover", "a", "b")
+    assert reading.table.to_dict("index") == {3: {"x": 1, "y": 2}}
+    assert read_table(content, sheet="b")["z"].tolist() == [3]
+    with pytest.raises(InputError, match="cover, a, b"):
+        read_table(content, sheet="c")
+
+
+def test_numbers_stored_as_text_do_not_change_true_numbers():
+    rows = [["a", "b"], [1.234, "2,5"], ["1.000,25", 7.125], [3, "#DIV/0!"]]
+    reading = read(workbook(s=rows))
+    np.testing.assert_array_equal(reading.table, [[1.234, 2.5], [1000.25, 7.125], [3, np.nan]])
+    assert reading.findings.strays[0].cells == {4: "#DIV/0!"}
+
+
+def test_parquet_types_become_plain_ones():
+    table = pd.DataFrame(
+        {
+            "money": [Decimal("1.10")],
+            "single": np.float32([0.1]),
+            "day": [datetime.date(2025, 1, 31)],
+            "kind": pd.Categorical(["a"]),
+            "took": [pd.Timedelta(minutes=2)],
+            "tags": [[1, 2]],
+        }
+    )
+    assert read(table.to_parquet()).table.loc[1].to_dict() == {
+        "money": 1.1,
+        "single": 0.1,
+        "day": pd.Timestamp("2025-01-31"),
+        "kind": "a",
+        "took (s)": 120,
+    }
+
+
+DAMAGED = {
+    "nothing": (b"", "empty"),
+    "blank lines": (b"\n \n,,\n", "empty"),
+    "a byte-order mark": (b"\xef\xbb\xbf", "empty"),
+    "spaces": (b"   ", "empty"),
+    "an empty workbook": (workbook(a=[]), "empty"),
+    "a header": (b"a,b,c\n", "no rows"),
+    "noise": (np.random.default_rng(0).bytes(4000), "binary"),
+    "a picture": (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "binary"),
+    "a web page": (b"<!DOCTYPE html><table></table>", "web page"),
+    "JSON": (b'[{"a": 1, "b": 2}]', "JSON"),
+    "half a row": (b"a,b,c\n1,2,3\n4,5,6\n7,8", "cut off.*line 4"),
+    "half a quote": (b'a,b\n1,"x"\n2,"y\n3,z\n', "line 3 is never closed"),
+    "half a letter": ("a,b\n1,é\n2,é".encode()[:-1], "cut off"),
+    "two files": (archive(a=CSV, b=CSV), "2 files"),
+    **{
+        f"half of {form}": (SAVED[form][: len(SAVED[form]) // 2], "cut off")
+        for form in ("gzip", "zip", "xlsx", "xls", "ods", "parquet")
+    },
+}
+
+
+@pytest.mark.parametrize("what", DAMAGED)
+def test_what_cannot_be_read_gets_a_sentence_that_names_the_cause(what):
+    content, cause = DAMAGED[what]
+    with pytest.raises(InputError, match=cause):
+        read(content)
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_random_damage_gives_a_table_or_a_sentence(form):
+    rng = np.random.default_rng(0)
+    for _ in range(15):
+        content = bytearray(SAVED[form])
+        for at in rng.integers(len(content), size=3):
+            content[at] = rng.integers(256)
+        try:
+            assert len(read(bytes(content)).table)
+        except InputError as error:
+            assert str(error).endswith(".")
+
+
+def test_a_path_that_is_not_a_file(tmp_path):
+    for path in (tmp_path / "absent.csv", tmp_path):
+        with pytest.raises(InputError, match="cannot be opened"):
+            read(path)
+
+
+def test_the_limits_are_above_what_people_bring():
+    assert limits.MAX_BYTES >= 500e6
+    assert limits.allows(5_000_000, 50)
+    assert limits.allows(100_000, 2_000)
+
+
+@pytest.mark.parametrize(
+    ("limit", "value", "content", "message"),
+    [
+        ("MAX_BYTES", 50, CSV.encode(), "holds more than"),
+        ("MAX_BYTES", 5000, gzip.compress(CSV.encode() * 100), "unpacks to"),
+        ("MAX_BYTES", 5000, archive(a=CSV * 100), "unpacks to"),
+        ("MAX_BYTES", len(SAVED["xlsx"]), SAVED["xlsx"], "unpacks to"),
+        *(("MAX_ROWS", 2, SAVED[form], "rows") for form in ("cp1252", "xlsx", "parquet")),
+        *(("MAX_COLUMNS", 3, SAVED[form], "4 columns") for form in ("cp1252", "xlsx", "parquet")),
+        ("MAX_CELLS", 10, CSV.encode(), "cells"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_table_past_a_limit_is_refused(limit, value, content, message, monkeypatch):
+    monkeypatch.setattr(limits, limit, value)
+    with pytest.raises(InputError, match=message):
+        read(content)
+
+
+def test_a_stray_cell_in_a_sheets_far_corner_is_refused():
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["XFD1048576"] = 1
+    book.save(file := io.BytesIO())
+    with pytest.raises(InputError, match="too far apart"):
+        read(file)
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "numeric", "gaps"),
+    [
+        ("AirQualityUCI.csv", (9357, 15), 13, 0),
+        ("auto-mpg.data", (398, 9), 8, 6),
+        ("GLB.Ts+dSST.csv", (139, 19), 19, 19),
+        ("Datagov_FY10_EDU_recp_by_State.csv", (53, 9), 7, 0),
+        ("ENB2012_data.xlsx", (768, 10), 10, 0),
+    ],
+)
+def test_published_files(shared, name, shape, numeric, gaps):
+    reading = read(shared / "messy" / name)
+    numbers = reading.table.select_dtypes("number")
+    assert (reading.table.shape, numbers.shape[1], numbers.isna().sum().sum()) == (
+        shape,
+        numeric,
+        gaps,
+    )
+    assert not reading.findings.questions
+    assert [code.value for code in reading.suspected_codes] == [-200] * name.startswith("Air")
+
+
+def test_csv_spectrum(shared):
+    paths = list((shared / "messy/csv-spectrum/csvs").glob("*.csv"))
+    assert paths
+    for path in paths:
+        twin = json.loads((path.parents[1] / "json" / f"{path.stem}.json").read_bytes())
+        cells = read(path).table.convert_dtypes().astype("string").fillna("")
+        assert cells.to_dict("records") == twin, path.name
