@@ -26,7 +26,6 @@ def main() -> None:
         section: [
             st.Page(shell.script(name), title=title, icon=f":material/{icon}:")
             for name, title, icon in pages
-            if shell.script(name).exists()
         ]
         for section, pages in PAGES.items()
     }

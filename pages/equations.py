@@ -1,7 +1,5 @@
 """Equations: Algorithm 1 on the loaded table."""
 
-from dataclasses import replace
-
 import streamlit as st
 
 from cplcore import DependencyExtractor
@@ -36,9 +34,7 @@ result = jobs.run(
 
 view = None
 if result is not None:
-    terms = {name: kept(name, "auto") for name in ("tau2", "lam")}
-    if set(terms.values()) != {"auto"}:
-        result = replace(result, model=result.model.with_terms(**terms))
+    result = result.with_terms(kept("tau2", "auto"), kept("lam", "auto"))
     view = results.choose_view("equations", result)
     with top:
         results.downloads(result, view, data)

@@ -1,12 +1,11 @@
 """The `cpl` command. Commands import their libraries when they run, so `--help` is quick."""
 
-from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 import click
 
 from cplcore.cli.app import app
+from cplcore.cli.cluster import cluster
 from cplcore.cli.planes import extract, kplans
 from cplcore.errors import InputError
 
@@ -32,5 +31,4 @@ def main() -> None:
 main.add_command(app)
 main.add_command(extract)
 main.add_command(kplans)
-if find_spec("cplcore.cli.cluster"):
-    main.add_command(import_module("cplcore.cli.cluster").cluster)
+main.add_command(cluster)

@@ -117,7 +117,8 @@ def _axes(titles: Sequence[object], bounds: Floats) -> go.Figure:
 def _marker(group: int, crowd: int, dimensions: int) -> dict[str, Any]:
     """Smaller in a crowd. Rows in no group are a crowd of their own, so a few stand out."""
     size = float(np.interp(np.log10(crowd), [1, 2.5, 4], [9, 6, 4]))
-    if dimensions == 3:  # WebGL draws 3-D markers about twice as large, and an x larger still
-        size *= 0.22 if group < 0 else 0.4
+    shape = symbol(group)
+    if dimensions == 3:  # there markers come out over twice as large, and an x as a faint glyph
+        size, shape = 0.4 * size, "circle" if group < 0 else shape
     opacity = 0.5 if group < 0 and crowd > _FEW else 0.85
-    return {"color": colour(group), "symbol": symbol(group), "size": size, "opacity": opacity}
+    return {"color": colour(group), "symbol": shape, "size": size, "opacity": opacity}

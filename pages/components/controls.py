@@ -20,9 +20,23 @@ def controlled(
     on_change: Callable[[Any], object],
     **options: Any,
 ) -> None:
-    """Draw `widget` showing `value`. What the visitor makes of it goes to `on_change`."""
-    st.session_state[key] = value
-    widget(label, *args, key=key, on_change=lambda: on_change(st.session_state[key]), **options)
+    """Draw `widget` showing `value`. What the visitor makes of it goes to `on_change`.
+
+    A value that the visitor did not choose gets a new widget. The browser may still report the
+    old one's, which Streamlit would take for a move by the visitor.
+    """
+    edition, shown = st.session_state.get(key, (0, value))
+    edition += shown != value
+    widget_key = f"{key}-{edition}"
+
+    def changed() -> None:
+        if (chosen := st.session_state[widget_key]) != value:
+            st.session_state[key] = edition, chosen
+            on_change(chosen)
+
+    st.session_state[key] = edition, value
+    st.session_state[widget_key] = value
+    widget(label, *args, key=widget_key, on_change=changed, **options)
 
 
 def kept(name: str, default: Any) -> Any:

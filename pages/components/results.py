@@ -1,7 +1,7 @@
 """A fitted plane estimator on the page: its views, equations beside a chart, and details."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import PurePath
 from textwrap import shorten
 from typing import Any
@@ -30,6 +30,16 @@ class Result:
 
     model: Any
     prepared: Prepared
+    _latest: dict[tuple[object, object], "Result"] = field(default_factory=dict)
+
+    def with_terms(self, tau2: float | str, lam: float | str) -> "Result":
+        """Algorithm 1's step 4 again. Every click reruns the page, so the last one is kept."""
+        if tau2 == lam == "auto":
+            return self
+        if (tau2, lam) not in self._latest:
+            self._latest.clear()
+            self._latest[tau2, lam] = Result(self.model.with_terms(tau2, lam), self.prepared)
+        return self._latest[tau2, lam]
 
 
 def fit(model: Any, prepared: Prepared, progress: ProgressCallback) -> Result:

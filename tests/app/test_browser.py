@@ -47,6 +47,13 @@ def test_upload_press_and_read_the_equation_beside_a_chart(page):
     assert hosts - {None} == {"127.0.0.1"}
 
 
+def test_moving_one_slider_leaves_the_others_automatic(page):
+    find_equations(page, DATA / "three_lines.csv")
+    page.get_by_role("slider", name="Price of a term").press("End")
+    page.get_by_role("button", name="Back to automatic").wait_for()
+    assert page.get_by_test_id("stSidebar").get_by_text("auto", exact=True).count() == 2
+
+
 def test_a_deep_link_opens_that_page_under_one_menu(page):
     page.goto("/kplans")
     page.get_by_role("heading", name="K-plans").wait_for()
