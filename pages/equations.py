@@ -3,11 +3,10 @@
 import streamlit as st
 
 from cplcore import DependencyExtractor
-from cplcore.export.wording import NO_EQUATION
 from pages.components import jobs, results, settings, state
 from pages.components.controls import kept
 from pages.components.empty import require_table
-from pages.components.shell import script
+from pages.components.no_equation import show_no_equation
 
 top = results.heading("Equations")
 data = require_table()
@@ -44,13 +43,4 @@ with sliders:
 if result is not None and view is not None:
     results.show_view("equations", result, view)
 elif result is not None:
-    st.subheader("No equation here", anchor=False)
-    st.markdown(NO_EQUATION)
-    results.show_notes(result)
-    st.markdown("To look further, set the search effort to **Thorough**, or:")
-    for page, advice, icon in (
-        ("prepare", "Add logarithms, products or ratios of the columns", "table_edit"),
-        ("kplans", "Ask for a number of groups, however loose", "stacks"),
-        ("kernel", "Look for groups that no equation describes", "bubble_chart"),
-    ):
-        st.page_link(script(page), label=advice, icon=f":material/{icon}:")
+    show_no_equation(result)

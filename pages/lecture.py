@@ -11,9 +11,10 @@ from pages.components.text import notice
 
 MOST_ROWS = 1000  # an audience cannot follow more points than this
 
-st.title("Step by step", anchor=False)
-st.caption(
-    "Bobrowski's procedures as he printed them, beside K-means. Φ is a line's average error, τ1 "
+top = st.container(gap=None)
+top.title("Step by step", anchor=False)
+top.caption(
+    "Bobrowski's procedures as printed. Φ is a line's average error, τ1 "
     "the noise, τ2 the error allowed, λ the price of a term, Ψ error plus price, ε a tiny move."
 )
 

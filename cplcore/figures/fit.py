@@ -83,10 +83,11 @@ def residuals(table: pd.DataFrame, view: View) -> go.Figure:
     chart = make_subplots(
         down,
         across,
-        figure=figure(height=60 + 170 * down, showlegend=False, bargap=0.08),
+        figure=figure(height=80 + 170 * down, margin_t=56, showlegend=False, bargap=0.08),
         subplot_titles=[
             f"{group_name(each.group)} · {plain(each.left)}" for each in view.dependencies
         ],
+        horizontal_spacing=0.1,
         vertical_spacing=0.4 / down,
     )
     for place, dependency in enumerate(view.dependencies):

@@ -15,7 +15,7 @@ from cplcore.progress import Progress, ProgressCallback
 from cplcore.tables import Prepared
 from pages.components import jobs, results, state
 from pages.components.charts import chart
-from pages.components.main_chart import choose_axes
+from pages.components.main_chart import choose_axes, telling_columns
 
 _LEAST_K_TRIED = 6  # and two past the chosen K, since a bend shows only from both sides
 NORMS = {
@@ -48,7 +48,7 @@ def against_centres(result: results.Result, view: View, seed: int) -> None:
             key="centres-norm",
             persist_state="session",
         )
-        axes = choose_axes("centres", prepared.table, view, columns)
+        axes = choose_axes("centres", telling_columns(prepared.table, view, columns))
     model = KCenters(view.groups, norm=norm, random_state=seed)
     found = jobs.run(
         "kcenters",

@@ -26,7 +26,8 @@ def main_chart(name: str, table: pd.DataFrame, view: View, searched: Sequence[Ha
     kind = kinds[pick(st.segmented_control, "Chart", kinds, f"{name}-chart", **options)]
     place = st.container(gap="xsmall")
     if kind == _COLUMNS:
-        figure = rows_by_group(table, view.labels, choose_axes(name, table, view, searched))
+        axes = choose_axes(name, telling_columns(table, view, searched))
+        figure = rows_by_group(table, view.labels, axes)
     elif kind in (_ACTUAL, _EDGE_ON):
         draw = edge_on if kind == _EDGE_ON else actual_against_computed
         figure = draw(table, view, _choose_rule(name, rules, by_left=kind == _ACTUAL))
@@ -36,20 +37,22 @@ def main_chart(name: str, table: pd.DataFrame, view: View, searched: Sequence[Ha
         chart(figure, f"{kind}: the rows, coloured by group")
 
 
-def choose_axes(
-    name: str, table: pd.DataFrame, view: View, searched: Sequence[Hashable]
+def telling_columns(
+    table: pd.DataFrame, view: View, searched: Sequence[Hashable]
 ) -> list[Hashable]:
-    """Two select boxes, which start at the first equation's left side and its widest term."""
+    """The first equation's left side, its terms from the widest down, and the other columns."""
     lead = view.dependencies[0]
-    terms = term_spreads(table, lead).drop(lead.left).sort_values(ascending=False).index
-    others = [column for column in dict.fromkeys([*terms, *searched]) if column != lead.left]
+    terms = term_spreads(table, lead).sort_values(ascending=False).index
+    return list(dict.fromkeys([lead.left, *terms, *searched]))
+
+
+def choose_axes(name: str, columns: Sequence[Hashable]) -> list[Hashable]:
+    """Two select boxes. The first of `columns` starts upright, against the second."""
+    offers = {"Across": [*columns[1:], columns[0]], "Up": columns}
     with st.container(horizontal=True):
         return [
-            columns[pick(st.selectbox, axis, list(map(str, columns)), f"{name}-{axis}")]
-            for axis, columns in {
-                "Across": [*others, lead.left],
-                "Up": [lead.left, *others],
-            }.items()
+            offer[pick(st.selectbox, axis, list(map(str, offer)), f"{name}-{axis}")]
+            for axis, offer in offers.items()
         ]
 
 

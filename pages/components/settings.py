@@ -112,7 +112,7 @@ def _in_units(sentence: str, name: str, lead: Dependency | None) -> str:
     if lead is None:
         return ""
     if lead.exact_to == 0 and kept(name, "auto") == "auto":
-        return f"None is needed: the equation for {code(lead.left)} is exact."
+        return f"At its lowest, because the equation for {code(lead.left)} is exact."
     size = float(f"{getattr(lead, name) * lead.phi_unit:.2g}")
     return sentence.format(f"**{size:,g}** in {code(lead.left)}")
 

@@ -15,6 +15,7 @@ from cplcore.linear.paper import Step
 from cplcore.progress import Progress, ProgressCallback
 from pages.components.charts import chart
 
+_CHART_HEIGHT = 380  # pixels, so that the buttons and the whole chart fit on a laptop
 _TEXT_HEIGHT = 50  # pixels, for two lines: fixed, so that the charts do not jump from step to step
 
 
@@ -63,7 +64,8 @@ def show_lecture(lecture: Lecture) -> None:
     with st.grid(2, min_column_width=360):
         with st.card(step.title):
             st.container(height=_TEXT_HEIGHT, border=False).text(step.text)
-            chart(printed_step(lecture.table, step), "The rows and lines", key="lecture-planes")
+            figure = printed_step(lecture.table, step).update_layout(height=_CHART_HEIGHT)
+            chart(figure, "The rows and their lines", key="lecture-planes")
             if lines := _equations(step, lecture.table):
                 st.code("\n".join(lines), language=None)
         with st.card(f"K-means, iteration {round_ + 1} of {rounds}"):
@@ -72,7 +74,8 @@ def show_lecture(lecture: Lecture) -> None:
             )
             labels, centres = lecture.means[round_]
             figure = rows_by_group(lecture.table, labels, lecture.table.columns)
-            chart(add_centres(figure, centres), "The rows and their means", key="lecture-means")
+            figure = add_centres(figure, centres).update_layout(height=_CHART_HEIGHT)
+            chart(figure, "The rows and their means", key="lecture-means")
 
 
 def _equations(step: Step, table: pd.DataFrame) -> list[str]:

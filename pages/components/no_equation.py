@@ -1,0 +1,35 @@
+"""The answer "no equation": what the search noticed, the rows themselves, and what to try next."""
+
+import numpy as np
+import streamlit as st
+
+from cplcore.export.wording import NO_EQUATION
+from cplcore.figures.planes import rows_by_group
+from pages.components.charts import chart
+from pages.components.main_chart import choose_axes
+from pages.components.results import Result, show_notes
+from pages.components.shell import script
+
+_NEXT = (
+    ("prepare", "Add logarithms, products or ratios of the columns", "table_edit"),
+    ("kplans", "Ask for a number of groups, however loose", "stacks"),
+    ("kernel", "Look for groups that no equation describes", "bubble_chart"),
+)
+
+
+def show_no_equation(result: Result) -> None:
+    model, table = result.model, result.prepared.table
+    noted = (name for note in model.notes_ for name in note.columns if name in model.columns_)
+    columns = list(dict.fromkeys([*noted, *reversed(model.columns_)]))
+    with st.grid(2, min_column_width=400, gap="medium"):
+        with st.container():
+            st.subheader("No equation here", anchor=False)
+            st.markdown(NO_EQUATION)
+            show_notes(result)
+            st.markdown("To look further, set the search effort to **Thorough**, or:")
+            for page, advice, icon in _NEXT:
+                st.page_link(script(page), label=advice, icon=f":material/{icon}:")
+        if len(columns) > 1:
+            with st.container():
+                axes = choose_axes("no-equation", columns)
+                chart(rows_by_group(table, np.full(len(table), -1), axes), "The rows")
