@@ -19,7 +19,7 @@ MOST_GROUPS = 24
 
 _MOST_CELL_LABELS = 400  # past this a heat map's numbers overlap
 _CLEAR = "rgba(139,147,159,0.08)"  # see-through, so that it suits light and dark pages
-_DIVERGING = [[0, colour(0)], [0.5, _CLEAR], [1, colour(3)]]
+_DIVERGING = [[0, colour(0, 0.65)], [0.5, _CLEAR], [1, colour(3, 0.65)]]
 
 
 def cluster_map(result: Clustering, dimensions: int, through_kernel: bool) -> go.Figure:
@@ -48,9 +48,11 @@ def sizes(counts: Ints) -> go.Figure:
         orientation="h",
         marker_color=[colour(group) for group in groups],
         texttemplate="%{x:,}",
+        textposition="outside",
+        cliponaxis=False,
         hovertemplate="%{y}: %{x:,} rows<extra></extra>",
     )
-    return chart.update_yaxes(autorange="reversed")
+    return chart.update_yaxes(autorange="reversed").update_xaxes(range=[0, 1.35 * counts.max()])
 
 
 def profiles(means: pd.DataFrame, deviations: pd.DataFrame) -> go.Figure:
@@ -62,7 +64,7 @@ def profiles(means: pd.DataFrame, deviations: pd.DataFrame) -> go.Figure:
         [group_name(group) for group in shown.index],
         shown.columns,
     )
-    chart.update_traces(colorscale=_DIVERGING, zmin=-2.5, zmax=2.5)
+    chart.data[0].update(colorscale=_DIVERGING, zmin=-2.5, zmax=2.5)
     return chart.update_layout(
         meta="Each group's mean. Orange is above the table's mean, and blue is below."
     )
@@ -78,7 +80,7 @@ def against_classes(counts: pd.DataFrame, title: object) -> go.Figure:
         [group_name(group) for group in shown.index],
         shown.columns,
     )
-    chart.update_traces(colorscale=[[0, _CLEAR], [1, colour(0, 0.75)]], zmin=0, zmax=1)
+    chart.data[0].update(colorscale=[[0, _CLEAR], [1, colour(0, 0.6)]], zmin=0, zmax=1)
     note = f"Counts of rows. A pure group has one strong cell. {_largest_note(len(counts))}"
     return chart.update_layout(meta=note, xaxis_title_text=plain(title))
 
@@ -117,8 +119,8 @@ def explained_variance(reduction: Reduction) -> go.Figure:
 def loadings(reduction: Reduction, columns: Sequence[object]) -> go.Figure:
     shown = reduction.loadings.T[:MOST_GROUPS]
     names = [f"component {number}" for number in range(1, len(shown) + 1)]
-    chart = _heat_map(shown, np.char.mod("%.1f", shown), names, columns)
-    chart.update_traces(colorscale=_DIVERGING, zmin=-1.2, zmax=1.2)
+    chart = _heat_map(shown, np.vectorize("{:z.1f}".format)(shown), names, columns)
+    chart.data[0].update(colorscale=_DIVERGING, zmin=-1.2, zmax=1.2)
     return chart.update_layout(
         meta="Loadings: how closely each component follows each column, from -1 to 1."
     )
@@ -132,17 +134,21 @@ def _heat_map(
     chart = figure(height=_height(len(rows)))
     chart.add_heatmap(
         z=shades,
-        y=rows,
         text=cells,
-        texttemplate="%{text}" if shades.size <= _MOST_CELL_LABELS else "",
-        customdata=np.tile(np.array(names, dtype=object), (len(rows), 1)),
-        hovertemplate="%{y}, %{customdata}: %{text}<extra></extra>",
+        customdata=[[f"{row}, {name}" for name in names] for row in rows],
+        hovertemplate="%{customdata}: %{text}<extra></extra>",
         showscale=False,
         xgap=2,
         ygap=2,
     )
-    chart.update_xaxes(tickvals=np.arange(len(names)), ticktext=names, showgrid=False)
-    return chart.update_yaxes(autorange="reversed", showgrid=False)
+    if shades.size <= _MOST_CELL_LABELS:  # a heat map's own labels assume a white page
+        y, x = np.indices(shades.shape).reshape(2, -1)
+        chart.add_scatter(x=x, y=y, text=cells.ravel(), mode="text", hoverinfo="skip")
+    chart.update_xaxes(
+        tickvals=np.arange(len(names)), ticktext=names, range=[-0.5, len(names) - 0.5]
+    )
+    chart.update_yaxes(tickvals=np.arange(len(rows)), ticktext=rows, range=[len(rows) - 0.5, -0.5])
+    return chart.update_layout(xaxis_showgrid=False, yaxis_showgrid=False, showlegend=False)
 
 
 def _short(number: float) -> str:

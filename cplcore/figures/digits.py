@@ -18,18 +18,16 @@ def mean_strokes(
     """The largest clusters' mean strokes, each over a few faint members."""
     groups = _groups(labels, most)
     lines = -(-len(groups) // across)
-    chart = _sheet(across, lines, pixels=2 * _LINE_PIXELS)
-    for group in groups:
+    chart = _sheet(across, lines, pixels=150)
+    cells, captions = _cells(len(groups), across), []
+    for group, cell in zip(groups, cells[:, None], strict=True):
         members = np.flatnonzero(labels == group)
-        cell = np.array([[group % across, group // across]])
-        some = _some(members, 20)
-        _draw(chart, strokes[some], cell.repeat(len(some), axis=0), colour(group, 0.13), 1)
+        _draw(chart, strokes[_some(members, 20)], cell, colour(group, 0.13), 1)
         _draw(chart, strokes[members].mean(axis=0)[None], cell, colour(group), 4, dot=10)
         counts = np.bincount(digits[members])
         share = counts.max() / len(members)
-        _caption(
-            chart, cell[0], f"<b>{group_name(group)}</b><br>{share:.0%} are {counts.argmax()}s"
-        )
+        captions.append(f"<b>{group_name(group)}</b><br>{share:.0%} are {counts.argmax()}s")
+    _write(chart, cells, captions)
     return chart.update_layout(
         meta="Each group's mean stroke, over some of its members. The dot is where the pen starts."
         + (f" These are the {most} largest groups." if labels.max() >= most else "")
@@ -60,13 +58,12 @@ def chosen_strokes(
 ) -> go.Figure:
     """Some of these strokes in their clusters' colours, each above the digit that was meant."""
     rows = _some(np.argsort(labels, kind="stable"), across * lines)
-    cells = np.column_stack(np.divmod(np.arange(len(rows)), across)[::-1])
+    cells = _cells(len(rows), across)
     chart = _sheet(across, lines, pixels=100)
     for group in np.unique(labels[rows]).tolist():
         own = labels[rows] == group
         _draw(chart, strokes[rows[own]], cells[own], colour(group), 2.5, dot=7)
-    for row, cell in zip(rows, cells, strict=True):
-        _caption(chart, cell, str(digits[row]))
+    _write(chart, cells, [str(digit) for digit in digits[rows]])
     return chart.update_layout(
         meta=f"{len(rows)} of {len(labels):,} strokes, each above the digit that its writer meant."
     )
@@ -74,6 +71,11 @@ def chosen_strokes(
 
 def _groups(labels: Ints, most: int) -> list[int]:
     return np.unique(labels[(labels >= 0) & (labels < most)]).tolist()
+
+
+def _cells(count: int, across: int) -> Ints:
+    """The (column, line) of each of `count` places, in reading order."""
+    return np.column_stack(np.divmod(np.arange(count), across)[::-1])
 
 
 def _some(rows: Ints, count: int) -> Ints:
@@ -102,6 +104,7 @@ def _draw(
         chart.add_scatter(x=x, y=y, mode="markers", marker=marker, hoverinfo="skip")
 
 
-def _caption(chart: go.Figure, cell: Ints, text: str) -> None:
-    x, y = cell * _CELL + (50 * _SLANT[0], -8)
-    chart.add_annotation(x=x, y=y, text=text, showarrow=False, yanchor="top")
+def _write(chart: go.Figure, cells: Ints, captions: list[str]) -> None:
+    x, y = (cells * _CELL + (50 * _SLANT[0], -4)).T
+    style = {"mode": "text", "textposition": "bottom center", "cliponaxis": False}
+    chart.add_scatter(x=x, y=y, text=captions, hoverinfo="skip", **style)

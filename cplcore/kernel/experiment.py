@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
-from timeit import repeat
+from time import thread_time
 
 import numpy as np
 from sklearn.base import clone
@@ -24,6 +24,9 @@ HELD_OUT = 3498 / 10992
 
 TIMED_ROWS = 1000
 """The kernel is timed on all pairs of this many rows. Leader itself never needs the matrix."""
+
+TIMED_SECONDS = 0.04
+"""Work is repeated for this long, since some systems count processor time in steps of 16 ms."""
 
 MUCH_FASTER = 1.5
 """The least ratio of times that is worth the paper's "much less", and is beyond timing noise."""
@@ -81,13 +84,14 @@ class Experiment:
             for name in ("poly", "sigmoid")
         ]
         reduction = self.trials["poly", True].model.space_.reduction
+        counts = {trial.model.n_clusters_ for trial in self.trials.values()}
         return [
             Claim(
                 "The sigmoid kernel takes much less time than the polynomial (section 6)",
                 speed >= MUCH_FASTER,
                 f"The polynomial takes {speed:.2f} times as long to build here, where the power is "
                 f"three multiplications. With scikit-learn's general power it takes {library:.1f} "
-                "times as long, so the answer depends on the code more than on the kernel.",
+                "times as long.",
             ),
             Claim(
                 "The two kernels give much the same clusters (sections 6 and 8)",
@@ -105,7 +109,10 @@ class Experiment:
                 "Fewer dimensions serve as well, judged on new rows (title and section 8)",
                 max(losses) <= SAME_ACCURACY,
                 f"{reduction} Held-out accuracy moves by {-100 * losses[0]:+.1f} points under the "
-                f"polynomial and {-100 * losses[1]:+.1f} under the sigmoid.",
+                f"polynomial and {-100 * losses[1]:+.1f} under the sigmoid."
+                + (
+                    "" if len(counts) == 1 else " The numbers of clusters differ, which counts too."
+                ),
             ),
         ]
 
@@ -133,7 +140,7 @@ def run_experiment(
         model.set_params(n_clusters=n_clusters).fit(known, progress=report.part(0, 0.5))
         threshold = model.threshold_ * (1 if n_clusters else tightness)
         model.set_params(threshold=threshold, n_clusters=None)
-        cluster_seconds = _seconds(partial(model.fit, known, progress=report.part(0.5, 0.5)), 2)
+        cluster_seconds = _seconds(partial(model.fit, known, progress=report.part(0.5, 0.5)))
         kernel, points = model.space_.kernel, model.space_.transform(known[:TIMED_ROWS], report)
         parameters = {"gamma": kernel.gamma, "degree": kernel.degree, "coef0": kernel.coef0}
         library = partial(pairwise_kernels, points, metric=name, filter_params=True, **parameters)
@@ -142,8 +149,8 @@ def run_experiment(
             name,
             pca,
             model,
-            kernel_seconds=_seconds(partial(kernel, points, points), 5),
-            sklearn_kernel_seconds=_seconds(library, 2),
+            kernel_seconds=_seconds(partial(kernel, points, points)),
+            sklearn_kernel_seconds=_seconds(library),
             cluster_seconds=cluster_seconds,
             accuracy=held_out_accuracy(model.labels_, digits[train], predicted, digits[test]),
         )
@@ -152,6 +159,10 @@ def run_experiment(
     return Experiment(trials, train, test, adjusted_rand_score(sigmoid.labels_, shuffled.labels_))
 
 
-def _seconds(work: Callable[[], object], times: int) -> float:
-    """The best of a few timings, which is the one least disturbed by other programs."""
-    return min(repeat(work, number=1, repeat=times))
+def _seconds(work: Callable[[], object]) -> float:
+    """The mean processor time of `work`, which other programs and visitors do not add to."""
+    start, runs = thread_time(), 0
+    while not runs or thread_time() - start < TIMED_SECONDS:
+        work()
+        runs += 1
+    return (thread_time() - start) / runs

@@ -96,7 +96,7 @@ class Clustering:
         if not np.ptp(points, axis=0).any():
             return Map(np.zeros((len(rows), dimensions)), _axes([], dimensions), "")
         axes = Reduction.fit(points, np.ones(len(rows)), dimensions, kernel)
-        names = [f"component {i} ({share:.0%})" for i, share in enumerate(axes.explained, 1)]
+        names = [f"component {number + 1}" for number in range(len(axes.explained))]
         caption = (
             f"A shadow of the rows{' as the kernel sees them' if through_kernel else ''}, which "
             f"keeps {axes.explained.sum():.0%} of their variation."

@@ -20,7 +20,8 @@ from pages.components.kernel_settings import Controls
 from pages.components.text import counted
 
 _KERNELS = {"poly": "Polynomial, degree 5", "sigmoid": "Sigmoid"}
-_THRESHOLDS = {"tightness": "Equally tight", "count": "Equally many clusters"}
+_THRESHOLDS = {"count": "Give equally many clusters", "tightness": "Are equally tight"}
+_PLANE_ROWS = 2000  # all the rows would take the equation methods too long for a comparison
 _PLANES = {
     "K-plans": partial(KPlans, 10, n_init=2),
     "Algorithm 1": partial(DependencyExtractor),
@@ -61,7 +62,7 @@ def experiment(controls: Controls, seed: int) -> None:
         "no thresholds or figures, so here is their experiment, run just now."
     )
     with st.container(horizontal=True, gap="large"):
-        rule = controls.choose("rule", "Give the two kernels thresholds that are", _THRESHOLDS)
+        rule = controls.choose("rule", "Choose thresholds that", _THRESHOLDS)
         if rule == "count":
             setting = {
                 "n_clusters": controls.draw(st.slider, "leaders", "Clusters", 10, 300, 100, 10)
@@ -83,7 +84,7 @@ def experiment(controls: Controls, seed: int) -> None:
     st.caption(
         f"Fitted on {len(done.train):,} rows and tested on the other {len(done.test):,}, split by "
         "the seed. A test row takes the commonest digit of its nearest leader's cluster, so more "
-        f"clusters score higher. The kernel is timed on all pairs of {TIMED_ROWS:,} rows. "
+        f"clusters score higher. Times are processor time; the kernel's is for all pairs of {TIMED_ROWS:,} rows. "
         "Agreement is the adjusted Rand index: 1 is identical, 0 is chance."
     )
     st.subheader("Do the paper's claims hold?", anchor=False)
@@ -100,21 +101,23 @@ def planes(controls: Controls, seed: int) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         method = controls.choose("planes", "Equation method", {name: name for name in _PLANES})
         pressed = st.button("Run on the digits", type="primary")
-    table, (strokes, digits) = pendigits()[0], arrays()
+    strokes, digits = arrays()
+    rows = np.random.default_rng(seed).choice(len(strokes), _PLANE_ROWS, replace=False)
+    strokes, digits = strokes[rows], digits[rows]
 
     def fit(progress: ProgressCallback) -> tuple[Ints, float]:
         start = perf_counter()
-        model = _PLANES[method](random_state=seed).fit(table, progress=progress)
+        model = _PLANES[method](random_state=seed).fit(strokes, progress=progress)
         return model.labels_, perf_counter() - start
 
-    job = f"digits-{method}"
+    job = f"digits-{method}-{seed}"
     if pressed:
         jobs.start(job, fit)
     if (done := jobs.watch(job)) is None:
         return
     labels, seconds = done
     st.markdown(
-        f"{method} put {np.mean(labels >= 0):.0%} of the strokes into "
+        f"{method} put {np.mean(labels >= 0):.0%} of {_PLANE_ROWS:,} sampled strokes into "
         f"{counted(int(labels.max()) + 1, 'group')}, in {seconds:.1f} s."
     )
     if labels.max() >= 0:

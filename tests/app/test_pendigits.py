@@ -1,0 +1,50 @@
+import pytest
+
+
+@pytest.fixture
+def digits(visitor):
+    return visitor.open("pendigits")
+
+
+def open_tab(visitor, name):
+    visitor.at.session_state["digits-tab"] = name
+    return visitor.settle()
+
+
+def test_opens_on_a_result_that_follows_the_settings(digits):
+    assert "10 groups, in which" in digits.text
+    assert len(open_tab(digits, "Members").at.get("plotly_chart")) == 2
+    accuracy = open_tab(digits, "Against the digits").widget("metric", "Accuracy").value
+    assert float(accuracy.rstrip("%")) > 85
+    digits.set("selectbox", "Method", "leader").set("number_input", "Number of groups", 40)
+    assert "40 groups, in which" in open_tab(digits, "Map").text
+
+
+def test_the_experiment_sets_four_trials_side_by_side_and_judges_the_claims(digits):
+    trials = open_tab(digits, "The paper's experiment").at.table[0].value
+    assert trials.loc["Clusters"].tolist() == ["100"] * 4
+    assert digits.text.count("-badge[") == 4
+    trials = digits.set("selectbox", "Choose thresholds", "tightness").at.table[0].value
+    assert trials.loc["Clusters"].nunique() > 1
+
+
+@pytest.mark.parametrize("method", ["K-plans", "Algorithm 1"])
+def test_the_equation_methods_run_on_request(digits, method):
+    open_tab(digits, "Equation methods").set("selectbox", "Equation method", method)
+    assert f"{method} put" not in digits.text
+    assert f"{method} put" in digits.press("Run on the digits").text
+
+
+def test_selecting_points_on_the_map_shows_their_strokes(page):
+    page.goto("/pendigits")
+    page.get_by_text("24 of 10,992 strokes").wait_for()
+    area = page.locator(".js-plotly-plot:has(.legend) .nsewdrag")
+    area.scroll_into_view_if_needed()
+    box = area.bounding_box()
+    page.mouse.move(box["x"] + 0.1 * box["width"], box["y"] + 0.2 * box["height"])
+    page.mouse.down()
+    page.mouse.move(box["x"] + 0.4 * box["width"], box["y"] + 0.5 * box["height"], steps=3)
+    page.mouse.up()
+    page.get_by_text("Your selection").wait_for()
+    page.get_by_text("24 of 10,992 strokes").wait_for(state="detached")
+    assert page.get_by_text("strokes, each above the digit").is_visible()
