@@ -29,7 +29,7 @@ def records(rng: np.random.Generator) -> pd.DataFrame:
     amounts = rng.gamma(2, 40, (rows, 4)).round(2)
     amounts[rng.random(amounts.shape) < 0.02] = np.nan
     return pd.DataFrame(amounts, columns=["net", "tax", "fee", "total"]).assign(
-        sold=pd.to_datetime(rng.integers(1.7e9, 1.8e9, rows), unit="s"),
+        sold=pd.to_datetime(rng.integers(1_700_000_000, 1_800_000_000, rows), unit="s"),
         items=rng.integers(1, 20, rows),
         shop=rng.choice(["High Street", "Station, north exit", "Online"], rows),
         payment=rng.choice(["card", "cash"], rows),

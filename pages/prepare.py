@@ -9,6 +9,7 @@ from pages.components.controls import controlled
 from pages.components.empty import require_table
 from pages.components.prepare_columns import column_editor, unfiltered
 from pages.components.prepare_steps import filters, missing_codes, new_columns, recipe_file
+from pages.components.rows import show_rows
 from pages.components.shell import script
 from pages.components.text import code, counted, notice
 
@@ -52,6 +53,9 @@ with middle:
         help="A law such as `y = 3 * a^2 / b` is a straight line in logarithms. This adds the "
         "logarithm of each positive column that is used.",
     )
+    if recipe.power_laws:
+        added = counted(len(prepared.derived) - len(recipe.features), "logarithm")
+        st.caption(f"This adds {added}, as the prepared table shows.")
     new_columns(recipe, table)
 with right:
     st.subheader("Missing values", anchor=False)
@@ -59,4 +63,4 @@ with right:
 
 st.subheader("The prepared table", anchor=False)
 shown = prepared.table.head(PREVIEW_ROWS).drop(columns=list(prepared.ignored))
-st.dataframe(shown, height=280, placeholder="", alt="The first rows of the prepared table")
+show_rows(shown, "The first rows of the prepared table", height=280)

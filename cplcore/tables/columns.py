@@ -19,6 +19,7 @@ from cplcore.tables.cells import (
     TEXT_GAPS,
     Cells,
     Samples,
+    count_of,
     emptied,
     filled,
     is_ascii,
@@ -71,6 +72,9 @@ def plan_columns(
     kinds = _likely_kinds(cells, samples, shapes, options, findings)
     numeric = np.array([kind == "number" for kind in kinds.values()], bool)
     marks = numbers.decimal_marks(samples, numeric, options.decimal, separator, findings)
+    if marks.of_file is None and not findings.questions:  # the sample may have missed a rare mark
+        marked = Samples.of([_marked(column) for column in cells.values()])
+        marks = numbers.decimal_marks(marked, numeric, None, separator, findings)
     gaps = matches(samples.cells, GAP)
     bare = numeric & np.array([name not in units for name in cells], bool)
     for mark in set(marks.of_column):
@@ -84,6 +88,10 @@ def plan_columns(
         bare=frozenset(compress(cells, bare)),
         gaps=tuple(samples.cells.filter(gaps & bare[samples.column]).unique().to_pylist()),
     )
+
+
+def _marked(cells: Cells) -> Cells:
+    return cells.filter(matches(cells, ".*[.,].*")) if count_of(".,", cells) else cells[:0]
 
 
 def _without_units(cells: Mapping[str, Cells], units: dict[str, str]) -> dict[str, Cells]:

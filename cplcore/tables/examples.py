@@ -72,8 +72,9 @@ _CATALOGUE = (
     Example(
         "penguins",
         "Penguins",
-        "Does one rule tie a penguin's measurements together, or does each species have its own?",
+        "Do four body measurements sort penguins into their three species?",
         generated=False,
+        method="kernel",
         columns=("bill_length_mm", "bill_depth_mm", "flipper_length_mm", "body_mass_g"),
         label="species",
     ),

@@ -20,7 +20,7 @@ _MOST_UNIT_ROWS = 3
 _MOST_FOOTNOTES = 100
 # If more of the rows than this have too many cells, the file was split wrongly, not mistyped.
 _MOST_OVERLONG = 0.2
-_PROSE = re.compile(r"(?i)^[*#†`(\[]|^(notes?|sources?|end)\b|:( |$)|(\w+ +){4}")
+_PROSE = re.compile(r"(?i)^[*#†`(\[]|^(notes?|sources?|end)\b|:( |$)|\b(\w+ +){4}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -204,10 +204,10 @@ class _Body:
         likeness = usual.compare(tail)
         apart = np.logical_or.accumulate(grid.fill[tail - 1] == 0)
         prose = np.array([bool(_PROSE.search(grid.text(row))) for row in tail], bool)
-        is_note = (likeness.words > 0) & np.where(
-            likeness.fits > 0, apart & (prose | (likeness.clashes > 0)), apart | prose
-        )
-        footnotes = tail[np.logical_and.accumulate((is_note | (likeness.clashes > 0))[::-1])[::-1]]
+        worded, clashing = likeness.words > 0, likeness.clashes > 0
+        with_values = worded & ((apart & prose) | (clashing & (apart | prose)))  # "Rows: 120"
+        is_note = np.where(likeness.fits > 0, with_values, clashing | (worded & (apart | prose)))
+        footnotes = tail[np.logical_and.accumulate(is_note[::-1])[::-1]]
 
         alone = self.rows[grid.fill[self.rows] == 1]
         likeness = usual.compare(alone)

@@ -85,6 +85,8 @@ class Sample:
             }
         if any(column is None for column in columns.values()):
             return None
+        if plan.decimal is None and (table.select_dtypes("float") % 1 > 0).any(axis=None):
+            return None  # a decimal point that the sample did not show may be a thousands mark
         if table.iloc[:, -1].hasnans and not self._has_whole_rows(table, content):
             return None
         return columns

@@ -151,8 +151,10 @@ def _missing_codes(reading: Reading, recipe: Recipe) -> Recipe:
 
 def _account(reading: Reading) -> ReadOptions | None:
     notices = reading.notices
-    for sentence in notices[:_NOTICES_IN_SIGHT]:
-        notice(sentence)
+    if notices:
+        with st.container(gap="xsmall"):
+            for sentence in notices[:_NOTICES_IN_SIGHT]:
+                notice(sentence)
     more = notices[_NOTICES_IN_SIGHT:]
     title = f"How the file was read{f' ({len(more):,} more notes)' if more else ''}"
     with st.expander(title, icon=":material/tune:"):

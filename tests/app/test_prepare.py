@@ -105,10 +105,13 @@ def test_the_power_law_switch_and_a_saved_recipe(visitor):
 def test_roles_are_edited_in_the_overview(page):
     def set_role(row, role):
         editor = page.get_by_test_id("stDataFrame").first
-        editor.click(position={"x": 30, "y": 50 + 35 * row})
-        page.keyboard.press("ArrowRight", delay=200)
-        page.keyboard.press("Enter")
-        page.get_by_role("option", name=role, exact=True).click()
+        option = page.get_by_role("option", name=role, exact=True)
+        for _ in range(20):  # the grid is a canvas, which drops clicks while it redraws
+            editor.click(position={"x": 220, "y": 50 + 35 * row})
+            page.wait_for_timeout(400)
+            if option.is_visible():
+                break
+        option.click(timeout=1000)
 
     page.goto("/prepare")
     page.get_by_role("button", name="Freight invoices").click()

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from cplcore import InputError, read_table
-from cplcore.tables import ReadingWarning, ReadOptions, read
+from cplcore.tables import ReadingWarning, ReadOptions, plain, read
 
 
 def column_of(*cells, name="v", separator=";", **options):
@@ -79,6 +79,14 @@ def test_read_table_does_not_guess():
 
 def test_one_column_settles_the_mark_for_the_others():
     assert read_table(b"a;b\n1,435;2,87\n1,286;4\n")["a"].tolist() == [1.435, 1.286]
+
+
+@pytest.mark.parametrize("large", [0, plain.LARGE])
+def test_one_marked_number_among_thousands_of_whole_ones_is_not_missed(large, monkeypatch):
+    monkeypatch.setattr(plain, "LARGE", large)
+    whole = [10_000] * 20_001
+    assert column_of(*whole, "2,5", *whole[:9000]).table["v"].min() == 2.5
+    assert column_of(*whole, "1.234", *whole[:9000]).unsettled
 
 
 def test_a_column_from_another_source_keeps_its_own_mark():

@@ -1,9 +1,11 @@
+import re
+
 import numpy as np
 import pytest
 
-from cplcore import InputError, load_example
+from cplcore import DependencyExtractor, InputError, load_example, read_table
 from cplcore.paths import DATA
-from cplcore.tables import EXAMPLES
+from cplcore.tables import EXAMPLES, Recipe, power_law
 from data import generated
 
 
@@ -31,6 +33,25 @@ def test_all_invoices_but_the_mistyped_follow_a_tariff():
         for per_kg, fixed in generated.TARIFFS.values()
     ]
     assert (np.abs(misses).min(axis=0) > 0.0051).sum() == 12
+
+
+def test_the_switch_finds_the_law_of_gravity():
+    table = load_example("gravity")
+    prepared = EXAMPLES["gravity"].recipe(table).apply(table)
+    found = DependencyExtractor(random_state=0).fit(prepared.X).dependencies_[0]
+    found = found.solved_for("log(force)")
+    law = power_law(found.coef, found.threshold, prepared.derived)
+    assert re.fullmatch(r"force = 6\.6\d*e-11 \* mass_1 \* mass_2 / distance\^2", law)
+
+
+def test_the_switch_finds_keplers_law_from_raw_columns(shared):
+    table = read_table(shared / "tables" / "exoplanets.csv")
+    table = table[["period_days", "axis_au", "star_mass_suns"]]
+    prepared = Recipe.suggest(table, power_laws=True).apply(table)
+    found = DependencyExtractor(random_state=0).fit(prepared.X).dependencies_[0]
+    assert found.solved_for("log(axis_au)").slopes.to_dict() == pytest.approx(
+        {"log(period_days)": 2 / 3, "log(star_mass_suns)": 1 / 3}, abs=0.005
+    )
 
 
 def test_pendigits_is_whole():

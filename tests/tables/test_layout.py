@@ -42,7 +42,7 @@ def set_aside(reading):
         ([HEADER, *ROWS[:2], "Total A,30.5,6.1", *ROWS[2:], "Total B,50.5,10.1"], [4, 8]),
         ([HEADER, *ROWS[:2], "odd,1,200,3", *ROWS[2:]], [4]),
         ([HEADER, *ROWS, "", "item,tax,net", "hat,1,5", "cap,2,10"], [8, 9, 10]),
-        ([HEADER, *ROWS[:2], "item,tax,net", "hat,1,5"], None),
+        ([HEADER, *ROWS[:2], "item,tax,net", "hat,1,5"], [4, 5]),
     ],
 )
 def test_only_rows_of_data_are_kept_and_the_rest_is_reported(lines, aside):
@@ -51,13 +51,14 @@ def test_only_rows_of_data_are_kept_and_the_rest_is_reported(lines, aside):
     assert list(reading.table.columns) == ["item", "net", "tax"]
     assert reading.table["net"].tolist() == NET[: len(kept)]
     assert reading.table.index.tolist() == kept
-    assert aside is None or set_aside(reading) == aside
+    assert set_aside(reading) == aside
 
 
 @pytest.mark.parametrize(
     "lines",
     [
         [HEADER, *ROWS, "hat,,"],
+        ["a,b,c,d,e,f", *["1,2,3,4,5,6"] * 5, "oops,1,2,,,"],
         [HEADER, "hat,NA,NA", *ROWS],
         [HEADER, *ROWS, "big,81,3"],
         [HEADER, "Total,1,2", *ROWS, "Total,3,4"],

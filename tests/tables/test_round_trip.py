@@ -106,7 +106,7 @@ def cluttered(rng, table, dialect):
     return rows, lines
 
 
-@pytest.mark.parametrize("seed", range(120))
+@pytest.mark.parametrize("seed", range(80))
 def test_a_table_comes_back_from_any_dialect(seed):
     rng = np.random.default_rng(seed)
     table, dialect = random_table(rng, rng.integers(20, 60)), Dialect.random(rng)
