@@ -115,9 +115,7 @@ class Alternation:
         return plane.solved_for(left) if abs(w[left]) > 1 else plane
 
     def _distance(self, one: Plane, other: Plane) -> float:
-        difference = np.zeros(len(self.z))
-        difference[one.cols] += one.w
-        difference[other.cols] -= other.w
+        difference = one.weights(len(self.z)) - other.weights(len(self.z))
         return float(np.hypot(np.linalg.norm(difference), one.theta - other.theta))
 
     def completed(

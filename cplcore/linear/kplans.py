@@ -22,7 +22,7 @@ from cplcore.linear.paper import printed_kplans
 from cplcore.linear.printed import PrintedTable
 from cplcore.linear.reduction import reduced
 from cplcore.linear.search import terms
-from cplcore.linear.search.chance import shuffled
+from cplcore.linear.search.chance import Chance
 from cplcore.linear.search.evidence import weigh
 from cplcore.linear.search.plane import Plane
 from cplcore.linear.search.sample import Sample, draw
@@ -197,7 +197,7 @@ class KPlans(PlaneEstimator):
                 break
 
         labels, order = largest_first(labels, len(gates))
-        chance, unclaimed = shuffled(sample, [], rng), np.ones(sample.rows)
+        chance, unclaimed = Chance(sample, [], rng).table, np.ones(sample.rows)
         dependencies, close = [], []
         for group, k in enumerate(order[: labels.max() + 1]):
             line, rows = gates[k].line, np.flatnonzero(labels == group)

@@ -11,6 +11,7 @@ from cplcore.arrays import Floats, Ints
 from cplcore.linear.columns import Columns
 from cplcore.linear.dependency import Dependency
 from cplcore.linear.search import noise
+from cplcore.linear.search.sample import ROUNDING_NOISE
 from cplcore.solver import minimize_cpl
 
 # Plainer numbers may raise Φ by what the rows cannot tell apart, about this many nats per number,
@@ -18,6 +19,8 @@ from cplcore.solver import minimize_cpl
 _SLACK_NATS, _MOST_SLACK = 2.5, 0.02
 # A coefficient is moved by at most this many standard errors, then by fewer if Φ objects.
 _ERRORS = (2.5, 1.2, 0.5, 0.1)
+# A rule that is exact up to rounding was written by someone, so plain numbers are likelier still.
+_ERRORS_IF_WRITTEN = (6.0, *_ERRORS)
 # A CPL fit's standard error is that of least squares at this many median absolute residuals.
 _ERROR_PER_MEDIAN = 1.9
 
@@ -93,6 +96,8 @@ class Fitter:
         [line] = self._minimisers(cols, [rows])
         phi, spread = self.phi(line, rows), self.columns.spread[cols[0]]
         slack = min(_SLACK_NATS * len(cols) / len(rows), _MOST_SLACK)
+        if self._looks_written(line, phi):
+            slack = _MOST_SLACK
         return replace(line, phi=phi, allowed=phi * (1 + slack) + line.dust(self.columns) / spread)
 
     def plain(self, line: Line, rows: Ints) -> Line:
@@ -155,26 +160,51 @@ class Fitter:
         # The ridge stands for knowing, with no rows at all, that scaled slopes are about 1.
         ridge = np.diag(1 / spread[0] ** 2 + 1e-12 * np.diag(gram))
         doubt = np.linalg.inv(gram + ridge) / np.outer(spread[1:], spread[1:])
-        for reach in _ERRORS:
-            coef = np.append(1.0, _round_together(joint[0].coef[1:], doubt, reach))
+        starts = [(joint[0].coef[1:], doubt)]
+        if len(groups) == 1:
+            centre = np.array([self.columns.values[j][groups[0]].mean() for j in cols[1:]])
+            starts += _through_origin(joint[0], doubt, centre, errors[0] ** 2 / len(groups[0]))
+
+        def completed(slopes: Floats, reach: float) -> list[Line] | None:
             lines = []
             for best, rows, error in zip(own, groups, errors, strict=True):
-                line = Line(cols, coef, 0.0)
+                line = Line(cols, np.append(1.0, slopes), 0.0)
                 middle = _weighted_median(line.on(self.columns, rows), self.prices[rows])
                 within = max(reach * error / math.sqrt(len(rows)), line.dust(self.columns))
                 line = replace(line, threshold=plainest(middle, within))
                 line = replace(line, phi=self.phi(line, rows))
                 if line.phi > best.allowed and not self._within_rounding(line, rows):
-                    break
+                    return None
                 lines.append(replace(line, allowed=max(best.allowed, line.phi)))
-            else:
-                return lines
+            return lines
+
+        for reach in _ERRORS_IF_WRITTEN if self._looks_written(own[0], own[0].phi) else _ERRORS:
+            options = (completed(_round_together(*start, reach), reach) for start in starts)
+            if found := list(filter(None, options)):
+                # A constant is a term to read, besides its digits.
+                return min(found, key=lambda lines: lines[0].digits + 2 * bool(lines[0].threshold))
         return None
+
+    def _looks_written(self, line: Line, phi: float) -> bool:
+        left = line.cols[0]
+        return bool(phi * self.columns.spread[left] <= ROUNDING_NOISE * self.columns.step[left])
 
     def _within_rounding(self, line: Line, rows: Ints) -> bool:
         """Whether the left-hand column is this equation, rounded: no fit can say more than that."""
         error = line.rounding_errors(self.columns)[0]
         return bool(np.abs(line.on(self.columns, rows)).max() <= error)
+
+
+def _through_origin(
+    line: Line, doubt: Floats, centre: Floats, own_doubt: float
+) -> list[tuple[Floats, Floats]]:
+    """The slopes and their covariance if the constant is 0, unless the rows rule that out."""
+    pull = doubt @ centre
+    variance = centre @ pull + own_doubt
+    if line.threshold**2 > _ERRORS_IF_WRITTEN[0] ** 2 * variance:
+        return []
+    slopes = line.coef[1:] - pull * line.threshold / variance
+    return [(slopes, doubt - np.outer(pull, pull) / variance)]
 
 
 def _round_together(slopes: Floats, doubt: Floats, reach: float) -> Floats:

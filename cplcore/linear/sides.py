@@ -6,6 +6,7 @@ import numpy as np
 
 from cplcore.linear.lines import Fitter
 from cplcore.linear.search.fitting import left_merits
+from cplcore.linear.search.noise import BOX
 from cplcore.linear.search.plane import Plane
 from cplcore.linear.search.sample import Sample
 
@@ -35,6 +36,8 @@ def _left(planes: Sequence[Plane], sample: Sample, fitter: Fitter) -> int | None
     for k, plane in enumerate(planes):
         own = left_merits(plane, sample)
         own /= own.max() or 1
+        if plane.tail == BOX and plane.raw_scale > plane.scale / 2:
+            own[1:] = 0  # the residuals are this column's rounding: it is the one that was computed
         thin = plane.raw_scale <= _THIN * np.abs(plane.w)
         merit[k, plane.cols] = own * (own >= np.where(thin, _WEAKEST, 0.9))
     shares = np.array([plane.size for plane in planes])

@@ -15,7 +15,8 @@ from scipy.cluster.vq import vq
 
 from cplcore.arrays import Floats, Ints, Mask
 from cplcore.linear.search import noise
-from cplcore.linear.search.plane import Plane
+from cplcore.linear.search.chance import Chance
+from cplcore.linear.search.plane import THINNER, Plane
 from cplcore.linear.search.sample import Sample
 from cplcore.linear.search.terms import coefficient_cost
 
@@ -25,11 +26,17 @@ _OVER_FLANKS = 2.5
 _OVER_CHANCE = 2.0
 # Prior odds against any one dependency, in nats.
 _PRIOR = 4.0
-# Within its clumps, a group's noise must be at most this share of the explained column's spread.
-_WITHIN_CLUMPS = 0.7
+# It must save this many nats per row. With enough rows, the faintest pattern beats chance.
+_PER_ROW = 0.2
+# Shuffling a group's rows within their clumps must make its residuals this many times larger.
+_WITHIN_CLUMPS = 2.0
 _CLUMP_ROWS = 400
 # Two groups overlap if this share of either is in both, and that stands out from their flanks.
 _SHARED = 0.1
+# One lies within the other if this share of it is in both.
+_NESTED = 0.75
+# Planes whose scaled weights differ by less than this cross so slowly that they share many rows.
+_ALMOST_PARALLEL = 0.3
 
 
 @dataclass(frozen=True)
@@ -67,10 +74,11 @@ def weigh(plane: Plane, sample: Sample, unclaimed: Floats, chance: Floats | None
         sample.atom[plane.left, near] * noise.peak(plane.tail) / plane.scale,
     )
     saved = mixture_gain(own[near] / rival, unclaimed[near], once[near], total - pool[near].sum())
+    sharp = saved > _PER_ROW * inside
     return Evidence(
         gain=saved - _cost(plane, sample.width, inside),
         distinct=inside,
-        stands_out=inside >= max(_OVER_FLANKS * beside, _OVER_CHANCE * by_luck),
+        stands_out=sharp and inside >= max(_OVER_FLANKS * beside, _OVER_CHANCE * by_luck),
     )
 
 
@@ -123,9 +131,14 @@ def _repeats(keys: NDArray[np.uint64], cols: Ints) -> Floats:
     return result
 
 
-def holds_within_clumps(plane: Plane, z: Floats, members: Mask) -> bool:
+def holds_within_clumps(plane: Plane, sample: Sample, members: Mask, chance: Chance) -> bool:
     """Any d clumps lie on some plane in d columns; a real one is thin within each clump too."""
-    points = (z[plane.cols][:, members][:, :_CLUMP_ROWS] * plane.w[:, None]).T
+    rows = np.flatnonzero(members)
+    first = np.unique(sample.keys[np.ix_(plane.cols, rows)].sum(axis=0), return_index=True)[1]
+    rows = rows[np.sort(first)[:_CLUMP_ROWS]]
+    if not len(rows):
+        return False
+    points = sample.z[np.ix_(plane.cols, rows)].T * plane.w
     clumps = min(len(plane.cols), len(points) // 8)
     centres = points[:1]
     for _ in range(clumps - 1):
@@ -136,28 +149,43 @@ def holds_within_clumps(plane: Plane, z: Floats, members: Mask) -> bool:
         clump = vq(points, centres, check_finite=False)[0]
         member = clump == np.arange(len(centres))[:, None]
         centres = member @ points / np.maximum(member.sum(axis=1), 1)[:, None]
-    spread = np.abs(points[:, 0] - centres[clump, 0]).mean()
-    error = np.abs(points.sum(axis=1) - plane.theta).mean()
-    return bool(max(error, 1e-12) < _WITHIN_CLUMPS * spread)
+    mixed = np.abs(plane.residuals(chance.shuffled(rows, clump)))
+    real = np.median(np.abs(points.sum(axis=1) - plane.theta))
+    return bool(np.median(mixed) > _WITHIN_CLUMPS * max(real, sample.floor[plane.left] / 2))
+
+
+def refines(thin: Plane, thick: Plane, width: int) -> bool:
+    """Whether `thin` is much thinner than `thick` and runs along it, or explains its column."""
+    one, other = thin.weights(width), thick.weights(width)
+    cosine = abs(one @ other) / np.linalg.norm(one) / np.linalg.norm(other)
+    along = thin.left == thick.left or cosine > math.cos(_ALMOST_PARALLEL)
+    return bool(along and THINNER * thin.thickness < thick.thickness)
 
 
 def share_rows(one: Plane, other: Plane, sample: Sample) -> bool:
     """Whether two planes hold the same rows by more than crossing: then they are two views."""
-    distances = [np.abs(plane.residuals(sample.z)) / plane.core for plane in (one, other)]
+    thin, thick = sorted((one, other), key=lambda plane: plane.thickness)
+    alike = thick.thickness < THINNER * thin.thickness
+    distances = [np.abs(plane.residuals(sample.z)) / plane.core for plane in (thin, thick)]
+    around_thin = distances[1][distances[0] <= 1] * thick.core <= thick.tolerance
+    if not alike and np.count_nonzero(around_thin) > _NESTED * len(around_thin):
+        return True
+
     in_both = (distances[0] <= 1) & (distances[1] <= 1)
-    both = float(np.count_nonzero(in_both))
-    if one.left == other.left and max(one.scale, other.scale) < 3 * min(one.scale, other.scale):
-        # Two rules for one column agree wherever the terms in which they differ are at their usual
+    both = np.count_nonzero(in_both)
+    difference = thin.weights(sample.width) - thick.weights(sample.width)
+    differing = np.flatnonzero(np.abs(difference) > thin.core)
+    if both and len(differing) and thin.left == thick.left:
+        # Two rules for one column agree wherever the terms in which they differ have some special
         # value, as two prices for tolls do on free roads. That is one crossing, however crowded.
-        difference = np.zeros(sample.width)
-        difference[one.cols] += one.w
-        difference[other.cols] -= other.w
-        differing = np.flatnonzero(np.abs(difference) > min(one.core, other.core))
-        if len(differing) and both:
-            both = len(np.unique(sample.keys[np.ix_(differing, in_both)].sum(axis=0)))
+        if len(differing) == 1 or (alike and np.linalg.norm(difference) < _ALMOST_PARALLEL):
+            return False
+        both = len(np.unique(sample.keys[np.ix_(differing, in_both)].sum(axis=0)))
     for mine, theirs in (distances, distances[::-1]):
         on_theirs = mine[theirs <= 1]
         beside = np.count_nonzero((on_theirs > 1) & (on_theirs <= noise.FLANK)) / (noise.FLANK - 1)
-        if both > _SHARED * len(on_theirs) and both > 2 * _OVER_FLANKS * max(beside, 1):
+        if both > _SHARED * len(on_theirs) and both > _OVER_FLANKS * (
+            beside + 3 * math.sqrt(beside + 1)
+        ):
             return True
     return False

@@ -8,12 +8,17 @@ import numpy as np
 
 from cplcore.arrays import Floats, Ints, Mask
 from cplcore.linear.search import noise, terms
+from cplcore.linear.search.consensus import sharpened
 from cplcore.linear.search.evidence import mixture_gain
 from cplcore.linear.search.plane import Plane
 from cplcore.linear.search.sample import Sample
 from cplcore.linear.search.scan import merits
 
 _ROUNDS = 25
+# An exact rule is in a crowd when there is this much clutter per scale, as a share of its rows.
+_CROWDED = 0.005
+# Whether a group obeys a known plane is checked on this many of its rows, of which this share must.
+_ROWS_CHECKED, _NEARLY_ALL = 200, 0.85
 # The explained column changes only for one that the plane pins down this much better.
 _BETTER_LEFT = 1.1
 # Cauchy's tails must save this many nats over Gauss's, and those between in proportion.
@@ -46,16 +51,24 @@ def polish(plane: Plane, sample: Sample, unclaimed: Floats, known: Sequence[Plan
             return None
         if plane.borrowed:
             return plane
-        left = best_left(plane, sample)
+        rows = np.flatnonzero(unclaimed * plane.odds(sample.z) > 1)[:_ROWS_CHECKED]
+        obeyed = _obeyed(plane, np.take(sample.z, rows, axis=1), known)
+        simplified = _substituted(plane, obeyed, sample)
+        left = best_left(simplified, sample)
         if left is None:
             return None
-        solved = plane.solved_for(left)
-        chosen = _with_best_terms(solved, sample, unclaimed, known)
+        solved = simplified.solved_for(left)
+        barred = _barred(solved, [other for other, _ in obeyed], sample)
+        chosen = _with_best_terms(solved, sample, unclaimed, explained(known, sample), barred)
         if len(chosen.cols) < 2:
             return None
-        if left == 0 and set(chosen.cols) == set(plane.cols):
+        if simplified is plane and left == 0 and set(chosen.cols) == set(plane.cols):
             return plane
-        plane = chosen if left == 0 or plane.tail != noise.BOX else replace(chosen, tail=0.0)
+        plane = (
+            chosen
+            if chosen.left == plane.left or plane.tail != noise.BOX
+            else replace(chosen, tail=0.0)
+        )
     plane = refit(plane, sample, unclaimed)
     return plane if plane.size > len(plane.cols) and best_left(plane, sample) is not None else None
 
@@ -76,7 +89,7 @@ def best_left(plane: Plane, sample: Sample) -> int | None:
 
 
 def _with_best_terms(
-    plane: Plane, sample: Sample, unclaimed: Floats, known: Sequence[Plane]
+    plane: Plane, sample: Sample, unclaimed: Floats, set_aside: Mask, barred: Mask
 ) -> Plane:
     odds = unclaimed * plane.odds(sample.z)
     plane = _without_props(plane, sample, unclaimed, odds)
@@ -84,10 +97,7 @@ def _with_best_terms(
     weights = membership(plane, sample, unclaimed) / (1 + max(plane.tail, 0) * squares)
     if weights.max() <= 0.05:
         return replace(plane, cols=plane.cols[:1])
-    barred = _restating(plane, sample, np.flatnonzero(weights > 0.05)[:200], known)
-    cols, w, theta = terms.select(
-        sample, plane.cols, weights, plane.scale, explained(known, sample), barred
-    )
+    cols, w, theta = terms.select(sample, plane.cols, weights, plane.scale, set_aside, barred)
     if set(cols) == set(plane.cols):
         return plane
     return replace(plane, cols=cols, w=w, theta=theta)
@@ -99,12 +109,40 @@ def explained(planes: Sequence[Plane], sample: Sample) -> Mask:
     return mask
 
 
-def _restating(plane: Plane, sample: Sample, rows: Ints, known: Sequence[Plane]) -> Mask:
-    """One column of each known plane on these rows, so that the terms cannot slide into it."""
+def _obeyed(plane: Plane, z: Floats, known: Sequence[Plane]) -> list[tuple[Plane, float]]:
+    """The known planes, about as thin or thinner, that hold on most rows of `z`, with that share."""
+    thin = [other for other in known if other.thickness < 2 * plane.thickness and z.size]
+    shares = [
+        float(np.mean(np.abs(other.residuals(z)) <= max(other.tolerance, plane.core)))
+        for other in thin
+    ]
+    return [(other, share) for other, share in zip(thin, shares, strict=True) if share > 0.5]
+
+
+def _substituted(plane: Plane, obeyed: Sequence[tuple[Plane, float]], sample: Sample) -> Plane:
+    """The shortest form of the plane given the identities, if possible without their left sides.
+
+    What is new in `total = 1.1 a`, given `total = a + b`, is `b = 0.1 a`, and it is judged as that.
+    """
+    for other in (other for other, share in obeyed if share > _NEARLY_ALL):
+        own, theirs = plane.weights(sample.width), other.weights(sample.width)
+        forms = [(len(plane.cols), other.left in plane.cols, plane)]
+        for col in np.intersect1d(plane.cols, other.cols):
+            times = own[col] / theirs[col]
+            w = own - times * theirs
+            cols = np.flatnonzero(np.abs(w) > plane.scale)
+            if len(cols) and (sample.target < 0 or sample.target in cols):
+                form = replace(plane, cols=cols, w=w[cols], theta=plane.theta - times * other.theta)
+                forms.append((len(cols), other.left in cols, form))
+        plane = min(forms, key=lambda form: form[:2])[2]
+    return plane
+
+
+def _barred(plane: Plane, obeyed: Sequence[Plane], sample: Sample) -> Mask:
+    """One column of each plane that the rows obey, so that the terms cannot slide into it."""
     barred = np.zeros(sample.width, dtype=bool)
-    z = np.take(sample.z, rows, axis=1)
-    for other in known:
-        if not barred[other.cols].any() and other.hits(z).mean() > 0.5:
+    for other in obeyed:
+        if not barred[other.cols].any():
             spare = [col for col in other.cols if col not in plane.cols]
             barred[(spare or [col for col in other.cols if col != plane.left])[0]] = True
     return barred
@@ -120,23 +158,56 @@ def _without_props(plane: Plane, sample: Sample, unclaimed: Floats, odds: Floats
         return plane
     z = sample.z[plane.cols][:, members]
     usual = np.median(z[:, :101], axis=1)
-    saved = (z != usual[:, None]) @ np.log1p(odds[members])
+    needed = np.abs(plane.w[:, None] * (z - usual[:, None])) > plane.core
+    saved = needed @ np.log1p(odds[members])
     cost = terms.coefficient_cost(plane.scale, 1) + np.log(sample.width)
-    kept = saved > 3 * cost
+    kept = (saved > 3 * cost) | (np.mean(z == usual[:, None], axis=1) < 0.5)
     kept[0] = True
     theta = plane.theta - plane.w[~kept] @ usual[~kept]
     return replace(plane, cols=plane.cols[kept], w=plane.w[kept], theta=float(theta))
 
 
-def may_be_exact(plane: Plane, sample: Sample) -> bool:
+def polish_either_way(
+    rough: Plane, sample: Sample, unclaimed: Floats, known: Sequence[Plane]
+) -> Plane | None:
+    """`polish`, also as an exact rule if the noise is near the rounding, and the better result."""
+    plane = polish(rough, sample, unclaimed, known)
+    start = next((p for p in (rough, plane) if p is not None and _near_rounding(p, sample)), None)
+    if start is None:
+        return plane
+    if rough.tail == noise.BOX:
+        return _sharpened(rough, plane, sample, unclaimed)
+    boxed = replace(start, tail=noise.BOX, scale=sample.floor[start.left])
+    exact = _sharpened(boxed, polish(boxed, sample, unclaimed, known), sample, unclaimed)
+    if plane is None or exact is None or exact.left != plane.left:
+        return plane or exact
+    # A smooth fit may have spread over several exact rules. Then this one sticks out of it.
+    r = plane.residuals(sample.z)
+    near = np.abs(r) < noise.reach(0) * plane.scale
+    smooth = plane.size * noise.density(r[near], plane.scale, plane.tail) + plane.clutter
+    sharp = noise.density(exact.residuals(sample.z)[near], exact.scale, exact.tail)
+    ratio = sharp * unclaimed[near].sum() / smooth
+    if mixture_gain(ratio, unclaimed[near], np.ones(len(ratio)), 0.0) > _TAIL_COST:
+        return exact
+    return _best_noise([exact, plane], sample, unclaimed)
+
+
+def _sharpened(
+    rough: Plane, plane: Plane | None, sample: Sample, unclaimed: Floats
+) -> Plane | None:
+    if plane is None or plane.tail != noise.BOX or plane.borrowed:
+        return plane
+    if plane.clutter * plane.scale < _CROWDED * plane.size or plane.raw_scale < plane.scale / 2:
+        return plane  # alone, or with no residuals to speak of: least squares has done it
+    same = rough.left == plane.left and set(rough.cols) == set(plane.cols)
+    return sharpened([rough, plane] if same else [plane], sample.z, unclaimed)
+
+
+def _near_rounding(plane: Plane, sample: Sample) -> bool:
     """Whether the noise is so near the explained column's rounding that it may be nothing else."""
     return bool(
         sample.rounded[plane.left] and plane.scale < _NEAR_ROUNDING * sample.floor[plane.left]
     )
-
-
-def boxed(plane: Plane, sample: Sample) -> Plane:
-    return replace(plane, tail=noise.BOX, scale=sample.floor[plane.left])
 
 
 def with_best_tail(plane: Plane, sample: Sample, unclaimed: Floats) -> Plane:
@@ -146,7 +217,7 @@ def with_best_tail(plane: Plane, sample: Sample, unclaimed: Floats) -> Plane:
     trials = [plane]
     for tail in noise.TAILS:
         trial = refit(replace(trials[-1], tail=tail), sample, unclaimed)
-        if not trial.size or best_noise([trials[-1], trial], sample, unclaimed) is not trial:
+        if not trial.size or _best_noise([trials[-1], trial], sample, unclaimed) is not trial:
             if tail > plane.tail:
                 break
         else:
@@ -154,7 +225,7 @@ def with_best_tail(plane: Plane, sample: Sample, unclaimed: Floats) -> Plane:
     return trials[-1]
 
 
-def best_noise(planes: Sequence[Plane], sample: Sample, unclaimed: Floats) -> Plane:
+def _best_noise(planes: Sequence[Plane], sample: Sample, unclaimed: Floats) -> Plane:
     """Of several fits to one group, the one whose noise describes the rows around it best."""
     window = max(noise.reach(max(plane.tail, 0)) * plane.scale for plane in planes) * 2
     return max(planes, key=lambda p: _local_fit(p, sample, unclaimed, window) - _TAIL_COST * p.tail)

@@ -1,5 +1,7 @@
 """Growing one view: steps 2, 3 and 6 of Algorithm 1, until no further group beats chance."""
 
+import math
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -7,15 +9,16 @@ import numpy as np
 
 from cplcore.arrays import Floats, Ints, Mask
 from cplcore.linear.search import fitting
-from cplcore.linear.search.evidence import holds_within_clumps, share_rows, weigh
-from cplcore.linear.search.noise import BOX
-from cplcore.linear.search.plane import Plane, owners, unclaimed
-from cplcore.linear.search.proposals import Proposer, Rough, extensions, level, parallels
+from cplcore.linear.search.chance import Chance
+from cplcore.linear.search.evidence import holds_within_clumps, refines, share_rows, weigh
+from cplcore.linear.search.plane import THINNER, Plane, owners, unclaimed
+from cplcore.linear.search.proposals import Proposer, Rough, level, parallels, turns
 from cplcore.linear.search.sample import GAUSSIAN_MEAN_ABS, Sample
 from cplcore.progress import Progress
 
-# A round of proposals ends after this many of them in a row have been fitted in vain.
-_PATIENCE = 10
+# At each scale, a round looks at this many proposals at most, and gives up after this many in a
+# row have been fitted in vain. All planes thinner than `_THINNEST` count as one scale.
+_LOOKED_AT, _PATIENCE, _THINNEST = 120, 4, 0.002
 # A proposal is skipped when this share of its rows was in one that has been fitted already.
 _TRIED = 0.7
 # A level regime must hold this share of the rows that the view's other groups leave.
@@ -43,12 +46,12 @@ class Growth:
     sample: Sample
     limits: Limits
     earlier: Sequence[Sequence[Plane]]
-    chance: Floats
+    chance: Chance
     rng: np.random.Generator
     planes: list[Plane] = field(default_factory=list)
     deferred: list[Plane] = field(default_factory=list)
     """Good planes that share rows with this view's, and so belong to another view."""
-    _tried: list[Mask] = field(default_factory=list)
+    _tried: list[tuple[Mask, float]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self._tried_level = -1
@@ -77,7 +80,7 @@ class Growth:
         pool = self._pool()
         if len(pool) < self.limits.fewest:
             return []
-        proposer = Proposer(self.sample, pool, self.chance, self.rng)
+        proposer = Proposer(self.sample, pool, self.chance.table, self.rng)
         roughs = [Rough.of([(plane.cols, plane.w, plane.theta) for plane in leads])]
         if effort < 0.1:
             roughs.append(proposer.regressions(pool, self._set_aside))
@@ -105,24 +108,37 @@ class Growth:
         return roughs
 
     def _consider(self, proposals: Iterable[Plane]) -> None:
-        failures = 0
-        for looked, rough in enumerate(proposals):
-            if failures >= _PATIENCE or looked >= 40 * _PATIENCE:
-                return
+        failures: Counter[int] = Counter()
+        looked: Counter[int] = Counter()
+        for rough in proposals:
+            # Each scale has its own patience, or thick slabs would use up that for thin planes.
+            scale = round(math.log(max(rough.thickness, _THINNEST), 8))
+            looked[scale] += 1
+            if failures[scale] >= _PATIENCE or looked[scale] > _LOOKED_AT:
+                continue
             hits = rough.hits(self.sample.z)
             fresh = hits & (self._free > 0.5)
             count = np.count_nonzero(fresh)
             if count < max(self.limits.fewest / 2, 0.3 * np.count_nonzero(hits)):
                 continue
-            if any(_same_rows(fresh, tried) for tried in self._tried):
+            if self._was_tried(fresh, rough.thickness):
                 continue
-            self._tried.append(fresh)
             clutter = self._free.sum() * rough.chance_density
             if self._offer(replace(rough, size=float(count), clutter=clutter)):
-                failures = 0
-                self._tried.pop()
+                failures[scale] = 0
             else:
-                failures += 1
+                self._tried.append((fresh, rough.thickness))
+                failures[scale] += 1
+
+    def _was_tried(self, fresh: Mask, thickness: float) -> bool:
+        """Whether a plane that was not much thicker has been fitted in vain to much the same rows."""
+        count = np.count_nonzero(fresh)
+        for rows, other in self._tried:
+            if other < THINNER * thickness:
+                common, theirs = np.count_nonzero(fresh & rows), np.count_nonzero(rows)
+                if common > _TRIED * min(count, theirs) and 3 * common > max(count, theirs):
+                    return True
+        return False
 
     def _offer(self, rough: Plane) -> bool:
         """Fit a proposal, and take it into the view, with its parallels, if it earns a place."""
@@ -144,20 +160,34 @@ class Growth:
                     round(plane.gain),
                 ),
             )
-        if plane is None or not self._admissible(plane):
+        if plane is None or not self._admissible(plane, self._free):
+            if DEBUG and plane and plane.gain > 0:
+                print("      inadmissible")
             return False
         z = self.sample.z
         hits = plane.hits(z)
         rivals = [other for other in self.planes if not _supersedes(plane, hits, other, z)]
-        if any(share_rows(plane, other, self.sample) for other in rivals):
+        # Rows that obey an equation for another column are no bar to this one in a view of its own.
+        free = unclaimed([other for other in rivals if other.left == plane.left], z)
+        forms = [plane, *turns(plane, self.sample, free)]
+        shared = [
+            other
+            for other in rivals
+            if any(
+                share_rows(p, other, self.sample)
+                for p in forms[: 1 if other.left == plane.left else None]
+            )
+        ]
+        if not all(refines(plane, other, self.sample.width) for other in shared):
             if DEBUG:
                 print("      deferred")
             self.deferred.append(plane)
-            self._tried.append(hits & (self._free > 0.5))
+            self._tried.append((hits & (self._free > 0.5), plane.thickness))
             return False
         if DEBUG:
             print("      ACCEPT")
-        self.planes = [*rivals, plane]
+        self.deferred += shared
+        self.planes = [other for other in rivals if other not in shared] + [plane]
         self._free = unclaimed(self.planes, z)
         if not plane.borrowed:
             for parallel in parallels(plane, self.sample, self._pool(), self.limits.fewest):
@@ -170,28 +200,35 @@ class Growth:
     def _fitted(self, rough: Plane, free: Floats) -> Plane | None:
         """The proposal polished and weighed, and extended for as long as that pays."""
         best = self._polished(rough, free)
-        while best is not None and best.gain > 0 and not best.borrowed:
-            wider = (self._polished(plane, free) for plane in extensions(best, self.sample, free))
+        if best is not None and best.borrowed and best.gain > 0:
+            own = self._fitted(replace(best, borrowed=False), free)
+            lent = any(not p.borrowed and _same_slopes(p, best) for p in self.planes)
+            return best if lent and (own is None or own.gain <= best.gain) else own
+        while best is not None and best.gain > 0:
+            wider = (self._polished(plane, free) for plane in turns(best, self.sample, free))
             longer = max(filter(None, wider), key=lambda plane: plane.gain, default=best)
+            if DEBUG and longer is not best:
+                print(
+                    "      turn",
+                    best.w.round(3),
+                    round(best.size),
+                    round(best.gain),
+                    longer.w.round(3),
+                    round(longer.size),
+                    round(longer.gain),
+                )
             if longer.gain <= best.gain + 1:
                 break
             best = longer
         return best
 
     def _polished(self, rough: Plane, free: Floats) -> Plane | None:
-        sample = self.sample
-        plane = fitting.polish(rough, sample, free, self._known)
-        start = plane if plane and fitting.may_be_exact(plane, sample) else rough
-        if rough.tail != BOX and fitting.may_be_exact(start, sample):
-            start = rough if fitting.may_be_exact(rough, sample) else start
-            exact = fitting.polish(fitting.boxed(start, sample), sample, free, self._known)
-            both = exact and plane and exact.left == plane.left
-            plane = fitting.best_noise([exact, plane], sample, free) if both else plane or exact
+        plane = fitting.polish_either_way(rough, self.sample, free, self._known)
         return None if plane is None else self._weighed(plane, free)
 
     def _weighed(self, plane: Plane, free: Floats) -> Plane:
         """The plane with its gain, which is 0 for one that is too small or does not stand out."""
-        evidence = weigh(plane, self.sample, free, self.chance)
+        evidence = weigh(plane, self.sample, free, self.chance.table)
         if not evidence.stands_out and self._is_regime(plane, free) and not self.earlier:
             evidence = weigh(plane, self.sample, free, None)
         fewest = max(self.limits.fewest, 2 * len(plane.cols) + 1)
@@ -212,18 +249,24 @@ class Growth:
             if other.theta != plane.theta
         )
 
-    def _admissible(self, plane: Plane) -> bool:
+    def _admissible(self, plane: Plane, free: Floats) -> bool:
         if plane.gain <= 0 or plane.raw_scale * GAUSSIAN_MEAN_ABS > self.limits.loosest:
             return False
-        members = fitting.membership(plane, self.sample, self._free) > 0.5
-        return self._is_regime(plane, self._free) or (
-            members.any() and holds_within_clumps(plane, self.sample.z, members)
+        members = fitting.membership(plane, self.sample, free) > 0.5
+        return self._is_regime(plane, free) or (
+            holds_within_clumps(plane, self.sample, members, self.chance)
         )
+
+    def _engulfs(self, plane: Plane) -> bool:
+        """Whether it has grown into a slab around a thinner group."""
+        thinner = (p for p in self.planes if p.size and refines(p, plane, self.sample.width))
+        return any(share_rows(plane, other, self.sample) for other in thinner)
 
     def settle(self, *, tails: bool = False) -> None:
         """Refit the groups together, then drop those that no longer pay, weakest first."""
         z = self.sample.z
-        odds = [plane.odds(z) for plane in self.planes]
+        self.planes.sort(key=lambda plane: plane.size)
+        odds = [plane.claim(z) for plane in self.planes]
 
         def free(k: int) -> Floats:
             return 1 / sum(odds[:k] + odds[k + 1 :], np.ones(self.sample.rows))
@@ -233,24 +276,34 @@ class Growth:
                 rest = free(k)
                 if tails and sweep == 1:
                     plane = fitting.with_best_tail(plane, self.sample, rest)
-                polished = fitting.polish(plane, self.sample, rest, self._known)
+                polished = self._fitted(plane, rest)
                 self.planes[k] = polished or replace(plane, size=0.0)
-                odds[k] = self.planes[k].odds(z)
+                odds[k] = self.planes[k].claim(z)
         while self.planes:
             self.planes = [self._weighed(plane, free(k)) for k, plane in enumerate(self.planes)]
-            weakest = int(np.argmin([plane.gain * (plane.size > 0) for plane in self.planes]))
-            if self.planes[weakest].gain * self.planes[weakest].size > 0:
+            failing = [
+                k
+                for k, plane in enumerate(self.planes)
+                if not (
+                    plane.size and (self._admissible(plane, free(k)) if tails else plane.gain > 0)
+                )
+            ]
+            failing += [k for k, plane in enumerate(self.planes) if self._engulfs(plane)]
+            if not failing:
                 break
+            weakest = min(failing, key=lambda k: self.planes[k].size)
             if DEBUG:
-                print("   DROP", self.planes[weakest])
-            self._tried.append(self.planes[weakest].hits(z) & (free(weakest) > 0.5))
+                print("   DROP", self.planes[weakest].w, self.planes[weakest].size)
+            if self._engulfs(self.planes[weakest]):
+                self.deferred.append(self.planes[weakest])
+            self._tried.append((self.planes[weakest].hits(z), self.planes[weakest].thickness))
             del self.planes[weakest], odds[weakest]
         self._free = unclaimed(self.planes, z)
 
 
-def _same_rows(fresh: Mask, tried: Mask) -> bool:
-    common = np.count_nonzero(fresh & tried)
-    return bool(common > _TRIED * np.count_nonzero(fresh) and 3 * common > np.count_nonzero(tried))
+def _same_slopes(one: Plane, other: Plane) -> bool:
+    width = max(*one.cols, *other.cols) + 1
+    return bool(np.linalg.norm(one.weights(width) - other.weights(width)) < one.core)
 
 
 def _supersedes(plane: Plane, hits: Mask, other: Plane, z: Floats) -> bool:

@@ -15,7 +15,7 @@ from cplcore.arrays import Floats, Ints
 BOX = -1.0
 TAILS = (0.0, 0.25, 0.5, 1.0)
 # The box's edge, in scales: a little over half a rounding step, as its terms may be rounded too.
-_EDGE = 1.9
+EDGE = 1.75
 # A group's core is this many scales wide on each side, and holds 70% (Cauchy) to 95% of it.
 CORE = 2.0
 # Its flanks run from the core's edge to this many times as far.
@@ -39,7 +39,7 @@ def reach(tail: float) -> float:
 def peak(tail: float) -> float:
     """The density at 0 for unit scale."""
     if tail == BOX:
-        return 0.5 / _EDGE
+        return 0.5 / EDGE
     if tail == 0.0:
         return 1.0 / math.sqrt(2.0 * math.pi)
     half = 0.5 / tail
@@ -50,7 +50,7 @@ def peak(tail: float) -> float:
 def _falloff(square: float, tail: float) -> float:
     """The density at a residual of √`square` scales, as a share of the peak."""
     if tail == BOX:
-        return 1.0 / (1.0 + (square / _EDGE**2) ** 8)
+        return 1.0 / (1.0 + (square / EDGE**2) ** 16)
     if tail == 0.0:
         return math.exp(-0.5 * square)
     return (1.0 + tail * square) ** (-0.5 - 0.5 / tail)

@@ -8,6 +8,10 @@ import numpy as np
 from cplcore.arrays import Floats, Ints, Mask
 from cplcore.linear.search import noise
 
+# Planes whose noise differs by this factor are of different scales: one can lie within the other.
+THINNER = 3.0
+_CERTAIN = 1e12
+
 
 @dataclass(frozen=True, eq=False)
 class Plane:
@@ -38,6 +42,11 @@ class Plane:
         return noise.CORE * self.scale
 
     @property
+    def thickness(self) -> float:
+        """Its scale measured square to the plane, which is the same whichever column it explains."""
+        return self.scale / float(np.linalg.norm(self.w))
+
+    @property
     def chance_density(self) -> float:
         """The density of its residuals near 0 if the columns were independent."""
         return noise.CHANCE_DENSITY / float(np.linalg.norm(self.w))
@@ -50,6 +59,12 @@ class Plane:
         square = (odds ** (2 * tail / (1 + tail)) - 1) / tail if tail else 2 * np.log(odds)
         return self.scale * float(np.clip(np.sqrt(square), noise.CORE, noise.reach(self.tail)))
 
+    def weights(self, width: int) -> Floats:
+        """Its weight on each of the table's columns."""
+        full = np.zeros(width)
+        full[self.cols] = self.w
+        return full
+
     def residuals(self, z: Floats) -> Floats:
         return noise.residuals(z, self.cols, self.w, self.theta)
 
@@ -60,6 +75,13 @@ class Plane:
     def odds(self, z: Floats) -> Floats:
         """For each row, the odds that it belongs here rather than to no group."""
         return self.size / self.clutter * noise.density(self.residuals(z), self.scale, self.tail)
+
+    def claim(self, z: Floats) -> Floats:
+        """The odds with which it keeps rows from other planes.
+
+        A row that an exact rule explains is no evidence for anything else, however well that fits.
+        """
+        return np.where(self.hits(z), _CERTAIN, 0.0) if self.tail == noise.BOX else self.odds(z)
 
     def solved_for(self, position: int) -> "Plane":
         """The same plane, explaining its column at `position`."""
@@ -78,7 +100,7 @@ class Plane:
 
 def unclaimed(planes: Sequence[Plane], z: Floats) -> Floats:
     """Each row's chance of belonging to none of the planes."""
-    return 1 / sum((plane.odds(z) for plane in planes), np.ones(z.shape[1]))
+    return 1 / sum((plane.claim(z) for plane in planes), np.ones(z.shape[1]))
 
 
 def owners(planes: Sequence[Plane], z: Floats) -> Ints:

@@ -30,6 +30,8 @@ _SCANNED_ROWS = 1024
 _WORTH_FITTING = 10.0
 # Pencils are dealt to threads in batches of this many subsets, each with its own seed.
 _BATCH = 512
+# A plane is turned about a term with one value on this share of its rows, or another such column.
+_TIED_TERM, _TIED_OTHER = 0.3, 0.8
 
 
 @dataclass(frozen=True)
@@ -65,9 +67,9 @@ class Proposer:
             for source, (_, scores) in enumerate(found)
             for k in np.flatnonzero(scores[:, 0] > _WORTH_FITTING).tolist()
         ]
-        for _, source, k in sorted(promising):
-            rough, scores = found[source]
-            used, (score, width, left) = rough.cols[k] >= 0, scores[k]
+        for _, source, place in sorted(promising):
+            (rough, scores), k = found[source], place // 2
+            used, (score, width, left) = rough.cols[k] >= 0, scores[place]
             plane = Plane(rough.cols[k, used], rough.w[k, used], rough.theta[k], scale=0.0)
             yield replace(plane.solved_for(int(left)), scale=width / noise.CORE, gain=score)
 
@@ -203,29 +205,42 @@ def level(plane: Plane, sample: Sample, pool: Ints) -> Plane:
     return Plane(plane.cols, flat, middle, scale, size=len(pool), clutter=0.1 * len(pool))
 
 
-def extensions(plane: Plane, sample: Sample, unclaimed: Floats) -> list[Plane]:
-    """The plane turned about a column that is constant on its rows, to take in further rows.
+def turns(plane: Plane, sample: Sample, unclaimed: Floats) -> list[Plane]:
+    """The plane turned about one column, to the slope at which it holds the most unclaimed rows.
 
-    Its own rows cannot tell that coefficient: where there are no tolls, any price for them fits.
+    That is tried for the columns that have one value on much of the group. Those rows cannot tell
+    the coefficient, since any price for tolls fits where there are none, and a local fit is easily
+    caught by whichever rows happen to be near.
     """
     r = plane.residuals(sample.z)
     members = np.flatnonzero((np.abs(r) <= plane.core) & (unclaimed > 0.5))[:200]
     if not len(members):
         return []
-    own = sample.filled[:, members]
-    usual = np.sort(own, axis=1)[:, len(members) // 2]
+    own = np.sort(sample.filled[:, members], axis=1)
+    # A value that a third of the rows have is at one of these places.
+    usual = own[:, [len(members) // 4, len(members) // 2, 3 * len(members) // 4]]
+    shares = np.mean(own[:, None] == usual[..., None], axis=2)
+    needed = np.where(np.isin(np.arange(sample.width), plane.cols), _TIED_TERM, _TIED_OTHER)
     found = []
-    for col in np.flatnonzero(np.mean(own == usual[:, None], axis=1) > 0.8).tolist():
-        lever = sample.z[col] - usual[col]
-        rows = np.flatnonzero((np.abs(lever) > 0) & (np.abs(r) > plane.core) & (unclaimed > 0.5))
-        rows = rows[:256]
-        if col == plane.left or sample.kin[plane.left, col] or len(rows) < 3:
+    for col in np.flatnonzero((shares.max(axis=1) > needed) & ~sample.kin[plane.left]).tolist():
+        axis = usual[col, shares[col].argmax()]
+        lever = sample.z[col] - axis
+        rows = (np.abs(lever) > 0) & ~np.isnan(r) & (unclaimed > 0.05)
+        if col == plane.left or not rows.any():
             continue
-        slopes = r[rows] / lever[rows]
-        votes = (np.abs(r[rows] - slopes[:, None] * lever[rows]) <= plane.core).sum(axis=1)
-        if votes.max() >= 3:
-            slope = slopes[votes.argmax()]
+        # Each row fits an interval of slopes. The best slope is where most of them overlap.
+        middle, half, weight = (
+            r[rows] / lever[rows],
+            plane.core / np.abs(lever[rows]),
+            unclaimed[rows],
+        )
+        ends = np.concatenate([middle - half, middle + half])
+        order = np.argsort(ends)
+        depth = np.cumsum(np.concatenate([weight, -weight])[order])
+        best = int(depth[:-1].argmax())
+        if depth[best] > 1.02 * weight[np.abs(middle) <= half].sum() + 2:
+            slope = ends[order[best : best + 2]].mean()
             cols = plane.cols if col in plane.cols else np.append(plane.cols, col)
-            w = np.pad(plane.w, (0, len(cols) - len(plane.cols))) - slope * (cols == col)
-            found.append(replace(plane, cols=cols, w=w, theta=plane.theta - slope * usual[col]))
+            w = plane.weights(sample.width)[cols] - slope * (cols == col)
+            found.append(replace(plane, cols=cols, w=w, theta=plane.theta - slope * axis))
     return found

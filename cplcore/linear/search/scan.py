@@ -51,14 +51,16 @@ def _octaves(z: Floats, cols: Ints, w: Floats, theta: float, out: Floats) -> NDA
 
 
 @njit(nogil=True, cache=True)
-def _best_width(counts: Floats, atoms: Floats, luck: Floats, first: int) -> tuple[float, int]:
+def _best_width(
+    counts: Floats, atoms: Floats, luck: Floats, first: int, last: int
+) -> tuple[float, int]:
     """The log-likelihood ratio of the slab that stands out most, and the bin where it ends.
 
     `counts` and `atoms` are running totals over the bins. A slab is measured against its flanks,
     near and far, against ties in the explained column, and against `luck`.
     """
     best, where, total = 0.0, first, counts[-1]
-    for k in range(first, _OCTAVES + 1):
+    for k in range(first, last + 1):
         inside = counts[k]
         if inside > 0.0:
             near, far = (counts[k + 2] - inside) / 3.0, (counts[k + 5] - inside) / 31.0
@@ -86,10 +88,11 @@ def scan(
 ) -> Floats:
     """Score planes, given as rows of `cols` (padded with -1), `w` and `theta`.
 
-    `chance` holds the same rows as chance would have them. Returns a row for each plane: its
-    rough gain in nats, the half-width of its best slab, and the position of its explained column.
+    `chance` holds the same rows as chance would have them. Returns two rows for each plane,
+    for its best slab and for the best that is at least eight times thinner: the rough gain in
+    nats, the half-width, and the position of the explained column.
     """
-    result = np.zeros((len(theta), 3))
+    result = np.zeros((2 * len(theta), 3))
     bins = _OCTAVES + _ABOVE + 1
     counts, atoms, luck = np.empty(bins), np.empty(bins), np.empty(bins)
     buffer = np.empty(z.shape[1])
@@ -138,8 +141,11 @@ def scan(
             for k in range(_OCTAVES + 1):
                 independent = counts[-1] * 0.6 * 2.0 ** (k - _OCTAVES) / math.sqrt(length)
                 luck[k] = max(luck[k] * distinct, independent)
-            score, where = _best_width(counts, atoms, luck, first)
+            score, where = _best_width(counts, atoms, luck, first, _OCTAVES)
             if score < 6.0:
                 break
-        result[p, 0], result[p, 1], result[p, 2] = score, 2.0 ** (where - _OCTAVES), left
+        for place in range(2 * p, 2 * p + 2):
+            result[place, 0], result[place, 1] = score, 2.0 ** (where - _OCTAVES)
+            result[place, 2] = left
+            score, where = _best_width(counts, atoms, luck, first, where - 3)
     return result

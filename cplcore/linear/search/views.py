@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cplcore.linear.search.chance import shuffled
-from cplcore.linear.search.evidence import share_rows, weigh
+from cplcore.linear.search.chance import Chance
+from cplcore.linear.search.evidence import holds_within_clumps, share_rows, weigh
+from cplcore.linear.search.fitting import membership
 from cplcore.linear.search.growth import Growth, Limits
 from cplcore.linear.search.plane import Plane, unclaimed
 from cplcore.linear.search.sample import Sample
@@ -44,6 +45,7 @@ def find_views(
 ) -> list[list[Plane]]:
     views: list[list[Plane]] = []
     leads: list[Plane] = []
+    stalled = False
     for done in range(most):
         # More rows can vouch for rarer groups, which take more luck to hit.
         tries = effort.tries * max(sample.rows / 4096, 0.4) ** 2 / (1 if done == 0 else 4)
@@ -53,12 +55,13 @@ def find_views(
             subsets=int(4000 * tries),
             climbs=int(min(sample.width, 30) ** 2 * effort.tries / (6 if done == 0 else 24)),
         )
-        growth = Growth(sample, limits, views, shuffled(sample, views, rng), rng)
+        growth = Growth(sample, limits, views, Chance(sample, views, rng), rng)
         growth.run(leads, progress.part(1 - 0.6**done, 1 - 0.6 ** (done + 1)))
-        if not growth.planes:
+        if growth.planes:
+            views = _without_restatements([*views, growth.planes], sample, rng)
+        elif stalled or not growth.deferred:
             break
-        leads = growth.deferred
-        views = _without_restatements([*views, growth.planes], sample, rng)
+        leads, stalled = growth.deferred, not growth.planes
     return views
 
 
@@ -66,31 +69,52 @@ def _without_restatements(
     views: list[list[Plane]], sample: Sample, rng: np.random.Generator
 ) -> list[list[Plane]]:
     """Drop the earlier groups that the newest view makes needless, such as a slab around it."""
-    dropped = False
+    dropped, alone = False, Chance(sample, [], rng)
     for v in range(len(views) - 1):
-        chance = shuffled(sample, [view for view in views[:v] + views[v + 1 :] if view], rng)
+        chance = Chance(sample, [view for view in views[:v] + views[v + 1 :] if view], rng)
         kept = [
-            plane
-            for plane in views[v]
-            if weigh(plane, sample, unclaimed(_but(plane, views[v]), sample.z), chance).stands_out
+            plane for plane in views[v] if not _restated(plane, views[v], sample, chance, alone)
         ]
         dropped |= len(kept) < len(views[v])
         views[v] = kept
-    if not dropped:
-        return views
-    merged: list[list[Plane]] = []
-    for view in filter(None, views):
-        home = next((old for old in merged if not _overlap(old, view, sample)), None)
-        if home is None:
-            merged.append(view)
-        else:
-            home += view
-    return merged
+    return _regrouped(views, sample, anywhere=dropped)
 
 
-def _but(plane: Plane, view: Sequence[Plane]) -> list[Plane]:
-    return [other for other in view if other is not plane]
+def _regrouped(views: list[list[Plane]], sample: Sample, *, anywhere: bool) -> list[list[Plane]]:
+    """Move each group to the first view that has room for it and explains the same column.
+
+    Once a slab that kept two views apart is gone, a group may go `anywhere` that has room.
+    """
+    result: list[list[Plane]] = []
+    for view in views:
+        stay = []
+        for plane in view:
+            homes = (
+                old
+                for old in result
+                if (anywhere or any(other.left == plane.left for other in old))
+                and not any(_same_rows(plane, other, sample) for other in old)
+            )
+            next(homes, stay).append(plane)
+        if stay:
+            result.append(stay)
+    return result
 
 
-def _overlap(one: Sequence[Plane], other: Sequence[Plane], sample: Sample) -> bool:
-    return any(share_rows(a, b, sample) for a in one for b in other)
+def _restated(
+    plane: Plane, view: Sequence[Plane], sample: Sample, others: Chance, alone: Chance
+) -> bool:
+    """Whether the plane fails, given the other views, a test that it passes without them."""
+    free = unclaimed([other for other in view if other is not plane], sample.z)
+    members = membership(plane, sample, free) > 0.5
+
+    def passes(chance: Chance) -> bool:
+        stands_out = weigh(plane, sample, free, chance.table).stands_out
+        return stands_out and holds_within_clumps(plane, sample, members, chance)
+
+    return not passes(others) and passes(alone)
+
+
+def _same_rows(one: Plane, other: Plane, sample: Sample) -> bool:
+    hits = one.hits(sample.z)
+    return bool(other.hits(sample.z)[hits].mean() > 0.5) or share_rows(one, other, sample)
