@@ -32,10 +32,11 @@ from cplcore.kernel.quality import agreement, held_out_accuracy
 SEEDS = range(5)
 BY_WRITER = Path(__file__).parents[2] / "shared" / "tables"
 KEEL_ROWS = 3000  # scikit-learn takes minutes on more rows of the many-dimensional sets
-KEEL_SEEN = "optdigits satimage segment texture vehicle movement_libras wisconsin letter"
-KEEL_UNSEEN = (
-    "australian banana heart ionosphere led7digit magic phoneme ring spambase twonorm vowel"
+KEEL_SEEN = (
+    "australian banana heart ionosphere led7digit letter magic movement_libras optdigits phoneme "
+    "ring satimage segment spambase texture twonorm vehicle vowel wisconsin"
 )
+KEEL_UNSEEN = "bands bupa contraceptive german hayes-roth marketing monk-2 sonar tae"
 TIE = 0.01  # in NMI: about what a change of seed does
 
 Data = tuple[Floats, Ints]
@@ -92,7 +93,8 @@ def spectral() -> None:
     )
     if (BY_WRITER / "pendigits.tra").exists():
         train, test = (
-            np.loadtxt(BY_WRITER / f"pendigits.{part}", delimiter=",") for part in ("tra", "tes")
+            np.loadtxt(BY_WRITER / f"pendigits.{part}", int, delimiter=",")
+            for part in ("tra", "tes")
         )
         model = Spectral(10, random_state=0).fit(train[:, :-1])
         fit = agreement(model.labels_, train[:, -1])
@@ -235,14 +237,14 @@ def leader() -> None:
         purities = (agreement(each.labels_, digits).purity for each in (model, birch))
         rows.append(
             {
-                "clusters (Leader / Birch)": f"{model.n_clusters_} / {len(birch.subcluster_centers_)}",
+                "clusters": f"{model.n_clusters_} / {len(birch.subcluster_centers_)}",
                 "purity": " / ".join(f"{purity:.3f}" for purity in purities),
                 "ms": f"{1000 * ours:.0f} / {1000 * theirs:.0f}",
                 "faster by": f"{theirs / ours:.1f}x",
                 "counting the search for a threshold": f"{theirs / searching:.1f}x",
             }
         )
-    show("Leader and Birch on pendigits (mark: 5x)", rows)
+    show("Leader / Birch, on pendigits (mark: 5x)", rows)
 
 
 def paper() -> None:

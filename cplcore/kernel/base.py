@@ -129,6 +129,8 @@ class KernelClusterer(ClusterMixin, BaseEstimator, ABC):
             X = X.select_dtypes(["number", "bool"])
             if not X.shape[1]:
                 raise InputError("Clustering needs at least one column of numbers.")
+            if not X.columns.is_unique or X.columns.inferred_type != "string":
+                X = X.set_axis(range(X.shape[1]), axis=1)  # such names cannot identify columns
         try:
             rows = validate_data(self, X, reset=reset, dtype=np.float64, ensure_all_finite=False)
         except ValueError as error:

@@ -20,7 +20,7 @@ ROUNDING = 1e-9
 TANH_LIMIT = 0.99
 """Past this, tanh has lost 98% of its slope."""
 
-HOPELESS = 0.9
+HOPELESS = 0.8
 """A kernel saturated on more than this share is refused: its clusters would be arbitrary."""
 
 WORRYING = 0.5

@@ -28,7 +28,7 @@ GAIN = 4.0
 """A round amplifies the wanted end of the spectrum by about e^GAIN over the rest."""
 
 MOST_STEPS = 300
-"""Products in one round, which bounds the wait for a cancellation."""
+"""Products in one round, after which it pays to correct the edge."""
 
 MOST_ROUNDS = 60
 """Enough for a single chain of 16,000 rows, the slowest graph of that size."""
@@ -54,8 +54,8 @@ def smallest_eigenpairs(
     values = np.full(vectors.shape[1], np.inf)
     edge = 0.1  # a first guess at where the wanted end stops; each round corrects it
     for done in range(MOST_ROUNDS):
-        progress(done / (done + 3), "Finding the graph's weakest links")
-        vectors = _filtered(laplacian, vectors, edge)
+        report = progress.part(done / (done + 3), (done + 1) / (done + 4))
+        vectors = _filtered(laplacian, vectors, edge, report)
         previous = values
         values, vectors = _ritz_pairs(laplacian, vectors)
         edge = float(np.clip(values[-1], 1e-9, 1.5))
@@ -64,7 +64,9 @@ def smallest_eigenpairs(
     return values[:count], vectors[np.argsort(order), :count]
 
 
-def _filtered(laplacian: sparse.csr_array, vectors: Floats, edge: float) -> Floats:
+def _filtered(
+    laplacian: sparse.csr_array, vectors: Floats, edge: float, progress: Progress
+) -> Floats:
     """Apply the Chebyshev polynomial that stays within ±1 on [edge, 2] and soars below `edge`."""
     precision = np.float32 if edge > SINGLE_PRECISION_FLOOR else np.float64
     middle, radius = (2 + edge) / 2, (2 - edge) / 2
@@ -72,7 +74,9 @@ def _filtered(laplacian: sparse.csr_array, vectors: Floats, edge: float) -> Floa
     step = step.tocsr().astype(precision)
     before = np.ascontiguousarray(vectors, dtype=precision)
     current = step @ before / 2
-    for _ in range(min(int(GAIN / np.arccosh(middle / radius)), MOST_STEPS)):
+    degree = max(1, min(int(GAIN / np.arccosh(middle / radius)), MOST_STEPS))
+    for done in range(degree):
+        progress(done / degree, "Finding the graph's weakest links")
         following = step @ current
         following -= before
         before, current = current, following

@@ -71,6 +71,17 @@ class GraphEmbedding:
         links, widths = _links(nodes, weights, count, progress.part(0, 0.45))
         pieces, piece = connected_components(links, directed=False)
         solid = _solid(piece, weights, n_clusters, count)
+        if weights[solid].sum() < weights.sum() / 2 or solid.sum() < n_clusters:
+            # Mostly crumbs, as repeated measurements make: each piece becomes one node.
+            mass = np.bincount(piece, weights).astype(np.float64)
+            middles = (
+                _sparse_rows(weights[:, None], piece[:, None], pieces).T @ nodes / mass[:, None]
+            )
+            if pieces > n_clusters:
+                rest = progress.part(0.45, 1)
+                coarse = cls.fit(middles, mass, n_clusters, n_neighbors, rng, rest)
+                return cls(nodes, widths, coarse.coordinates[piece], count, pieces)
+            solid[:] = True
         coordinates = _coordinates(
             nodes[solid], links[solid][:, solid], piece[solid], n_clusters, rng,
             progress.part(0.45, 0.95),
@@ -132,9 +143,7 @@ def _solid(piece: Ints, weights: Floats, n_clusters: int, neighbours: int) -> Ma
     group = sizes > 1 + _middle(neighbours)  # anything smaller is a few stray rows
     if group.sum() == n_clusters:  # the graph itself agrees with K, however uneven the pieces
         return group[piece]
-    heavy = (sizes > 1) & (mass >= CRUMB * mass.sum() / n_clusters)
-    mostly_crumbs = mass[heavy].sum() < mass.sum() / 2 or sizes[heavy].sum() < n_clusters
-    return np.ones(len(piece), bool) if mostly_crumbs else heavy[piece]
+    return ((sizes > 1) & (mass >= CRUMB * mass.sum() / n_clusters))[piece]
 
 
 def _coordinates(

@@ -14,7 +14,7 @@ from cplcore.kernel.lloyd import MAX_ITER, plus_plus
 from cplcore.kernel.partition import Start, partition
 from cplcore.kernel.rows import distinct
 from cplcore.kernel.settings import MEMORY_MB, check_choice, check_count, is_auto
-from cplcore.kernel.starts import SpectralStart, narrowed
+from cplcore.kernel.starts import SpectralStart, kernel_for_gap
 from cplcore.progress import Progress
 
 
@@ -38,6 +38,7 @@ class CentreClusterer(KernelClusterer):
         for name in ("n_clusters", "n_init", "max_iter"):
             check_count(name, getattr(self, name))
         rows, mass, inverse = distinct(X, weights)
+        progress(0, "Scaling the columns")
         if len(rows) < self.n_clusters:
             raise InputError(
                 f"{self.n_clusters} clusters need at least as many different rows, but there "
@@ -88,8 +89,8 @@ class KernelKMeans(CentreClusterer):
         n_clusters: how many clusters to make.
         kernel: "rbf", "poly", "sigmoid", "linear", or "graph" for the neighbour graph.
         n_init: how many starts to try.
-        init: "k-means++", "spectral", "auto" (k-means++, but the second start is spectral), or
-            a first label for each row.
+        init: "k-means++", "spectral", a first label for each row, or "auto": k-means++ with one
+            spectral start, or only spectral ones if the automatic RBF found a clean gap.
         gamma, degree, coef0: as in scikit-learn, on the scaled columns.
         n_neighbors: links from each row, under the graph kernel.
         scale: "range", "standard", "none", or "auto": "range" unless the ranges are alike.
@@ -141,7 +142,8 @@ class KernelKMeans(CentreClusterer):
         if self.kernel == "graph":  # every start is then a spectral one
             return starts
         spectral = SpectralStart(self.n_clusters, rng, progress.part(0.3, 0.3))
-        if self.init == "spectral":
+        # A cut across two rings can have a slightly lower objective than the rings themselves.
+        if self.init == "spectral" or (self.init == "auto" and self._follows_gap):
             return [spectral] * self.n_init
         if self.init == "auto" and self.n_init > 1:
             starts[1] = spectral
@@ -151,9 +153,11 @@ class KernelKMeans(CentreClusterer):
         self, X: Floats, weights: Floats, groups: int, rng: np.random.RandomState, report: Progress
     ) -> Floats:
         points = super()._fit_space(X, weights, groups, rng, report)
+        self._follows_gap = False
         if self.kernel == "rbf" and is_auto(self.gamma):
-            kernel = narrowed(self.space_.kernel, points, weights, groups, rng, report.part(1, 1))
-            self.space_ = replace(self.space_, kernel=kernel)
+            wide = self.space_.kernel
+            if kernel := kernel_for_gap(wide, points, weights, groups, rng, report.part(1, 1)):
+                self.space_, self._follows_gap = replace(self.space_, kernel=kernel), True
         return points
 
     def _given_labels(self, inverse: Ints) -> Ints:

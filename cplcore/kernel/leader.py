@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from cplcore.arrays import Floats, Ints, checked_weights
 from cplcore.errors import InputError
 from cplcore.kernel.base import KernelClusterer
-from cplcore.kernel.functions import Reals, squared_distances
-from cplcore.kernel.leader_pass import nearest_leader, one_pass, reach_for, reassigned
+from cplcore.kernel.functions import squared_distances
+from cplcore.kernel.leader_pass import Ruler, nearest_leader, one_pass, reach_for, reassigned
 from cplcore.kernel.rows import distinct
 from cplcore.kernel.settings import MEMORY_MB, check_count, check_number, is_auto
 from cplcore.progress import Progress, ProgressCallback
@@ -17,8 +17,11 @@ from cplcore.progress import Progress, ProgressCallback
 GRAPH_GROUPS = 8
 """The graph kernel is made to show a number of groups; this one, if none is asked for."""
 
+ANY_DISTANCE = 1e300
+"""A squared threshold that every row is within, and that is still a number to compute with."""
+
 ROUNDING = 1e-12
-"""Slack on the squared threshold, so that a row exactly at the threshold is within it."""
+"""A squared distance within this share of the largest is zero, but for rounding."""
 
 
 class Leader(KernelClusterer):
@@ -117,7 +120,7 @@ class Leader(KernelClusterer):
         X, points = X[order], points[order]
 
         self._settle_threshold(points, progress.part(0.3, 0.6))
-        self.leaders_, self._points = X[:0], points[:0]
+        self.leaders_, self._points, self._numbers = X[:0], points[:0], np.arange(0)
         labels = np.empty(len(X), dtype=np.int64)
         labels[order] = self._advance(X, points, progress.part(0.6, 1))
         if self.n_clusters not in (None, self.n_clusters_):
@@ -137,7 +140,9 @@ class Leader(KernelClusterer):
 
     def _settle_threshold(self, points: Floats, progress: Progress) -> None:
         kernel, probe = self.space_.kernel, self.space_.probe
-        pairs = self._distances(probe, probe)[np.triu(np.ones((len(probe),) * 2, bool), 1)]
+        # The RBF's distance grows with the plain one, which is faster and never saturates.
+        distances = squared_distances if kernel.name == "rbf" else kernel.distances
+        pairs = distances(probe, probe)[np.triu(np.ones((len(probe),) * 2, bool), 1)]
         slack = ROUNDING * np.abs(pairs).max(initial=0)
         self.negative_share_ = float(np.sum(pairs < -slack) / max(len(pairs), 1))
         if self.negative_share_:
@@ -149,36 +154,32 @@ class Leader(KernelClusterer):
         if not is_auto(self.threshold):
             self.threshold_ = float(self.threshold)
             reach = self.threshold_**2
-            if kernel.name == "rbf":  # no two rows are as far as √2 apart
-                reach = (
-                    -np.log1p(-reach / 2) / kernel.gamma if reach < 2 else np.finfo(float).max / 2
-                )
+            if kernel.name == "rbf":  # no two rows are √2 apart in its space
+                reach = -np.log1p(-reach / 2) / kernel.gamma if reach < 2 else ANY_DISTANCE
         else:
             if self.n_clusters is not None:
-                reach = reach_for(self.n_clusters, points, self._distances, progress)
+                reach = reach_for(self.n_clusters, points, distances, progress)
             else:  # two typical rows are √2 times as far apart as either is from the middle
-                reach = float(np.median(pairs[pairs > slack])) / 2 if (pairs > slack).any() else 1.0
+                apart = pairs[pairs > slack]
+                reach = float(np.median(apart)) / 2 if apart.size else 1.0
             squared = -2 * np.expm1(-kernel.gamma * reach) if kernel.name == "rbf" else reach
             self.threshold_ = float(np.sqrt(squared))
-        self._reach = reach * (1 + ROUNDING)
+        self._ruler = Ruler(distances, reach)
 
     def _advance(self, X: Floats, points: Floats, progress: Progress) -> Ints:
-        done = one_pass(points, self._points, self._distances, self._reach, progress.part(0, 0.6))
+        """Pass over more rows. `_points` holds the leaders by age, and `_numbers` their labels."""
+        done = one_pass(points, self._points, self._ruler, progress.part(0, 0.6))
         leaders = np.vstack([self._points, points[done.leaders]])
         labels = done.labels
         if self.reassign:
-            labels = reassigned(done, points, leaders, self._distances, progress.part(0.6, 1))
+            labels = reassigned(done, points, leaders, self._ruler, progress.part(0.6, 1))
         self._points, self.leaders_ = leaders, np.vstack([self.leaders_, X[done.leaders]])
+        self._numbers = np.append(self._numbers, np.arange(len(self._numbers), len(leaders)))
         self.n_clusters_ = len(leaders)
-        return labels
-
-    def _distances(self, A: Reals, B: Reals) -> Reals:
-        """The RBF's distance grows with the plain one, which is faster and never saturates."""
-        kernel = self.space_.kernel
-        return squared_distances(A, B) if kernel.name == "rbf" else kernel.distances(A, B)
+        return self._numbers[labels]
 
     def _nearest(self, points: Floats, progress: Progress) -> Ints:
-        return nearest_leader(points, self._points, self._distances, progress)[0]
+        return self._numbers[nearest_leader(points, self._points, self._ruler, progress)]
 
     def _renumber(self, order: Ints) -> None:
-        self.leaders_, self._points = self.leaders_[order], self._points[order]
+        self.leaders_, self._numbers = self.leaders_[order], np.argsort(order)

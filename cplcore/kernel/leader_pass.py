@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cplcore.arrays import Floats, Ints
+from cplcore.arrays import Floats, Ints, Mask
 from cplcore.kernel.functions import Reals
 from cplcore.kernel.rows import BLOCK_ENTRIES, blocks
 from cplcore.progress import Progress
@@ -20,11 +20,39 @@ Distances = Callable[[Reals, Reals], Reals]
 STRANGERS = 128
 """Rows beyond every leader's reach that are compared with one another at a time."""
 
+TIE = 1e-10
+"""Squared distances within this share of the squared threshold are equal, but for rounding.
+
+The older of two such leaders wins, and a row just at the threshold is within it. Whole-number
+tables are full of both cases.
+"""
+
 BISECTIONS = 30
 """Halvings of the threshold's range, after which it is pinned to a part in a billion."""
 
 PROBES = 60
 """Further thresholds tried when the count jumps over K, as it can: it is not monotone."""
+
+
+@dataclass(frozen=True)
+class Ruler:
+    """How distances are measured, and `reach`, the squared threshold."""
+
+    distances: Distances
+    reach: float
+
+    def beyond(self, distances: Reals) -> Mask:
+        return distances > self.reach * (1 + TIE)
+
+    def nearer(self, new: Reals, old: Reals) -> Mask:
+        return new < old - TIE * self.reach
+
+    def nearest(self, distances: Reals) -> tuple[Ints, Reals]:
+        """Each line's nearest leader, and its distance. Columns go from oldest to newest."""
+        handicap = TIE * self.reach * np.arange(distances.shape[1])
+        distances += handicap
+        which = distances.argmin(axis=1)
+        return which, distances[np.arange(len(which)), which] - handicap[which]
 
 
 @dataclass(frozen=True)
@@ -39,12 +67,11 @@ class Pass:
 def one_pass(
     points: Floats,
     earlier: Floats,
-    distances: Distances,
-    reach: float,
+    ruler: Ruler,
     progress: Progress,
     most: float = np.inf,
 ) -> Pass:
-    """Pass over `points`, after the leaders `earlier`. `reach` is the squared threshold.
+    """Pass over `points`, after the leaders `earlier`.
 
     The pass is abandoned as soon as it has made more than `most` leaders.
     """
@@ -58,16 +85,19 @@ def one_pass(
         size = max(STRANGERS, min(2 * start, BLOCK_ENTRIES // max(len(leaders), 1)))
         rows = np.arange(start, min(start + size, len(points)))
         if len(leaders):
-            labels[rows], closest[rows] = _nearest(distances(points[start : start + size], leaders))
-        strangers = rows[closest[rows] > reach]
+            labels[rows], closest[rows] = ruler.nearest(
+                ruler.distances(points[start : start + size], leaders)
+            )
+        strangers = rows[ruler.beyond(closest[rows])]
         if len(strangers) > STRANGERS:  # the rest wait for the next block
             rows, strangers = rows[rows < strangers[STRANGERS]], strangers[:STRANGERS]
         if len(strangers):
-            new = strangers[_leading(distances(points[strangers], points[strangers]) > reach)]
-            to_new = distances(points[rows], points[new])
+            apart = ruler.beyond(ruler.distances(points[strangers], points[strangers]))
+            new = strangers[_leading(apart)]
+            to_new = ruler.distances(points[rows], points[new])
             to_new[rows[:, None] < new] = np.inf  # a row cannot join a leader that comes after it
-            which, distance = _nearest(to_new)
-            nearer = distance < closest[rows]
+            which, distance = ruler.nearest(to_new)
+            nearer = ruler.nearer(distance, closest[rows])
             labels[rows[nearer]] = len(leaders) + which[nearer]
             closest[rows[nearer]] = distance[nearer]
             labels[new], closest[new] = len(leaders) + np.arange(len(new)), 0
@@ -77,7 +107,7 @@ def one_pass(
 
 
 def reassigned(
-    done: Pass, points: Floats, leaders: Floats, distances: Distances, progress: Progress
+    done: Pass, points: Floats, leaders: Floats, ruler: Ruler, progress: Progress
 ) -> Ints:
     """Labels by the nearest of all `leaders`. Only those that came after a point are new to it."""
     labels = done.labels.copy()
@@ -88,21 +118,21 @@ def reassigned(
         progress(start / last, "Giving rows to later leaders")
         first = earlier + int(np.searchsorted(done.leaders, start, side="right"))
         block = slice(start, start + max(STRANGERS, BLOCK_ENTRIES // (len(leaders) - first)))
-        which, distance = _nearest(distances(points[block], leaders[first:]))
-        labels[block] = np.where(distance < done.distances[block], first + which, labels[block])
+        which, distance = ruler.nearest(ruler.distances(points[block], leaders[first:]))
+        labels[block] = np.where(
+            ruler.nearer(distance, done.distances[block]), first + which, labels[block]
+        )
         start = block.stop
     return labels
 
 
-def nearest_leader(
-    points: Floats, leaders: Floats, distances: Distances, progress: Progress
-) -> tuple[Ints, Floats]:
-    """Each point's nearest leader, and the squared distance to it."""
-    labels, closest = np.empty(len(points), dtype=np.int64), np.empty(len(points))
+def nearest_leader(points: Floats, leaders: Floats, ruler: Ruler, progress: Progress) -> Ints:
+    """Each point's nearest leader, however far."""
+    labels = np.empty(len(points), dtype=np.int64)
     for block in blocks(len(points), len(leaders)):
         progress(block.start / len(points), "Labelling the rows")
-        labels[block], closest[block] = _nearest(distances(points[block], leaders))
-    return labels, closest
+        labels[block], _ = ruler.nearest(ruler.distances(points[block], leaders))
+    return labels
 
 
 def reach_for(wanted: int, points: Floats, distances: Distances, progress: Progress) -> float:
@@ -112,7 +142,7 @@ def reach_for(wanted: int, points: Floats, distances: Distances, progress: Progr
     def count(reach: float) -> int:
         share = len(counts) / (len(counts) + 10)
         report = progress.part(share, share)
-        done = one_pass(points, points[:0], distances, reach, report, most=2 * wanted)
+        done = one_pass(points, points[:0], Ruler(distances, reach), report, most=2 * wanted)
         counts[reach] = len(done.leaders)
         return counts[reach]
 
@@ -125,18 +155,14 @@ def reach_for(wanted: int, points: Floats, distances: Distances, progress: Progr
         low, high = (reach, high) if counts[reach] > wanted else (low, reach)
         reach = float(np.sqrt(low) * np.sqrt(high))
     if max(counts.values()) > wanted:
-        for step in range(1, PROBES + 1):  # outwards on both sides, up to a third away
-            if count(reach * 1.005 ** (step * (-1) ** step)) == wanted:
+        nudge = 1 + min(0.005, 0.2 / wanted)  # the more leaders, the less it takes to change them
+        for step in range(1, PROBES + 1):  # outwards, on both sides
+            if count(reach * nudge ** (step * (-1) ** step)) == wanted:
                 break
     return min(counts, key=lambda tried: abs(counts[tried] - wanted))
 
 
-def _nearest(distances: Reals) -> tuple[Ints, Reals]:
-    which = distances.argmin(axis=1)
-    return which, distances[np.arange(len(which)), which]
-
-
-def _leading(apart: np.ndarray) -> list[int]:
+def _leading(apart: Mask) -> list[int]:
     """Which of some strangers become leaders, in order, given which pairs are out of reach."""
     free = np.ones(len(apart), dtype=bool)
     leading = []

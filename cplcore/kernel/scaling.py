@@ -13,11 +13,21 @@ SAMPLE_ROWS = 2048
 TAIL = 0.005
 """The share at each end that a column's range leaves out, so that a wild cell cannot set it."""
 
+LEAST_STEPS = 6
+"""A column with few values, such as yes/no, is scaled as if its range had this many steps.
+
+One step then counts about as much as a standard deviation of a bell-shaped column. At full range
+it would tear the rows into slices, whatever the other columns say.
+"""
+
 LIKE_RANGES = 4.0
 """Columns whose ranges are within this factor are taken to share a unit, as pixels do."""
 
 LIKE_SHARE = 0.75
 """How many of the columns must be so: the border pixels of an image hardly vary."""
+
+TINY_RANGE = 1e-50
+"""Units this small are never kept, since products of their squares vanish."""
 
 
 @dataclass(frozen=True)
@@ -42,8 +52,11 @@ class Scaling:
         if method == "standard":
             centre = np.average(X, axis=0, weights=weights)
             unit = np.sqrt(np.average((X - centre) ** 2, axis=0, weights=weights))
+        elif method == "range":
+            steps = np.count_nonzero(np.diff(np.sort(some, axis=0), axis=0), axis=0)
+            unit = ranges * LEAST_STEPS / steps.clip(1, LEAST_STEPS)
         else:
-            unit = ranges if method == "range" else np.ones_like(ranges)
+            unit = np.ones_like(ranges)
         return cls(method, centre, np.where(ranges > 0, unit, 1.0))
 
     def transform(self, X: Floats) -> Floats:
@@ -54,11 +67,14 @@ class Scaling:
     def __str__(self) -> str:
         return {
             "centre": "The columns have like ranges, so they were centred and kept their units.",
-            "range": "Each column was centred and divided by its range, so that all count alike.",
+            "range": "Each column was centred and divided by its range, to even out their units.",
             "standard": "Each column was centred and divided by its standard deviation.",
             "none": "The columns were used as they are, without scaling.",
         }[self.method]
 
 
 def _alike(ranges: Floats) -> bool:
-    return not ranges.size or bool(np.mean(ranges * LIKE_RANGES >= ranges.max()) > LIKE_SHARE)
+    if not ranges.size:
+        return True
+    widest = ranges.max()
+    return bool(widest > TINY_RANGE and np.mean(ranges * LIKE_RANGES >= widest) > LIKE_SHARE)

@@ -84,7 +84,8 @@ def experiment(controls: Controls, seed: int) -> None:
     st.caption(
         f"Fitted on {len(done.train):,} rows and tested on the other {len(done.test):,}, split by "
         "the seed. A test row takes the commonest digit of its nearest leader's cluster, so more "
-        f"clusters score higher. Times are processor time; the kernel's is for all pairs of {TIMED_ROWS:,} rows. "
+        f"clusters score higher. Times are processor time, and the kernel's is for all pairs "
+        f"of {TIMED_ROWS:,} rows. "
         "Agreement is the adjusted Rand index: 1 is identical, 0 is chance."
     )
     st.subheader("Do the paper's claims hold?", anchor=False)

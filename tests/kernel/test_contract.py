@@ -84,6 +84,13 @@ def test_text_is_ignored_and_a_row_with_a_gap_gets_no_cluster(model, blobs):
     assert_array_equal(model.predict(table), labels)
 
 
+@pytest.mark.parametrize("names", [["a", "a", "b"], ["a", 1, 2.5]])
+def test_any_column_names_and_any_unit_will_do(names, blobs):
+    X, truth = blobs
+    labels = Spectral(3, random_state=0).fit_predict(pd.DataFrame(X * 1e-200, columns=names))
+    assert_array_equal(labels, truth)
+
+
 def test_progress_rises_to_one_and_cancelling_keeps_the_earlier_fit(model, blobs, rings):
     shares = []
     labels = model.fit(blobs[0], progress=lambda done, _: shares.append(done)).labels_

@@ -61,7 +61,7 @@ def test_the_linear_kernel_is_ordinary_k_means(rng):
 
 
 def test_empty_clusters_are_refilled(blobs):
-    X, truth = blobs
+    X, _ = blobs
     model = KernelKMeans(3, init=np.zeros(len(X), int)).fit(X)
     assert np.bincount(model.labels_, minlength=3).all()
     assert model.inertia_ < KernelKMeans(1, gamma=model.space_.kernel.gamma).fit(X).inertia_

@@ -76,6 +76,12 @@ def test_a_row_exactly_at_the_threshold_joins():
     assert model.leaders_.ravel().tolist() == [0, 2, 4, 6, 8]
 
 
+def test_ties_on_a_grid_go_the_same_way_in_fit_and_predict():
+    X = np.indices((40, 37)).reshape(2, -1).T
+    model = Leader(5, "linear").fit(X)
+    assert_array_equal(model.predict(X), model.labels_)
+
+
 def test_no_rbf_distance_reaches_two(blobs):
     assert Leader(2.0).fit(blobs[0]).n_clusters_ == 1
 

@@ -46,6 +46,7 @@ def test_asymmetry_is_found(rng):
     [
         ({"kernel": "sigmoid", "gamma": 4}, "saturated.*stuck at 1 or -1"),
         ({"kernel": "sigmoid", "gamma": 0.0045, "coef0": 0.11, "scale": "none"}, "100% .* stuck"),
+        ({"kernel": "sigmoid", "gamma": 0.0045, "coef0": 0.11}, "stuck at 1 or -1"),
         ({"kernel": "rbf", "gamma": 4}, "resemble no other row"),
         ({"kernel": "rbf", "gamma": 1e-20}, "the same value"),
         ({"kernel": "poly", "gamma": 1e9, "degree": 40}, "too large"),
@@ -68,6 +69,13 @@ def test_unlike_units_and_a_wild_cell_hide_no_column(make, blobs):
     X = X * [1e6, 1, 1e-6]
     X[0, 1] = 1e9
     assert adjusted_rand_score(truth[1:], make(3, random_state=0).fit_predict(X)[1:]) > 0.98
+
+
+@pytest.mark.parametrize("make", [KernelKMeans, Spectral])
+def test_a_yes_or_no_column_does_not_tear_the_groups(make, blobs, rng):
+    X, truth = blobs
+    X = np.column_stack([X, rng.randint(2, size=len(X))])
+    assert adjusted_rand_score(truth, make(3, random_state=0).fit_predict(X)) > 0.98
 
 
 def test_columns_with_like_ranges_keep_their_units(pendigits):

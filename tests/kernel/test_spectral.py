@@ -78,6 +78,11 @@ def test_copies_of_one_row_do_not_take_a_cluster(rings):
     assert adjusted_rand_score(truth, labels[: len(X)]) == 1
 
 
+def test_repeated_measurements_count_as_one_place(rings, rng):
+    X, truth = (np.repeat(values, 20, axis=0) for values in rings)
+    assert adjusted_rand_score(truth, fit(2, X + rng.normal(0, 1e-9, X.shape)).labels_) == 1
+
+
 def test_a_long_thin_chain_is_cut_in_the_middle():
     labels = fit(2, np.arange(3000.0)[:, None]).labels_
     (cut,) = np.flatnonzero(np.diff(labels))
