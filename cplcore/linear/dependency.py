@@ -1,7 +1,9 @@
 """What the plane estimators find: dependencies, the views that they form, and notes."""
 
+import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from typing import Literal
 
 import numpy as np
@@ -10,6 +12,7 @@ import pandas as pd
 from cplcore.arrays import Floats, Ints, Mask
 from cplcore.errors import InputError
 
+LARGEST_DENOMINATOR = 400  # enough for the days of a year
 _PARALLEL = 1e-9  # relative difference up to which two printed coefficients are one number
 
 
@@ -39,6 +42,8 @@ class Dependency:
     """The price-weighted mean absolute residual on `rows`, in the left-hand column's units."""
     exact_to: float | None = None
     """0 if exact; the rounding step if rounding explains every residual; else None."""
+    curved: bool = False
+    """The rows lie on a smooth curve, which this equation only approximates."""
     strength: float = 0.0
     """Base-10 logarithm of the odds against chance, after allowing for the search."""
     phi: float = 0.0
@@ -68,7 +73,8 @@ class Dependency:
     def precision(self) -> str:
         """How closely the rows obey the equation, in words."""
         if self.exact_to is None:
-            return f"typically within {number(float(f'{self.typical_error:.2g}'))}"
+            within = f"typically within {number(float(f'{self.typical_error:.2g}'))}"
+            return f"curved, {within}" if self.curved else within
         return f"exact to {number(self.exact_to)}" if self.exact_to else "exact"
 
     def computed(self, table: pd.DataFrame) -> Floats:
@@ -170,5 +176,13 @@ def _parallel(one: Dependency, other: Dependency) -> bool:
 
 
 def number(value: float) -> str:
-    """Every digit that the value has, short of the last few that arithmetic leaves behind."""
-    return f"{value + 0.0:.14g}"
+    """Every digit that the value has, short of the last few that arithmetic leaves behind.
+
+    A recurring decimal is written as a fraction.
+    """
+    text = f"{value + 0.0:.14g}"
+    if len(text) > 12 and math.isfinite(value):
+        fraction = Fraction(value).limit_denominator(LARGEST_DENOMINATOR)
+        if abs(fraction.numerator) < 1000 and math.isclose(fraction, value, rel_tol=1e-14):
+            return str(fraction)
+    return text

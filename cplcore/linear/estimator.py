@@ -17,6 +17,7 @@ from cplcore.linear.assignment import Group, assign
 from cplcore.linear.columns import describe, numbers
 from cplcore.linear.dependency import Note, View
 from cplcore.linear.lines import Fitter
+from cplcore.linear.remarks import with_transforms
 
 # A line takes two rows to draw, and some more to mean anything.
 _FEWEST_ROWS = 6
@@ -68,6 +69,7 @@ class PlaneEstimator(ClusterMixin, BaseEstimator):
         if isinstance(target, int) and not isinstance(X, pd.DataFrame):
             target = f"x{target}"
         columns = describe(table, prices > 0, target, self._costs(table))
+        columns = with_transforms(columns, prices > 0)
         self.columns_ = list(columns.names[np.argsort(columns.place)])
         self._fitter = Fitter(columns, prices)
         return self._fitter

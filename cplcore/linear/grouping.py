@@ -99,11 +99,10 @@ def split(view: Sequence[Sequence[Plane]], fitter: Fitter, tau1: float | None) -
         for plane, gate in zip(view[k], groups[k].gates, strict=True):
             rows = _rows(gate, labels == number, values)
             strength = plane.gain / math.log(10)
-            equations.append(
-                equation(
-                    fitter, gate.line, rows, number, gate.tolerance, exact[plane], strength, tau1
-                )
+            found = equation(
+                fitter, gate.line, rows, number, gate.tolerance, exact[plane], strength, tau1
             )
+            equations.append(replace(found, curved=plane.curved))
     return Split(tuple(groups[k] for k in order), labels, shared, tuple(equations))
 
 

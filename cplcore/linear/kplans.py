@@ -148,9 +148,7 @@ class KPlans(PlaneEstimator):
 
         found: list[Plane] = []
         if sample.width > 1:
-            views = find_views(
-                sample, EFFORTS["quick"], LOOSEST, rng, progress.part(0, 0.5), most=1
-            )
+            views, _ = find_views(sample, EFFORTS["quick"], LOOSEST, rng, progress.part(0, 0.5), 1)
             found = sorted(views[0], key=lambda plane: -plane.size)[:count] if views else []
         cols = _start_columns(sample, found)
         if lam is not None:

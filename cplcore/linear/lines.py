@@ -3,13 +3,14 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from fractions import Fraction
 
 import numpy as np
 import pandas as pd
 
 from cplcore.arrays import Floats, Ints
 from cplcore.linear.columns import Columns
-from cplcore.linear.dependency import Dependency
+from cplcore.linear.dependency import LARGEST_DENOMINATOR, Dependency, number
 from cplcore.linear.search import noise
 from cplcore.linear.search.sample import ROUNDING_NOISE
 from cplcore.solver import minimize_cpl
@@ -23,6 +24,9 @@ _ERRORS = (2.5, 1.2, 0.5, 0.1)
 _ERRORS_IF_WRITTEN = (6.0, *_ERRORS)
 # A CPL fit's standard error is that of least squares at this many median absolute residuals.
 _ERROR_PER_MEDIAN = 1.9
+# A fraction replaces three digits or more, if one as simple would be that near by luck in at most
+# about this share of cases.
+_FRACTION_LUCK = 0.06
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,8 +75,8 @@ class Line:
     @property
     def digits(self) -> int:
         """How long its numbers are to read."""
-        numbers = (*self.coef, self.threshold)
-        return sum(len(f"{abs(v):.13e}".split("e")[0].rstrip("0.")) for v in numbers)
+        texts = (number(abs(value)).split("e")[0] for value in (*self.coef, self.threshold))
+        return sum(len(text.replace(".", "").strip("0")) for text in texts)
 
 
 @dataclass(frozen=True)
@@ -171,7 +175,7 @@ class Fitter:
                 line = Line(cols, np.append(1.0, slopes), 0.0)
                 middle = _weighted_median(line.on(self.columns, rows), self.prices[rows])
                 within = max(reach * error / math.sqrt(len(rows)), line.dust(self.columns))
-                line = replace(line, threshold=plainest(middle, within))
+                line = replace(line, threshold=_fewest_digits(middle, within))
                 line = replace(line, phi=self.phi(line, rows))
                 if line.phi > best.allowed and not self._within_rounding(line, rows):
                     return None
@@ -213,7 +217,7 @@ def _round_together(slopes: Floats, doubt: Floats, reach: float) -> Floats:
     for j in range(len(slopes)):
         variance = max(doubt[j, j], (1e-14 * slopes[j]) ** 2) or 1.0
         # Dropping a term is for step 4 to do, so no slope is rounded to nothing.
-        plain = plainest(slopes[j], min(reach * math.sqrt(variance), abs(slopes[j]) / 2))
+        plain = _plainest(slopes[j], min(reach * math.sqrt(variance), abs(slopes[j]) / 2))
         pull = doubt[j + 1 :, j] / variance
         slopes[j + 1 :] += pull * (plain - slopes[j])
         doubt[j + 1 :, j + 1 :] -= np.outer(pull, doubt[j, j + 1 :])
@@ -221,14 +225,19 @@ def _round_together(slopes: Floats, doubt: Floats, reach: float) -> Floats:
     return slopes
 
 
-def plainest(value: float, within: float) -> float:
-    """The number with the fewest digits that is no further than `within` from `value`."""
-    if abs(value) <= within:
-        return 0.0
-    options = (float(f"{value:.{digits}e}") for digits in range(13))
-    return next(
-        (plain for plain in options if abs(plain - value) <= within), float(f"{value:.13e}")
-    )
+def _fewest_digits(value: float, within: float) -> float:
+    """The shortest decimal that is no further than `within` from `value`."""
+    options = (0.0, *(float(f"{value:.{digits}e}") for digits in range(14)))
+    return next((plain for plain in options if abs(plain - value) <= within), options[-1])
+
+
+def _plainest(slope: float, within: float) -> float:
+    """The shortest decimal within reach, or a simple fraction in the place of a long one."""
+    plain = _fewest_digits(slope, within)
+    most = min(int(math.sqrt(_FRACTION_LUCK / max(within, 1e-300))), LARGEST_DENOMINATOR)
+    fraction = Fraction(slope).limit_denominator(most or 1)
+    simple = abs(fraction.numerator) < 20 and abs(fraction - slope) <= within
+    return float(fraction) if simple and plain != float(f"{plain:.1e}") else plain
 
 
 def _weighted_median(values: Floats, weights: Floats) -> float:

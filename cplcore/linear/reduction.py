@@ -36,6 +36,7 @@ class Equation:
     strength: float
     tau1: float
     path: tuple[Stop, ...]
+    curved: bool = False
 
 
 def trace_path(fitter: Fitter, line: Line, rows: Ints) -> tuple[Stop, ...]:
@@ -107,6 +108,7 @@ def reduced(
         group=equation.group,
         typical_error=line.phi * unit,
         exact_to=exact_to,
+        curved=equation.curved,
         strength=equation.strength,
         phi=line.phi,
         tau1=min(equation.tau1, limit),

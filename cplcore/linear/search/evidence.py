@@ -13,7 +13,7 @@ from numba import njit
 from numpy.typing import NDArray
 from scipy.cluster.vq import vq
 
-from cplcore.arrays import Floats, Ints, Mask
+from cplcore.arrays import Floats, Mask
 from cplcore.linear.search import noise
 from cplcore.linear.search.chance import Chance
 from cplcore.linear.search.plane import THINNER, Plane
@@ -26,6 +26,8 @@ _OVER_FLANKS = 2.5
 _OVER_CHANCE = 2.0
 # Prior odds against any one dependency, in nats.
 _PRIOR = 4.0
+# And against one that holds on only some of the rows, which real tables mimic more easily.
+_PRIOR_PART = 6.0
 # It must save this many nats per row. With enough rows, the faintest pattern beats chance.
 _PER_ROW = 0.2
 # Shuffling a group's rows within their clumps must make its residuals this many times larger.
@@ -56,7 +58,7 @@ def weigh(plane: Plane, sample: Sample, unclaimed: Floats, chance: Floats | None
     """
     r = plane.residuals(sample.z)
     distance, known = np.abs(r), ~np.isnan(r)
-    once = 1 / _repeats(sample.keys, plane.cols) * known
+    once = 1 / _repeats(_row_keys(plane, sample)) * known
     pool = once * unclaimed
     total, core = pool.sum() + 1e-9, plane.core
     inside = pool[distance <= core].sum()
@@ -75,19 +77,55 @@ def weigh(plane: Plane, sample: Sample, unclaimed: Floats, chance: Floats | None
     )
     saved = mixture_gain(own[near] / rival, unclaimed[near], once[near], total - pool[near].sum())
     sharp = saved > _PER_ROW * inside
+    if sharp and plane.raw_scale > sample.floor[plane.left]:
+        saved *= _independence(plane, sample, r, (distance <= 2 * core) & (pool > 0.5))
     return Evidence(
-        gain=saved - _cost(plane, sample.width, inside),
+        gain=saved - _cost(plane, sample, inside, total),
         distinct=inside,
         stands_out=sharp and inside >= max(_OVER_FLANKS * beside, _OVER_CHANCE * by_luck),
     )
 
 
-def _cost(plane: Plane, width: int, rows: float) -> float:
+def _independence(plane: Plane, sample: Sample, r: Floats, members: Mask) -> float:
+    """How much each row counts, given that its neighbours' residuals may foretell its own.
+
+    They do along a time series, any stretch of which is nearly straight in a few of its columns.
+    """
+    rows = np.flatnonzero(members)[:_CLUMP_ROWS]
+    if len(rows) < 3:
+        return 1.0
+    cols = np.append(plane.cols[1:], np.flatnonzero(sample.counter))
+    ordered = (r[rows] - r[rows].mean())[np.argsort(sample.filled[np.ix_(cols, rows)], stable=True)]
+    lagged = (ordered[:, 1:] * ordered[:, :-1]).sum(axis=1).max() / (
+        ordered[0] @ ordered[0] + 1e-300
+    )
+    # Some of it is luck, but the nearer it is to 1, the less luck there is in it.
+    correlation = max(0.0, lagged - 2.5 * (1 - lagged**2) / math.sqrt(len(rows)))
+    return (1 - correlation) / (1 + correlation)
+
+
+def _row_keys(plane: Plane, sample: Sample) -> NDArray[np.uint64]:
+    """Equal for rows with the same explained value whose terms differ by less than the noise."""
+    keys = sample.keys[plane.left].copy()
+    if sample.atom[plane.left].any():
+        for col, weight in zip(plane.cols[1:], plane.w[1:], strict=True):
+            cell = np.floor(sample.filled[col] * (weight / (2 * plane.core))) + 0.0
+            keys = (keys ^ keys >> 29 ^ cell.view(np.uint64) >> 12) * np.uint64(0x9E3779B97F4A7C15)
+    return keys
+
+
+def _cost(plane: Plane, sample: Sample, rows: float, pool: float) -> float:
     """Nats to state the plane's columns, coefficients, constant, noise and size."""
-    terms = len(plane.cols)
     each = coefficient_cost(plane.scale, rows)
-    choice = math.log(math.comb(width, terms)) + math.log(terms)
-    return _PRIOR + math.log(1 + rows) + (each if plane.borrowed else terms * each + choice)
+    cost = _PRIOR + _PRIOR_PART * (rows < 0.8 * pool) + math.log(1 + rows) + each
+    if plane.borrowed:
+        return cost
+    # Whole numbers in the table's units are quickly stated.
+    units = sample.spread[plane.left] / sample.spread[plane.cols[1:]]
+    slopes = np.abs(plane.w[1:]) * units
+    whole = (np.abs(slopes - slopes.round()) < 1e-6) & (slopes > 0.5)
+    cost += np.where(whole, np.minimum(each, 1 + 2 * np.log1p(slopes)), each).sum()
+    return cost + math.log(math.comb(sample.width, len(plane.cols)) * len(plane.cols))
 
 
 @njit(nogil=True, cache=True)
@@ -110,18 +148,16 @@ def mixture_gain(ratio: Floats, unclaimed: Floats, once: Floats, far: float) -> 
 
 
 @njit(nogil=True, cache=True)
-def _repeats(keys: NDArray[np.uint64], cols: Ints) -> Floats:
-    """For each row, how many rows have the same values in `cols`."""
-    rows, size = keys.shape[1], 4
+def _repeats(keys: NDArray[np.uint64]) -> Floats:
+    """For each row, how many rows have its key."""
+    rows, size = len(keys), 4
     while size < 2 * rows:
         size *= 2
     table, counts = np.zeros(size, np.uint64), np.zeros(size)
     slots, result = np.empty(rows, np.int64), np.empty(rows)
     for i in range(rows):
-        key = np.uint64(0)
-        for j in cols:
-            key += keys[j, i]
-        slot = np.int64(key & np.uint64(size - 1))
+        key = keys[i]
+        slot = np.int64((key >> np.uint64(32)) & np.uint64(size - 1))
         while counts[slot] > 0 and table[slot] != key:
             slot = (slot + 1) & (size - 1)
         table[slot], slots[i] = key, slot
@@ -134,7 +170,7 @@ def _repeats(keys: NDArray[np.uint64], cols: Ints) -> Floats:
 def holds_within_clumps(plane: Plane, sample: Sample, members: Mask, chance: Chance) -> bool:
     """Any d clumps lie on some plane in d columns; a real one is thin within each clump too."""
     rows = np.flatnonzero(members)
-    first = np.unique(sample.keys[np.ix_(plane.cols, rows)].sum(axis=0), return_index=True)[1]
+    first = np.unique(_row_keys(plane, sample)[rows], return_index=True)[1]
     rows = rows[np.sort(first)[:_CLUMP_ROWS]]
     if not len(rows):
         return False

@@ -10,6 +10,7 @@ import numpy as np
 from cplcore.arrays import Floats, Ints, Mask
 from cplcore.linear.search import fitting
 from cplcore.linear.search.chance import Chance
+from cplcore.linear.search.curves import BENT, Curve, bend, joined, surface
 from cplcore.linear.search.evidence import holds_within_clumps, refines, share_rows, weigh
 from cplcore.linear.search.plane import THINNER, Plane, owners, unclaimed
 from cplcore.linear.search.proposals import Proposer, Rough, level, parallels, turns
@@ -23,6 +24,7 @@ _LOOKED_AT, _PATIENCE, _THINNEST = 120, 4, 0.002
 _TRIED = 0.7
 # A level regime must hold this share of the rows that the view's other groups leave.
 _REST = 0.6
+_MOST_OF_CURVE = 0.7
 DEBUG = False
 
 
@@ -48,6 +50,8 @@ class Growth:
     earlier: Sequence[Sequence[Plane]]
     chance: Chance
     rng: np.random.Generator
+    curves: list[Curve]
+    """The curves found so far, in any view. This search adds to them."""
     planes: list[Plane] = field(default_factory=list)
     deferred: list[Plane] = field(default_factory=list)
     """Good planes that share rows with this view's, and so belong to another view."""
@@ -69,8 +73,11 @@ class Growth:
             self._consider(self._proposals(efforts[tier], leads))
             if self._free.sum() < before - self.limits.fewest / 2:
                 self.settle()
+                if len(self.planes) >= 4:
+                    self._join_pieces()
             else:
                 tier += 1
+        self._join_pieces()
         self.settle(tails=True)
 
     def _pool(self) -> Ints:
@@ -166,6 +173,10 @@ class Growth:
             return False
         z = self.sample.z
         hits = plane.hits(z)
+        if self._is_on_curve(plane, hits & (self._free > 0.5)):
+            if DEBUG:
+                print("      curve")
+            return False
         rivals = [other for other in self.planes if not _supersedes(plane, hits, other, z)]
         # Rows that obey an equation for another column are no bar to this one in a view of its own.
         free = unclaimed([other for other in rivals if other.left == plane.left], z)
@@ -196,6 +207,49 @@ class Growth:
                 self._tried_level = plane.left
                 self._offer(level(plane, self.sample, pool))
         return True
+
+    def _is_on_curve(self, plane: Plane, members: Mask) -> bool:
+        """Whether it is a piece of a curve: of a known one, or of one that its bend gives away."""
+        sample = self.sample
+        if any(curve.takes_in(plane, sample, members) for curve in self.curves):
+            return True
+        if bend(plane, sample, members) > BENT:
+            return False
+        unrelated = [other for other in self.planes if not set(plane.cols) <= set(other.cols)]
+        curve = surface(plane.cols, sample, members | (unclaimed(unrelated, sample.z) > 0.5))
+        # A slab around all of it may yet give way to straight regimes, so that decides nothing.
+        if np.count_nonzero(members) > _MOST_OF_CURVE * np.count_nonzero(curve.rows):
+            return False
+        if (
+            curve.rows[members].mean() > 0.5
+            and np.nanmean(curve.distance[curve.rows]) < self.limits.loosest
+        ):
+            self._add_curve(curve)
+        return True
+
+    def _add_curve(self, curve: Curve, pieces: Sequence[Plane] = ()) -> None:
+        """Put one plane in the place of the curve's pieces, if that is thin enough to report."""
+        sample = self.sample
+        self.curves.append(curve)
+        self.planes = [
+            plane
+            for plane in self.planes
+            if plane not in pieces and not curve.takes_in(plane, sample, plane.hits(sample.z))
+        ]
+        self._free = unclaimed(self.planes, sample.z)
+        chord = self._weighed(curve.chord(sample), self._free)
+        if self._admissible(chord, self._free) and not any(
+            share_rows(chord, other, sample) for other in self.planes
+        ):
+            self.planes.append(chord)
+            self._free = unclaimed(self.planes, sample.z)
+
+    def _join_pieces(self) -> None:
+        if len(self.planes) > 1:
+            labels = owners(self.planes, self.sample.z)
+            pieces = [(p, labels == k) for k, p in enumerate(self.planes) if not p.curved]
+            if found := joined(pieces, self.sample, labels < 0):
+                self._add_curve(*found)
 
     def _fitted(self, rough: Plane, free: Floats) -> Plane | None:
         """The proposal polished and weighed, and extended for as long as that pays."""
@@ -273,6 +327,8 @@ class Growth:
 
         for sweep in range(3 if tails else 1):
             for k, plane in enumerate(self.planes):
+                if plane.curved:
+                    continue
                 rest = free(k)
                 if tails and sweep == 1:
                     plane = fitting.with_best_tail(plane, self.sample, rest)

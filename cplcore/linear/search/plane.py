@@ -30,6 +30,8 @@ class Plane:
     """The scale of the residuals themselves, which may be less than the column's rounding."""
     borrowed: bool = False
     """Its slopes are those of a parallel plane, so they are neither fitted nor paid for."""
+    curved: bool = False
+    """It stands in for a curve, and is not refitted."""
     gain: float = 0.0
     """Nats that it saves in describing the sample, less the cost of describing it."""
 

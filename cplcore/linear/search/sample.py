@@ -32,6 +32,8 @@ class Sample:
     """The share of other rows that have exactly this value."""
     keys: NDArray[np.uint64]
     """Random, and equal for a column's equal values: their sum tells repeats on some columns."""
+    spread: Floats
+    """The table's units per scaled unit."""
     floor: Floats
     """The least noise that an equation for this column can have."""
     rounded: Mask
@@ -86,6 +88,7 @@ def draw(
         density=density,
         atom=atom,
         keys=keys,
+        spread=columns.spread,
         floor=floor,
         rounded=(columns.step > 0) & (floor == ROUNDING_NOISE * step),
         grain=grain,

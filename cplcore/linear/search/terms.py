@@ -9,7 +9,7 @@ from cplcore.arrays import Floats, Ints, Mask
 from cplcore.linear.search.sample import Sample
 
 # However many rows vouch for it, a term must also lower the noise by this share to be worth reading.
-_WORTH_READING = 0.03
+_WORTH_READING = 0.1
 # Nats that a term must save beyond its cost, so that luck seldom adds one.
 _MARGIN = 2.0
 # Terms are chosen on at most this many of a group's rows ...
@@ -70,6 +70,11 @@ def select(
         ),
         key=lambda result: round(result[0], 6),
     )
+    if not slopes.any():
+        # One weak term is still the difference between an equation and none.
+        _, slopes = stepwise(
+            cov, nothing, prices * min(1, price / _WORTH_READING / count), count, floor
+        )
     w = np.append(1.0, -slopes[1:])
     return offered[w != 0], w[w != 0], float(w @ mean)
 

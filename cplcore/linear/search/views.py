@@ -1,15 +1,16 @@
 """The whole search: one view after another, until what is left restates them or is luck."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from cplcore.linear.search.chance import Chance
+from cplcore.linear.search.curves import BENT, Curve, bend, surface
 from cplcore.linear.search.evidence import holds_within_clumps, share_rows, weigh
 from cplcore.linear.search.fitting import membership
 from cplcore.linear.search.growth import Growth, Limits
-from cplcore.linear.search.plane import Plane, unclaimed
+from cplcore.linear.search.plane import Plane, owners, unclaimed
 from cplcore.linear.search.sample import Sample
 from cplcore.progress import Progress
 
@@ -42,7 +43,9 @@ def find_views(
     rng: np.random.Generator,
     progress: Progress,
     most: int = _MOST_VIEWS,
-) -> list[list[Plane]]:
+) -> tuple[list[list[Plane]], list[Curve]]:
+    """The views, in the order found, and the curves that were met on the way."""
+    curves: list[Curve] = []
     views: list[list[Plane]] = []
     leads: list[Plane] = []
     stalled = False
@@ -55,14 +58,33 @@ def find_views(
             subsets=int(4000 * tries),
             climbs=int(min(sample.width, 30) ** 2 * effort.tries / (6 if done == 0 else 24)),
         )
-        growth = Growth(sample, limits, views, Chance(sample, views, rng), rng)
+        growth = Growth(sample, limits, views, Chance(sample, views, rng), rng, curves)
         growth.run(leads, progress.part(1 - 0.6**done, 1 - 0.6 ** (done + 1)))
         if growth.planes:
             views = _without_restatements([*views, growth.planes], sample, rng)
         elif stalled or not growth.deferred:
             break
         leads, stalled = growth.deferred, not growth.planes
-    return views
+    return views, _still_curved(views, curves, sample)
+
+
+def _still_curved(views: list[list[Plane]], curves: list[Curve], sample: Sample) -> list[Curve]:
+    """The curves that no straight regimes have replaced, and those within bent slabs."""
+    kept = list(curves)
+    for view in views:
+        labels = owners(view, sample.z)
+        straight = [(plane, labels == k) for k, plane in enumerate(view) if not plane.curved]
+        for curve in curves:
+            inside = [rows for plane, rows in straight if set(plane.cols) == set(curve.cols)]
+            if curve in kept and inside and np.any(inside, axis=0)[curve.rows].mean() > 0.5:
+                kept.remove(curve)
+        for k, (plane, rows) in enumerate(
+            zip(view, labels == np.arange(len(view))[:, None], strict=True)
+        ):
+            if not plane.curved and bend(plane, sample, rows) < BENT:
+                view[k] = replace(plane, curved=True)
+                kept.append(surface(plane.cols, sample, rows))
+    return kept
 
 
 def _without_restatements(

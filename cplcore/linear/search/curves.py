@@ -1,0 +1,135 @@
+"""Telling the pieces of a smooth curve from straight regimes that meet at a kink."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations, combinations_with_replacement
+
+import numpy as np
+from scipy.interpolate import BSpline
+
+from cplcore.arrays import Floats, Ints, Mask
+from cplcore.linear.search.plane import Plane
+from cplcore.linear.search.sample import GAUSSIAN_MEAN_ABS, Sample
+
+# A plane is bent if squares and products of its terms leave this share of its residuals or less,
+# and straight if they leave this much or more.
+BENT, _STRAIGHT = 0.7, 0.9
+# The surface takes in a piece whose rows it fits at most this much worse than the piece does.
+_NEARLY = 1.5
+# This many pieces are one curve even if together they fit this much better than the surface.
+# Fewer pieces have to fit worse: they may be regimes that meet at kinks.
+_MANY, _MANY_SLACK = 4, 1.2
+_ROWS = 2000
+_ROWS_PER_FEATURE = 8
+_MOST_KNOTS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """A smooth surface for the first of `cols` in the others, and the sample's rows on it."""
+
+    cols: Ints
+    distance: Floats
+    """Each row's absolute residual; NaN for gaps."""
+    rows: Mask
+
+    def takes_in(self, plane: Plane, sample: Sample, members: Mask) -> bool:
+        """Whether the plane is one more piece of this curve."""
+        mine, theirs = set(self.cols), set(plane.cols)
+        related = mine <= theirs or (theirs <= mine and self.cols[0] in theirs)
+        if not related or self.rows[members].mean() < 0.5:
+            return False
+        return (
+            self.loss(plane, sample, members) < _NEARLY or bend(plane, sample, members) < _STRAIGHT
+        )
+
+    def loss(self, plane: Plane, sample: Sample, members: Mask) -> float:
+        """The surface's residuals on a plane's rows, as a multiple of the plane's own."""
+        weight = np.abs(plane.weights(sample.width)[self.cols[0]])
+        own = np.abs(plane.residuals(sample.z)[members]).mean()
+        theirs = np.nan_to_num(self.distance[members], nan=1.0).clip(max=4 * plane.core / weight)
+        return float(weight * theirs.mean() / max(own, 1e-12))
+
+    def chord(self, sample: Sample) -> Plane:
+        """The one plane that stands in for the curve, and lets in all of its rows."""
+        z = sample.z[np.ix_(self.cols, self.rows)]
+        fit = _least_absolute(np.column_stack([z[1:].T, np.ones(z.shape[1])]), z[0])
+        w = np.append(1.0, -fit[:-1])
+        scale = float(np.abs(w @ z - fit[-1]).mean() / GAUSSIAN_MEAN_ABS)
+        plane = Plane(self.cols, w, float(fit[-1]), scale, z.shape[1], raw_scale=scale, curved=True)
+        return replace(plane, clutter=(np.sum(~self.rows) + 1) * plane.chance_density)
+
+
+def bend(plane: Plane, sample: Sample, members: Mask) -> float:
+    """The share of a plane's residuals that is left after a quadratic fit; 1 if it is straight."""
+    rows = np.flatnonzero(members)[:_ROWS]
+    z = sample.z[np.ix_(plane.cols, rows)]
+    r = plane.w @ z - plane.theta
+    terms = z[1:] - z[1:].mean(axis=1, keepdims=True)
+    pairs = (
+        combinations_with_replacement(terms, 2)
+        if len(terms) <= 4
+        else zip(terms, terms, strict=True)
+    )
+    features = np.column_stack([np.ones(len(r)), *terms, *(a * b for a, b in pairs)])
+    floor = sample.floor[plane.left] * GAUSSIAN_MEAN_ABS
+    if len(r) < _ROWS_PER_FEATURE * features.shape[1] / 2 or np.abs(r).mean() < floor:
+        return 1.0
+    rest = np.abs(r - features @ _least_absolute(features, r, rounds=2)).sum()
+    return float(max(rest / (len(r) - features.shape[1] + len(z)), floor) / np.abs(r).mean())
+
+
+def surface(cols: Ints, sample: Sample, usable: Mask) -> Curve:
+    """Splines in each term and products of pairs, fitted robustly to the `usable` rows."""
+    known = ~np.isnan(sample.z[cols]).any(axis=0)
+    z, fitted = sample.z[np.ix_(cols, known)], np.flatnonzero(usable[known])[:_ROWS]
+    knots = int(np.clip(len(fitted) / _ROWS_PER_FEATURE / len(cols) - 3, 0, _MOST_KNOTS))
+    parts = [np.ones(z.shape[1]), *z[1:], *(a * b for a, b in combinations(z[1:6], 2))]
+    for term in z[1:]:
+        edges = np.unique(np.quantile(term[fitted], np.linspace(0, 1, knots + 2)))
+        if len(edges) > 1:
+            inside = term.clip(edges[0], edges[-1])
+            parts.append(BSpline.design_matrix(inside, np.pad(edges, 3, "edge"), 3).toarray())
+    features = np.column_stack(parts)
+    distance = np.full(sample.rows, np.nan)
+    distance[known] = np.abs(z[0] - features @ _least_absolute(features[fitted], z[0, fitted]))
+    # Its noise is seldom even along it, so the rows on it are counted generously.
+    reach = 10 * np.nanmedian(distance[usable]) + 0.02
+    return Curve(cols, distance, usable & (distance <= reach))
+
+
+def joined(
+    pieces: Sequence[tuple[Plane, Mask]], sample: Sample, unclaimed: Mask
+) -> tuple[Curve, list[Plane]] | None:
+    """The curve that fits several planes' rows as well as they do, and the planes it replaces."""
+    for first, _ in sorted(pieces, key=lambda piece: -piece[0].size)[:3]:
+        related = [
+            (plane, rows)
+            for plane, rows in pieces
+            if first.left in plane.cols
+            and len(set(plane.cols) ^ set(first.cols)) <= 1
+            and rows.any()
+        ]
+        if len(related) < 2 or len(first.cols) > 6:
+            continue
+        usable = np.any([unclaimed, *(rows for _, rows in related)], axis=0)
+        curve = surface(first.cols, sample, usable)
+        losses = [(curve.loss(plane, sample, rows), plane) for plane, rows in related]
+        taken = [(loss, plane) for loss, plane in losses if loss < _NEARLY]
+        if len(taken) >= 2:
+            overall = np.average([loss for loss, _ in taken], weights=[p.size for _, p in taken])
+            if overall < (_MANY_SLACK if len(taken) >= _MANY else 1):
+                return curve, [plane for _, plane in taken]
+    return None
+
+
+def _least_absolute(features: Floats, values: Floats, rounds: int = 6) -> Floats:
+    """Near enough to the CPL fit for a comparison, by reweighted least squares."""
+    weights = np.ones(len(values))
+    for _ in range(rounds):
+        gram = (features.T * weights) @ features
+        gram += np.diag(1e-10 * np.diag(gram) + 1e-300)
+        fit = np.linalg.solve(gram, (weights * values) @ features)
+        distance = np.abs(values - features @ fit)
+        weights = 1 / np.maximum(distance, np.median(distance) + 1e-12)
+    return fit
