@@ -15,6 +15,7 @@ from cplcore.arrays import Floats, Ints, Mask, checked_prices, largest_first
 from cplcore.errors import InputError
 from cplcore.kernel.check import KernelCheck, check_kernel
 from cplcore.kernel.space import Recipe, Space
+from cplcore.kernel.threads import one_blas_thread
 from cplcore.progress import Progress, ProgressCallback
 
 
@@ -35,6 +36,7 @@ class KernelClusterer(ClusterMixin, BaseEstimator, ABC):
     notes_: list[str]
     n_clusters_: int
 
+    @one_blas_thread()
     def fit(
         self,
         X: ArrayLike,
@@ -68,6 +70,7 @@ class KernelClusterer(ClusterMixin, BaseEstimator, ABC):
             raise
         return self
 
+    @one_blas_thread()
     def predict(self, X: ArrayLike) -> Ints:
         """The cluster of each new row."""
         check_is_fitted(self)

@@ -14,6 +14,7 @@ from sklearn.metrics.pairwise import pairwise_kernels
 from cplcore.arrays import Floats, Ints
 from cplcore.kernel.leader import Leader
 from cplcore.kernel.quality import held_out_accuracy
+from cplcore.kernel.threads import one_blas_thread
 from cplcore.progress import Progress, ProgressCallback
 
 DEGREE = 5
@@ -117,6 +118,7 @@ class Experiment:
         ]
 
 
+@one_blas_thread()
 def run_experiment(
     strokes: Floats,
     digits: Ints,

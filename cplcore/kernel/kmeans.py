@@ -10,7 +10,7 @@ import numpy as np
 from cplcore.arrays import Floats, Ints
 from cplcore.errors import InputError
 from cplcore.kernel.base import KernelClusterer
-from cplcore.kernel.lloyd import MAX_ITER, plus_plus
+from cplcore.kernel.lloyd import MAX_ITER, plus_plus, relocated
 from cplcore.kernel.partition import Start, partition
 from cplcore.kernel.rows import distinct
 from cplcore.kernel.settings import MEMORY_MB, check_choice, check_count, is_auto
@@ -145,6 +145,10 @@ class KernelKMeans(CentreClusterer):
         # A cut across two rings can have a slightly lower objective than the rings themselves.
         if self.init == "spectral" or (self.init == "auto" and self._follows_gap):
             return [spectral] * self.n_init
+        seeded, report = starts[0], progress.part(0.3, 0.3)
+        starts[0] = lambda gram, weights: relocated(
+            gram, weights, seeded(gram, weights), self.n_clusters, rng, report
+        )
         if self.init == "auto" and self.n_init > 1:
             starts[1] = spectral
         return starts

@@ -12,6 +12,7 @@ from cplcore.kernel.functions import squared_distances
 from cplcore.kernel.leader_pass import Ruler, nearest_leader, one_pass, reach_for, reassigned
 from cplcore.kernel.rows import distinct
 from cplcore.kernel.settings import MEMORY_MB, check_count, check_number, is_auto
+from cplcore.kernel.threads import one_blas_thread
 from cplcore.progress import Progress, ProgressCallback
 
 GRAPH_GROUPS = 8
@@ -80,6 +81,7 @@ class Leader(KernelClusterer):
         self.memory_mb = memory_mb
         self.random_state = random_state
 
+    @one_blas_thread()
     def partial_fit(
         self,
         X: ArrayLike,

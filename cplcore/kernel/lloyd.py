@@ -11,6 +11,12 @@ from cplcore.progress import Progress
 MAX_ITER = 300
 """A guard only: runs end by themselves, in a few dozen steps."""
 
+RELOCATIONS = 4
+"""Tries at moving a centre. A start has seldom more than two in the wrong place."""
+
+RELOCATION_SEEDS = 20
+"""Places tried for a moved centre: enough that one falls in any group worth having."""
+
 
 @dataclass(frozen=True)
 class Run:
@@ -34,16 +40,10 @@ def plus_plus(
     trials = 2 + int(np.log(n_clusters))  # Arthur and Vassilvitskii's advice
     labels = np.zeros(len(weights), dtype=np.int64)
     closest = np.full(len(weights), np.inf)
-    odds = weights
     for cluster in range(n_clusters):
-        progress(0, "Choosing starting points")
-        seeds = rng.choice(len(weights), trials if cluster else 1, p=odds / odds.sum())
-        products = gram.times(seeds, np.eye(len(seeds)), progress)
-        distances = (gram.diagonal[:, None] - 2 * products + gram.diagonal[seeds]).clip(0)
-        best = distances[:, (weights @ np.minimum(distances, closest[:, None])).argmin()]
-        labels[best < closest] = cluster
-        closest = np.minimum(closest, best)
-        odds = weights * closest if (weights * closest).any() else weights
+        seed = _seed_distances(gram, weights, closest, trials if cluster else 1, rng, progress)
+        labels[seed < closest] = cluster
+        closest = np.minimum(closest, seed)
     return labels
 
 
@@ -82,6 +82,52 @@ def lloyd(
         sums += gram.times(moved, change, progress.part(done, done))
     assert best is not None
     return best
+
+
+def relocated(
+    gram: Gram,
+    weights: Floats,
+    labels: Ints,
+    n_clusters: int,
+    rng: np.random.RandomState,
+    progress: Progress,
+) -> Ints:
+    """Escape the commonest poor optimum: two centres in one group, and one across two others.
+
+    Each try closes a cluster that would be little missed, and opens one where it helps most.
+    """
+    best = lloyd(gram, weights, labels, n_clusters, MAX_ITER, progress)
+    failures = 0
+    for _ in range(RELOCATIONS if n_clusters > 2 else 0):
+        first, second = np.partition(best.scores, 1, axis=1)[:, :2].T
+        missed = np.bincount(best.labels, weights * (second - first), n_clusters)
+        closed = np.argsort(missed)[failures % n_clusters]
+        scores = np.where(np.arange(n_clusters) == closed, np.inf, best.scores)
+        closest = (gram.diagonal + scores.min(axis=1)).clip(0)
+        # Two points of a group are twice as far apart, squared, as either is from its mean.
+        opened = _seed_distances(gram, weights, 2 * closest, RELOCATION_SEEDS, rng, progress)
+        labels = np.where(opened < 2 * closest, closed, scores.argmin(axis=1))
+        run = lloyd(gram, weights, labels, n_clusters, MAX_ITER, progress)
+        best, failures = (run, 0) if run.objective < best.objective else (best, failures + 1)
+    return best.labels
+
+
+def _seed_distances(
+    gram: Gram,
+    weights: Floats,
+    closest: Floats,
+    trials: int,
+    rng: np.random.RandomState,
+    progress: Progress,
+) -> Floats:
+    """Squared distances to the best of some seeds, drawn in proportion to `closest`."""
+    progress(0, "Choosing starting points")
+    odds = weights * closest
+    odds = odds if 0 < odds.sum() < np.inf else weights
+    seeds = rng.choice(len(weights), trials, p=odds / odds.sum())
+    products = gram.times(seeds, np.eye(trials), progress)
+    distances = (gram.diagonal[:, None] - 2 * products + gram.diagonal[seeds]).clip(0)
+    return distances[:, (weights @ np.minimum(distances, closest[:, None])).argmin()]
 
 
 def membership(labels: Ints, weights: Floats, n_clusters: int) -> Floats:

@@ -19,6 +19,7 @@ from cplcore.kernel.reduction import Reduction
 from cplcore.kernel.rows import sample
 from cplcore.kernel.settings import check_choice
 from cplcore.kernel.spectral import Spectral
+from cplcore.kernel.threads import one_blas_thread
 from cplcore.progress import Progress, ProgressCallback
 
 METHODS = {"spectral": Spectral, "kmeans": KernelKMeans, "leader": Leader}
@@ -82,6 +83,7 @@ class Clustering:
         used = self.values.iloc[self._used]
         return ((self.means() - used.mean()) / used.std(ddof=0).replace(0, np.inf)).fillna(0.0)
 
+    @one_blas_thread()
     def map(self, rows: Ints, dimensions: int, through_kernel: bool = False) -> Map:
         """The clustered `rows` on their principal components, or on those of the kernel's space."""
         space, values = self.model.space_, self.values.to_numpy()[rows]
@@ -104,6 +106,7 @@ class Clustering:
         scores = _padded(axes.transform(points, Progress()), dimensions)
         return Map(scores, _axes(names, dimensions), caption)
 
+    @one_blas_thread()
     def silhouettes(self, most: int, progress: ProgressCallback | None = None) -> pd.DataFrame:
         """Refit a sample for K = 2 to `most`: the silhouette in the kernel's space, and plain."""
         chosen, weights = sample(
