@@ -7,7 +7,7 @@ from cplcore.tables import EXAMPLES
 from cplcore.tables.kinds import columns_of
 from pages.components import jobs, state
 from pages.components.controls import controlled, reset
-from pages.components.examples import example_cards
+from pages.components.examples import example_buttons, example_cards
 from pages.components.reading import reading_report, table_source
 from pages.components.rows import show_rows
 from pages.components.settings import SLIDERS
@@ -83,9 +83,10 @@ with words:
 sketch.image(str(SKETCH), alt="Points on two lines, each with its equation, and three on neither")
 
 if data := state.current():
+    example_buttons(EXAMPLES.values())
     with st.container(border=True):
         show_table(data)
-
-st.subheader("Other tables to try" if data else "Or start with an example", anchor=False)
-if example_cards(EXAMPLES.values()):
-    st.rerun()
+else:
+    st.subheader("Or start with an example", anchor=False)
+    if example_cards(EXAMPLES.values()):
+        st.rerun()

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from cplcore.cli.output import result_options, save_rows
 from cplcore.cli.progress import progress_bar
 from cplcore.cli.reading import table_input
 from cplcore.errors import InputError
@@ -29,33 +30,13 @@ def _automatic(name: str, text: str) -> Callable[..., Any]:
     return click.option(name, type=_AutoOrNumber(), default="auto", help=text)
 
 
-def _shared_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    options = (
-        _automatic("--lam", "λ, the price of a term: higher gives shorter equations."),
-        click.option(
-            "--method",
-            type=click.Choice(["search", "paper"]),
-            default="search",
-            help="'paper' runs the procedure as Bobrowski printed it.",
-        ),
-        click.option(
-            "--seed",
-            "random_state",
-            type=click.IntRange(0, 2**32 - 1),
-            metavar="NUMBER",
-            default=0,
-            help="The same seed gives the same result.",
-        ),
-        click.option("--json", "in_json", is_flag=True, help="Print the result as JSON."),
-        click.option(
-            "--output",
-            type=click.Path(dir_okay=False, writable=True, path_type=Path),
-            help="Write the rows to this CSV file, each with its group (-1 for none).",
-        ),
-    )
-    for option in reversed(options):
-        command = option(command)
-    return command
+_LAM = _automatic("--lam", "λ, the price of a term: higher gives shorter equations.")
+_METHOD = click.option(
+    "--method",
+    type=click.Choice(["search", "paper"]),
+    default="search",
+    help="'paper' runs the procedure as Bobrowski printed it.",
+)
 
 
 @click.command(context_settings={"show_default": True})
@@ -67,7 +48,9 @@ def _shared_options(command: Callable[..., Any]) -> Callable[..., Any]:
     default="normal",
     help="How long to search. More finds smaller groups.",
 )
-@_shared_options
+@_LAM
+@_METHOD
+@result_options
 @click.option(
     "--view",
     type=click.IntRange(min=0),
@@ -105,7 +88,9 @@ def extract(
 @click.option(
     "--restarts", "n_init", type=click.IntRange(min=1), default=10, help="The best one is kept."
 )
-@_shared_options
+@_LAM
+@_METHOD
+@result_options
 @table_input
 def kplans(prepared: "Prepared", in_json: bool, output: Path | None, **settings: Any) -> None:
     """Split the rows of FILE into K groups, each with an equation."""
@@ -118,7 +103,6 @@ def _fit_and_print(
     model: Any, prepared: "Prepared", in_json: bool, output: Path | None, view: int | None = None
 ) -> None:
     from cplcore.export.equations import as_json, as_text, labelled_rows
-    from cplcore.export.spreadsheet import safe_csv
 
     model.set_params(target=prepared.target, feature_costs=prepared.feature_costs)
     with progress_bar() as progress:
@@ -129,8 +113,4 @@ def _fit_and_print(
     if view is not None and view >= len(model.views_):
         raise InputError(f"There is no view {view}, so {output} was not written.")
     view = model.view_ if view is None else view
-    rows = labelled_rows(None if view is None else model.views_[view], prepared.table)
-    try:
-        output.write_bytes(safe_csv(rows))
-    except OSError as error:
-        raise InputError(f"The rows cannot be saved as {output}: {error.strerror}.") from error
+    save_rows(labelled_rows(None if view is None else model.views_[view], prepared.table), output)

@@ -101,7 +101,8 @@ def residuals(table: pd.DataFrame, view: View) -> go.Figure:
             col=place % across + 1,
         )
     caption = "How many rows are off by how much: actual less computed, in the column's units."
-    return chart.update_annotations(font_size=13).update_layout(meta=caption)
+    chart.update_xaxes(nticks=4, tickangle=0).update_annotations(font_size=13)
+    return chart.update_layout(meta=caption)
 
 
 def _heights_to_show(everything: Floats, levels: Floats, rule: Sequence[Dependency]) -> Floats:

@@ -28,3 +28,11 @@ def example_cards(examples: Iterable[Example]) -> Example | None:
     if pressed:
         load(pressed)
     return pressed
+
+
+def example_buttons(examples: Iterable[Example]) -> None:
+    """The same in one line, for a page that already shows a table."""
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        st.caption("Examples", width="content")
+        for example in examples:
+            st.button(example.title, size="small", on_click=load, args=(example,))

@@ -123,11 +123,6 @@ def result(name: str) -> Any:
     return slot.job.result if slot.succeeded else slot.earlier
 
 
-def running() -> list[Job]:
-    """This session's fits that have not ended."""
-    return [slot.job for slot in _slots().values() if not slot.job.ended.is_set()]
-
-
 def forget(*names: str) -> None:
     """Cancel the named fits, or all if none is named, and drop their results."""
     for name in names or list(_slots()):

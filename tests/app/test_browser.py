@@ -67,6 +67,9 @@ def test_awkward_column_names_stay_text(page):
     table["=1+1"] = table[names[:3]].sum(axis=1)
     find_equations(page, as_upload(table))
     assert page.locator("pre").first.inner_text() == '=1+1 = a*b*c + <b>x</b> + x"; DROP'
+    page.get_by_role("tabpanel").get_by_test_id("stDataFrame").hover()
+    page.get_by_role("button", name="Search: The chosen rows").wait_for()
+    assert not page.get_by_role("button", name="Download as CSV").count()
     page.get_by_role("tab", name="Columns used").click()
     for name in names:
         page.locator(".xtick").get_by_text(name, exact=True).wait_for()

@@ -31,3 +31,16 @@ def test_a_file_that_cannot_be_read_leaves_the_loaded_table(visitor):
     visitor.at.file_uploader[0].upload("empty.csv", b"")
     assert "empty" in visitor.settle().text
     assert visitor.data.title == "Freight invoices"
+
+
+def test_another_example_replaces_the_table_and_its_results(visitor):
+    visitor.load_example("three_lines").open("equations").open("start").press("Three planes")
+    assert visitor.data.title == "Three planes"
+    assert not visitor.at.session_state["jobs"]
+
+
+def test_a_windows_file_stays_loaded_when_a_widget_changes(visitor):
+    rows = "".join(f"{dose}.5,{2 * dose + 1}\r\n" for dose in range(20))
+    visitor.at.file_uploader[0].upload("doses.csv", f"dose µg,level\r\n{rows}".encode("cp1252"))
+    visitor.settle().set("selectbox", "Column to explain", "level")
+    assert visitor.data.prepared.columns == ["dose µg", "level"]
