@@ -24,6 +24,9 @@ TOLERANCE = 0.1
 The error left is a small part of that last fall. The upper half need only be rough: it is damped.
 """
 
+FIRST_EDGE = 0.1
+"""A first guess at where the wanted end of the spectrum stops. Each round corrects it."""
+
 GAIN = 4.0
 """A round amplifies the wanted end of the spectrum by about e^GAIN over the rest."""
 
@@ -52,7 +55,7 @@ def smallest_eigenpairs(
     laplacian = laplacian[order][:, order]
     vectors = rng.standard_normal((nodes, count + SPARE_VECTORS))
     values = np.full(vectors.shape[1], np.inf)
-    edge = 0.1  # a first guess at where the wanted end stops; each round corrects it
+    edge = FIRST_EDGE
     for done in range(MOST_ROUNDS):
         report = progress.part(done / (done + 3), (done + 1) / (done + 4))
         vectors = _filtered(laplacian, vectors, edge, report)

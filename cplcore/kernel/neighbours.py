@@ -26,16 +26,19 @@ def nearest(points: Floats, queries: Floats, count: int, progress: Progress) -> 
         # A tree cuts along the axes, and prunes far more when those are the principal ones.
         _, axes = np.linalg.eigh(points.T @ points)
         tree = KDTree(points @ axes, leafsize=32, balanced_tree=False)
+        # Queries that lie together visit the same leaves, which then stay in the cache.
+        order = (tree if queries is points else KDTree(queries @ axes, balanced_tree=False)).indices
 
         def search(block: Floats) -> tuple[Floats, Ints]:
             return tree.query(block @ axes, range(1, count + 1), eps=SLACK, workers=-1)
     else:
         search = NearestNeighbors(n_neighbors=count, algorithm="brute").fit(points).kneighbors
+        order = np.arange(len(queries))
 
     distances = np.empty((len(queries), count))
     positions = np.empty((len(queries), count), dtype=np.int64)
     for start in range(0, len(queries), QUERY_ROWS):
         progress(start / len(queries), "Finding each row's neighbours")
-        block = slice(start, start + QUERY_ROWS)
+        block = order[start : start + QUERY_ROWS]
         distances[block], positions[block] = search(queries[block])
     return distances, positions
