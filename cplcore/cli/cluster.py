@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
+from cplcore.cli.output import result_options, save_rows
 from cplcore.cli.progress import progress_bar
 from cplcore.cli.reading import table_input
-from cplcore.errors import InputError
 
 if TYPE_CHECKING:
     from cplcore.kernel.study import Clustering
@@ -46,20 +46,7 @@ def _choice(name: str, choices: str, text: str, **settings: Any) -> Any:
 @click.option("--label", metavar="COLUMN", help="Compare with this column, and do not use it.")
 @click.option("--silhouettes", type=click.IntRange(min=2), metavar="K", help="Score 2 to K groups.")
 @click.option("--memory-mb", type=_POSITIVE, help="Use landmarks past this.  [default: 1024]")
-@click.option(
-    "--seed",
-    "random_state",
-    type=click.IntRange(0, 2**32 - 1),
-    metavar="NUMBER",
-    default=0,
-    help="The same seed gives the same result.",
-)
-@click.option("--json", "in_json", is_flag=True, help="Print the result as JSON.")
-@click.option(
-    "--output",
-    type=click.Path(dir_okay=False, writable=True, path_type=Path),
-    help="Write the rows to this CSV file, each with its group (-1 for none).",
-)
+@result_options
 @table_input
 def cluster(
     prepared: "Prepared",
@@ -72,7 +59,7 @@ def cluster(
     **settings: Any,
 ) -> None:
     """Group the rows of FILE by likeness, for shapes that no equation describes."""
-    from cplcore.export.spreadsheet import safe_csv, with_columns
+    from cplcore.export.spreadsheet import with_columns
     from cplcore.kernel.quality import agreement
     from cplcore.kernel.study import cluster_table, make_model
     from cplcore.tables.kinds import column_named
@@ -95,10 +82,7 @@ def cluster(
         report["silhouettes"] = curve.dropna().to_dict("index")
     click.echo(json.dumps(report, indent=2) if in_json else _as_text(report))
     if output is not None:
-        try:
-            output.write_bytes(safe_csv(with_columns(prepared.table, group=result.labels)))
-        except OSError as error:
-            raise InputError(f"{output} cannot be written: {error.strerror}.") from error
+        save_rows(with_columns(prepared.table, group=result.labels), output)
 
 
 def _check_options(method: str, unused: set[str], n_clusters: int | None) -> None:
