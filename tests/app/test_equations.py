@@ -75,8 +75,8 @@ def test_lambda_and_tau2_act_without_a_new_search_and_tau1_starts_one(visitor):
     assert equations(visitor) != before
     assert search(visitor) is first
 
-    visitor.set("select_slider", "Noise", 0.01)
-    assert search(visitor).result.model.tau1 == 0.01
+    visitor.set("select_slider", "Noise", 0.1)
+    assert search(visitor).result.model.tau1 == 0.1
 
 
 def test_tau2_is_never_below_tau1(invoices):
