@@ -26,12 +26,12 @@ _STRIDE, _STEPS = 2.0, 64
 # Early moves may lose about this many rows, to get out of a dip. The last ones lose none.
 _HEAT = 12.0
 # A row beside the box counts this much against it, so that evenly spread rows add up to nothing.
-_BESIDE = 0.5
+BESIDE = 0.5
 
 
 def _contrast(residuals: Floats, weights: Floats, half: float) -> float:
     distance = np.abs(residuals)
-    return float(weights @ ((1 + _BESIDE) * (distance <= half) - _BESIDE * (distance <= 3 * half)))
+    return float(weights @ ((1 + BESIDE) * (distance <= half) - BESIDE * (distance <= 3 * half)))
 
 
 @njit(nogil=True, cache=True, error_model="numpy")
@@ -55,7 +55,7 @@ def _sharpest_box(levers: Floats, residuals: Floats, weights: Floats, half: floa
         for i in range(rows):
             middle, reach, weight = _STEPS // 2 - r[i] / lever[i], 1.0 / abs(lever[i]), weights[i]
             # The steps at which this row is in the box, then those at which it is in or beside it.
-            for times, worth in ((1.0, 1.0 + _BESIDE), (3.0, -_BESIDE)):
+            for times, worth in ((1.0, 1.0 + BESIDE), (3.0, -BESIDE)):
                 low, high = middle - times * reach, middle + times * reach
                 if high >= 0.0 and low < _STEPS - 1:
                     change[math.ceil(max(low, 0.0))] += worth * weight

@@ -63,6 +63,8 @@ class Curve:
 def bend(plane: Plane, sample: Sample, members: Mask) -> float:
     """The share of a plane's residuals that is left after a quadratic fit; 1 if it is straight."""
     rows = np.flatnonzero(members)[:_ROWS]
+    if len(rows) <= len(plane.cols):
+        return 1.0
     z = sample.z[np.ix_(plane.cols, rows)]
     r = plane.w @ z - plane.theta
     terms = z[1:] - z[1:].mean(axis=1, keepdims=True)

@@ -16,14 +16,14 @@ from scipy.cluster.vq import vq
 from cplcore.arrays import Floats, Mask
 from cplcore.linear.search import noise
 from cplcore.linear.search.chance import Chance
-from cplcore.linear.search.plane import THINNER, Plane
+from cplcore.linear.search.plane import Plane
 from cplcore.linear.search.sample import Sample
 from cplcore.linear.search.terms import coefficient_cost
 
 # A core must be this many times as dense as its flanks. The edge of a band reaches 2.
-_OVER_FLANKS = 2.5
+OVER_FLANKS = 2.5
 # It must hold this many times the rows that it holds in the shuffled table.
-_OVER_CHANCE = 2.0
+_OVER_CHANCE = 1.6
 # Prior odds against any one dependency, in nats.
 _PRIOR = 4.0
 # And against one that holds on only some of the rows, which real tables mimic more easily.
@@ -33,12 +33,6 @@ _PER_ROW = 0.2
 # Shuffling a group's rows within their clumps must make its residuals this many times larger.
 _WITHIN_CLUMPS = 2.0
 _CLUMP_ROWS = 400
-# Two groups overlap if this share of either is in both, and that stands out from their flanks.
-_SHARED = 0.1
-# One lies within the other if this share of it is in both.
-_NESTED = 0.75
-# Planes whose scaled weights differ by less than this cross so slowly that they share many rows.
-_ALMOST_PARALLEL = 0.3
 
 
 @dataclass(frozen=True)
@@ -82,7 +76,7 @@ def weigh(plane: Plane, sample: Sample, unclaimed: Floats, chance: Floats | None
     return Evidence(
         gain=saved - _cost(plane, sample, inside, total),
         distinct=inside,
-        stands_out=sharp and inside >= max(_OVER_FLANKS * beside, _OVER_CHANCE * by_luck),
+        stands_out=sharp and inside >= max(OVER_FLANKS * beside, _OVER_CHANCE * by_luck),
     )
 
 
@@ -188,40 +182,3 @@ def holds_within_clumps(plane: Plane, sample: Sample, members: Mask, chance: Cha
     mixed = np.abs(plane.residuals(chance.shuffled(rows, clump)))
     real = np.median(np.abs(points.sum(axis=1) - plane.theta))
     return bool(np.median(mixed) > _WITHIN_CLUMPS * max(real, sample.floor[plane.left] / 2))
-
-
-def refines(thin: Plane, thick: Plane, width: int) -> bool:
-    """Whether `thin` is much thinner than `thick` and runs along it, or explains its column."""
-    one, other = thin.weights(width), thick.weights(width)
-    cosine = abs(one @ other) / np.linalg.norm(one) / np.linalg.norm(other)
-    along = thin.left == thick.left or cosine > math.cos(_ALMOST_PARALLEL)
-    return bool(along and THINNER * thin.thickness < thick.thickness)
-
-
-def share_rows(one: Plane, other: Plane, sample: Sample) -> bool:
-    """Whether two planes hold the same rows by more than crossing: then they are two views."""
-    thin, thick = sorted((one, other), key=lambda plane: plane.thickness)
-    alike = thick.thickness < THINNER * thin.thickness
-    distances = [np.abs(plane.residuals(sample.z)) / plane.core for plane in (thin, thick)]
-    around_thin = distances[1][distances[0] <= 1] * thick.core <= thick.tolerance
-    if not alike and np.count_nonzero(around_thin) > _NESTED * len(around_thin):
-        return True
-
-    in_both = (distances[0] <= 1) & (distances[1] <= 1)
-    both = np.count_nonzero(in_both)
-    difference = thin.weights(sample.width) - thick.weights(sample.width)
-    differing = np.flatnonzero(np.abs(difference) > thin.core)
-    if both and len(differing) and thin.left == thick.left:
-        # Two rules for one column agree wherever the terms in which they differ have some special
-        # value, as two prices for tolls do on free roads. That is one crossing, however crowded.
-        if len(differing) == 1 or (alike and np.linalg.norm(difference) < _ALMOST_PARALLEL):
-            return False
-        both = len(np.unique(sample.keys[np.ix_(differing, in_both)].sum(axis=0)))
-    for mine, theirs in (distances, distances[::-1]):
-        on_theirs = mine[theirs <= 1]
-        beside = np.count_nonzero((on_theirs > 1) & (on_theirs <= noise.FLANK)) / (noise.FLANK - 1)
-        if both > _SHARED * len(on_theirs) and both > _OVER_FLANKS * (
-            beside + 3 * math.sqrt(beside + 1)
-        ):
-            return True
-    return False

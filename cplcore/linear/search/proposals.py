@@ -1,18 +1,23 @@
-"""Where rough planes come from: regressions, pencils, climbing slabs, and the planes found so far."""
+"""Where rough planes come from: regressions, pencils and climbing slabs."""
 
 import math
+import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cplcore.arrays import Floats, Ints, Mask
 from cplcore.linear.search import noise, pencils, pursuit, terms
+from cplcore.linear.search.fitting import explained
+from cplcore.linear.search.judge import Judge
 from cplcore.linear.search.plane import Plane
 from cplcore.linear.search.sample import Sample
 from cplcore.linear.search.scan import scan
+from cplcore.progress import Progress
 
 # Pencils are tried on subsets of at most this many columns. Longer equations grow from shorter
 # ones, or come from regressions and climbing.
@@ -29,13 +34,25 @@ _SCANNED_ROWS = 1024
 # A proposal that scores fewer nats than this in the scan is not worth fitting.
 _WORTH_FITTING = 10.0
 # Pencils are dealt to threads in batches of this many subsets, each with its own seed.
-_BATCH = 512
-# A plane is turned about a term with one value on this share of its rows, or another such column.
-_TIED_TERM, _TIED_OTHER = 0.3, 0.8
+_BATCH, _THREADS = 256, min(os.cpu_count() or 1, 8)
+_GROUPS_REGRESSED = 4
 
 
 @dataclass(frozen=True)
-class Rough:
+class Budget:
+    """How many subsets of columns a round may try pencils on, and how many slabs may climb."""
+
+    subsets: float
+    climbs: float
+    regressions: bool = True
+    """These give the same planes each time, so a round that tries harder leaves them out."""
+
+    def share(self, share: float) -> "Budget":
+        return replace(self, subsets=self.subsets * share, climbs=self.climbs * share)
+
+
+@dataclass(frozen=True)
+class _Rough:
     """Planes as rows of arrays. `cols` is padded with -1."""
 
     cols: NDArray[np.int64]
@@ -43,7 +60,7 @@ class Rough:
     theta: Floats
 
     @classmethod
-    def of(cls, planes: Sequence[tuple[Ints, Floats, float]]) -> "Rough":
+    def of(cls, planes: Sequence[tuple[Ints, Floats, float]]) -> "_Rough":
         most = max((len(cols) for cols, _, _ in planes), default=1)
         cols, w = np.full((len(planes), most), -1), np.zeros((len(planes), most))
         for k, (used, weights, _) in enumerate(planes):
@@ -51,7 +68,7 @@ class Rough:
         return cls(cols, w, np.array([theta for _, _, theta in planes], dtype=np.float64))
 
 
-class Proposer:
+class _Proposer:
     """Proposes planes for a pool of rows, best first."""
 
     def __init__(self, sample: Sample, pool: Ints, chance: Floats, rng: np.random.Generator):
@@ -59,7 +76,7 @@ class Proposer:
         few = pool[:_SCANNED_ROWS]
         self._scanned = [np.take(a, few, 1) for a in (sample.z, chance, sample.atom, sample.keys)]
 
-    def ranked(self, roughs: Sequence[Rough]) -> Iterator[Plane]:
+    def ranked(self, roughs: Sequence[_Rough]) -> Iterator[Plane]:
         """The planes that look promising, each at the scale where it stands out most."""
         found = [(rough, self._scan(rough)) for rough in roughs]
         promising = [
@@ -73,12 +90,12 @@ class Proposer:
             plane = Plane(rough.cols[k, used], rough.w[k, used], rough.theta[k], scale=0.0)
             yield replace(plane.solved_for(int(left)), scale=width / noise.CORE, gain=score)
 
-    def _scan(self, rough: Rough) -> Floats:
+    def _scan(self, rough: _Rough) -> Floats:
         s = self.sample
         fixed = (s.floor, s.grain, s.counter, s.target)
         return scan(*self._scanned, *fixed, rough.cols, rough.w, rough.theta)
 
-    def regressions(self, rows: Ints, set_aside: Mask) -> Rough:
+    def regressions(self, rows: Ints, set_aside: Mask) -> _Rough:
         """Each column explained by the others on `rows`: finds what holds on most of them."""
         s = self.sample
         mean, cov = terms.covariance(s.filled[:, rows[:2000]], np.ones(len(rows[:2000])))
@@ -100,17 +117,19 @@ class Proposer:
             w = np.append(1.0, -slopes[1:])
             if slopes.any():
                 planes.append((offered[w != 0], w[w != 0], w @ mean[offered]))
-        return Rough.of(planes)
+        return _Rough.of(planes)
 
-    def climbs(self, starts: int, set_aside: Mask) -> Rough:
+    def climbs(self, starts: int, set_aside: Mask) -> _Rough:
         s = self.sample
         cols = np.flatnonzero(~set_aside | (np.arange(s.width) == s.target))
         if not 2 <= len(cols) <= min(_CLIMB_COLUMNS, len(self.pool) // _CLIMB_ROWS):
-            return Rough.of([])
+            return _Rough.of([])
         w, theta = pursuit.climb(s.filled[np.ix_(cols, self.pool)], starts, self.rng)
-        return Rough(np.tile(cols, (starts, 1)), w, theta)
+        return _Rough(np.tile(cols, (starts, 1)), w, theta)
 
-    def pencils(self, count: int, hints: Sequence[Ints], known: Sequence[Plane]) -> Rough:
+    def pencils(
+        self, count: int, hints: Sequence[Ints], known: Sequence[Plane], progress: Progress
+    ) -> _Rough:
         """Planes on `count` subsets of columns, some like `hints`, avoiding the `known` planes."""
         s = self.sample
         subsets = self._subsets(count, hints)
@@ -133,9 +152,13 @@ class Proposer:
                 z, keys, obeyed, subsets[part], barred[part], bins[part], seed + start
             )
 
-        with ThreadPoolExecutor(2) as threads:
-            parts = list(threads.map(batch, range(0, len(subsets) + 1, _BATCH)))
-        return Rough(subsets, *(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
+        parts = []
+        starts = range(0, len(subsets) + 1, _BATCH)
+        with ThreadPoolExecutor(_THREADS) as threads:
+            for wave in range(0, len(starts), 4 * _THREADS):
+                progress(0.0, "Looking for equations")
+                parts += threads.map(batch, starts[wave : wave + 4 * _THREADS])
+        return _Rough(subsets, *(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
 
     def _subsets(self, count: int, hints: Sequence[Ints]) -> NDArray[np.int64]:
         s, rng = self.sample, self.rng
@@ -179,68 +202,29 @@ class Proposer:
         return np.minimum(evidence, 2 * math.log(self.sample.width) + 1)
 
 
-def parallels(plane: Plane, sample: Sample, pool: Ints, least: float) -> list[Plane]:
-    """The same slopes with other constants, wherever the pool's residuals bunch up."""
-    r = np.sort(plane.residuals(sample.z)[pool])
-    r = r[~np.isnan(r)]
-    crowd = np.searchsorted(r, r + plane.core, "right") - np.searchsorted(r, r - plane.core)
-    wide = noise.FLANK * plane.core
-    around = np.searchsorted(r, r + wide, "right") - np.searchsorted(r, r - wide) - crowd
-    expected = np.maximum(around / (noise.FLANK - 1), len(r) * plane.chance_density * plane.core)
-    crowd[crowd < 2 * expected + 3 * np.sqrt(expected)] = 0
-    found: list[Plane] = []
-    while len(r) and len(found) < 16 and crowd.max() >= least:
-        shift = r[crowd.argmax()]
-        found.append(replace(plane, theta=plane.theta + shift, size=crowd.max(), borrowed=True))
-        crowd[np.abs(r - shift) <= 2 * plane.core] = 0
-    return found
-
-
-def level(plane: Plane, sample: Sample, pool: Ints) -> Plane:
-    """The same columns with no slope, at the value that the explained one has on the pool."""
-    values = sample.filled[plane.left, pool]
-    middle = float(np.median(values))
-    scale = float(np.median(np.abs(values - middle))) + plane.scale
-    flat = np.eye(len(plane.cols))[0]
-    return Plane(plane.cols, flat, middle, scale, size=len(pool), clutter=0.1 * len(pool))
-
-
-def turns(plane: Plane, sample: Sample, unclaimed: Floats) -> list[Plane]:
-    """The plane turned about one column, to the slope at which it holds the most unclaimed rows.
-
-    That is tried for the columns that have one value on much of the group. Those rows cannot tell
-    the coefficient, since any price for tolls fits where there are none, and a local fit is easily
-    caught by whichever rows happen to be near.
-    """
-    r = plane.residuals(sample.z)
-    members = np.flatnonzero((np.abs(r) <= plane.core) & (unclaimed > 0.5))[:200]
-    if not len(members):
-        return []
-    own = np.sort(sample.filled[:, members], axis=1)
-    # A value that a third of the rows have is at one of these places.
-    usual = own[:, [len(members) // 4, len(members) // 2, 3 * len(members) // 4]]
-    shares = np.mean(own[:, None] == usual[..., None], axis=2)
-    needed = np.where(np.isin(np.arange(sample.width), plane.cols), _TIED_TERM, _TIED_OTHER)
-    found = []
-    for col in np.flatnonzero((shares.max(axis=1) > needed) & ~sample.kin[plane.left]).tolist():
-        axis = usual[col, shares[col].argmax()]
-        lever = sample.z[col] - axis
-        rows = (np.abs(lever) > 0) & ~np.isnan(r) & (unclaimed > 0.05)
-        if col == plane.left or not rows.any():
-            continue
-        # Each row fits an interval of slopes. The best slope is where most of them overlap.
-        middle, half, weight = (
-            r[rows] / lever[rows],
-            plane.core / np.abs(lever[rows]),
-            unclaimed[rows],
-        )
-        ends = np.concatenate([middle - half, middle + half])
-        order = np.argsort(ends)
-        depth = np.cumsum(np.concatenate([weight, -weight])[order])
-        best = int(depth[:-1].argmax())
-        if depth[best] > 1.02 * weight[np.abs(middle) <= half].sum() + 2:
-            slope = ends[order[best : best + 2]].mean()
-            cols = plane.cols if col in plane.cols else np.append(plane.cols, col)
-            w = plane.weights(sample.width)[cols] - slope * (cols == col)
-            found.append(replace(plane, cols=cols, w=w, theta=plane.theta - slope * axis))
-    return found
+def propose(
+    judge: Judge,
+    pool: Ints,
+    found: Sequence[Plane],
+    budget: Budget,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> Iterator[Plane]:
+    """Rough planes for the `pool` of rows, best first. The planes `found` serve as hints."""
+    sample, set_aside = judge.sample, explained(judge.known, judge.sample)
+    proposer = _Proposer(sample, pool, judge.chance.table, rng)
+    roughs = [_Rough.of([(plane.cols, plane.w, plane.theta) for plane in found])]
+    if budget.regressions:
+        roughs.append(proposer.regressions(pool, set_aside))
+        # The rows of a known group may obey a further equation.
+        hits = [plane.hits(sample.z)[pool] for plane in judge.known]
+        for rows in sorted(hits, key=np.count_nonzero)[-_GROUPS_REGRESSED:]:
+            if max(judge.fewest, 2 * sample.width) < rows.sum() < 0.9 * len(pool):
+                own = [p for p, h in zip(judge.known, hits, strict=True) if h[rows].mean() > 0.5]
+                roughs.append(proposer.regressions(pool[rows], explained(own, sample)))
+    hints = [plane.cols for plane in (*found, *judge.known, *islice(proposer.ranked(roughs), 3))]
+    # A small pool has no room for a rare group, and soon shows the others.
+    budget = budget.share(min(1.0, 0.2 + len(pool) / sample.rows))
+    roughs.append(proposer.pencils(max(int(budget.subsets), 64), hints, judge.known, progress))
+    roughs.append(proposer.climbs(max(int(budget.climbs), 8), set_aside))
+    return proposer.ranked(roughs)

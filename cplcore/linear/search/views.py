@@ -7,10 +7,13 @@ import numpy as np
 
 from cplcore.linear.search.chance import Chance
 from cplcore.linear.search.curves import BENT, Curve, bend, surface
-from cplcore.linear.search.evidence import holds_within_clumps, share_rows, weigh
+from cplcore.linear.search.evidence import holds_within_clumps, weigh
 from cplcore.linear.search.fitting import membership
-from cplcore.linear.search.growth import Growth, Limits
+from cplcore.linear.search.growth import Growth
+from cplcore.linear.search.judge import Judge
+from cplcore.linear.search.overlap import share_rows
 from cplcore.linear.search.plane import Plane, owners, unclaimed
+from cplcore.linear.search.proposals import Budget
 from cplcore.linear.search.sample import Sample
 from cplcore.progress import Progress
 
@@ -52,14 +55,15 @@ def find_views(
     for done in range(most):
         # More rows can vouch for rarer groups, which take more luck to hit.
         tries = effort.tries * max(sample.rows / 4096, 0.4) ** 2 / (1 if done == 0 else 4)
-        limits = Limits(
-            loosest=loosest,
-            fewest=max(effort.rarest * sample.rows, 5),
-            subsets=int(4000 * tries),
-            climbs=int(min(sample.width, 30) ** 2 * effort.tries / (6 if done == 0 else 24)),
+        climbs = min(sample.width, 30) ** 2 * effort.tries / (6 if done == 0 else 24)
+        known = [plane for view in views for plane in view]
+        fewest = max(effort.rarest * sample.rows, 5)
+        growth = Growth(
+            Judge(sample, known, Chance(sample, views, rng), loosest, fewest), curves, rng
         )
-        growth = Growth(sample, limits, views, Chance(sample, views, rng), rng, curves)
-        growth.run(leads, progress.part(1 - 0.6**done, 1 - 0.6 ** (done + 1)))
+        growth.run(
+            leads, Budget(5000 * tries, climbs), progress.part(1 - 0.6**done, 1 - 0.6 ** (done + 1))
+        )
         if growth.planes:
             views = _without_restatements([*views, growth.planes], sample, rng)
         elif stalled or not growth.deferred:

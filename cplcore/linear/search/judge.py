@@ -1,0 +1,82 @@
+"""Whether a plane earns a place in a view: the criterion, and the limits on what is a group."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cplcore.arrays import Floats
+from cplcore.linear.search import fitting
+from cplcore.linear.search.chance import Chance
+from cplcore.linear.search.evidence import holds_within_clumps, weigh
+from cplcore.linear.search.moves import turns
+from cplcore.linear.search.plane import Plane
+from cplcore.linear.search.sample import GAUSSIAN_MEAN_ABS, Sample
+
+# A level regime must hold this share of the rows that the view's other groups leave.
+_REST = 0.6
+# Each further view is a further search, so a noisy plane in one must save this many nats more.
+_LATER_VIEW = 6.0
+
+
+@dataclass(frozen=True)
+class Judge:
+    """Fits and weighs planes, given the `known` planes of earlier views and `chance` under them.
+
+    In its methods, `free` is each row's chance of belonging to none of the view's other planes.
+    """
+
+    sample: Sample
+    known: Sequence[Plane]
+    chance: Chance
+    loosest: float
+    """The largest Φ of a dependency. Anything looser is a trend."""
+    fewest: float
+    """The fewest distinct rows of the sample that make a group, rather than an exception."""
+
+    def fitted(self, rough: Plane, free: Floats, view: Sequence[Plane]) -> Plane | None:
+        """The plane polished and weighed, and turned for as long as that pays."""
+        best = self.polished(rough, free, view)
+        while best is not None and best.gain > 0 and not best.borrowed:
+            turned = (self.polished(p, free, view) for p in turns([best], self.sample, free))
+            better = max(filter(None, turned), key=lambda plane: plane.gain, default=best)
+            if better.gain <= best.gain + 1:
+                break
+            best = better
+        return best
+
+    def polished(self, rough: Plane, free: Floats, view: Sequence[Plane]) -> Plane | None:
+        plane = fitting.polish_either_way(rough, self.sample, free, self.known)
+        return None if plane is None else self.weighed(plane, free, view)
+
+    def weighed(self, plane: Plane, free: Floats, view: Sequence[Plane]) -> Plane:
+        """The plane with its gain, which is 0 for one that is too small or does not stand out."""
+        evidence = weigh(plane, self.sample, free, self.chance.table)
+        if not evidence.stands_out and not self.known and _is_regime(plane, free, view):
+            evidence = weigh(plane, self.sample, free, None)
+        enough = evidence.distinct >= max(self.fewest, 2 * len(plane.cols) + 1)
+        noisy = plane.raw_scale > 2 * self.sample.floor[plane.left]
+        gain = evidence.gain - _LATER_VIEW * (noisy and bool(self.known))
+        return replace(plane, gain=gain if evidence.stands_out and enough else 0.0)
+
+    def admits(self, plane: Plane, free: Floats, view: Sequence[Plane]) -> bool:
+        """Whether a weighed plane pays, is thin, and is more than a row of clumps."""
+        # Several terms of equal weight make a plane thinner than its explained column shows.
+        allowance = np.clip(np.linalg.norm(plane.w) / np.sqrt(2), 1, 1.25)
+        if plane.gain <= 0 or plane.raw_scale * GAUSSIAN_MEAN_ABS > self.loosest * allowance:
+            return False
+        members = fitting.membership(plane, self.sample, free) > 0.5
+        return _is_regime(plane, free, view) or holds_within_clumps(
+            plane, self.sample, members, self.chance
+        )
+
+
+def _is_regime(plane: Plane, free: Floats, view: Sequence[Plane]) -> bool:
+    """Whether it is what a column does on the rest of the rows, having a rule on some.
+
+    Such a plane may be nearly level. The column's peak at that level is then the plane's own
+    doing, and no argument against it.
+    """
+    return plane.size > _REST * free.sum() and any(
+        other.left == plane.left and set(plane.cols) <= set(other.cols) for other in view
+    )

@@ -1,0 +1,94 @@
+"""Proposals that start from a plane already found: shifted, laid level, or turned."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from cplcore.arrays import Floats, Ints
+from cplcore.linear.search import noise
+from cplcore.linear.search.consensus import BESIDE
+from cplcore.linear.search.plane import Plane
+from cplcore.linear.search.sample import Sample
+
+_MOST_PARALLELS = 24
+# A plane is turned about a term with one value on this share of its rows, or another such column.
+_TIED_TERM, _TIED_OTHER = 0.3, 0.8
+_ROWS_CHECKED = 200
+
+
+def parallels(plane: Plane, sample: Sample, pool: Ints, least: float) -> list[Plane]:
+    """The same slopes with other constants, wherever the pool's residuals bunch up."""
+    r = np.sort(plane.residuals(sample.z)[pool])
+    r = r[~np.isnan(r)]
+    crowd, around = (
+        np.searchsorted(r, r + half, "right") - np.searchsorted(r, r - half)
+        for half in (plane.core, noise.FLANK * plane.core)
+    )
+    by_luck = len(r) * plane.chance_density * plane.core
+    expected = np.maximum((around - crowd) / (noise.FLANK - 1), by_luck)
+    crowd[crowd < 2 * expected + 3 * np.sqrt(expected)] = 0
+    found: list[Plane] = []
+    while len(r) and len(found) < _MOST_PARALLELS and crowd.max() >= least:
+        shift = r[crowd.argmax()]
+        found.append(replace(plane, theta=plane.theta + shift, size=crowd.max(), borrowed=True))
+        crowd[np.abs(r - shift) <= 2 * plane.core] = 0
+    return found
+
+
+def level(plane: Plane, sample: Sample, pool: Ints) -> Plane:
+    """The same columns with no slope, at the value that the explained one has on the pool."""
+    values = sample.filled[plane.left, pool]
+    middle = float(np.median(values))
+    scale = float(np.median(np.abs(values - middle))) + plane.scale
+    flat = np.eye(len(plane.cols))[0]
+    return Plane(plane.cols, flat, middle, scale, size=len(pool), clutter=0.1 * len(pool))
+
+
+def turns(family: Sequence[Plane], sample: Sample, unclaimed: Floats) -> list[Plane]:
+    """The first of some parallel planes, turned about a column to where they all stand out most.
+
+    That is tried for the columns that have one value on much of the group. Those rows cannot tell
+    the coefficient, since any price for tolls fits where there are none, and a local fit is easily
+    caught by whichever rows happen to be near.
+    """
+    plane = family[0]
+    r = np.array([member.residuals(sample.z) for member in family])
+    members = np.flatnonzero((np.abs(r[0]) <= plane.core) & (unclaimed > 0.5))[:_ROWS_CHECKED]
+    if not len(members):
+        return []
+    own = np.sort(sample.filled[:, members], axis=1)
+    # A value that a third of the rows have is at one of the quartiles.
+    usual = own[:, len(members) * np.arange(1, 4) // 4]
+    shares = np.mean(own[:, None] == usual[..., None], axis=2)
+    needed = np.where(plane.weights(sample.width), _TIED_TERM, _TIED_OTHER)
+    found = []
+    for col in np.flatnonzero((shares.max(axis=1) > needed) & ~sample.kin[plane.left]).tolist():
+        axis = usual[col, shares[col].argmax()]
+        lever = sample.z[col] - axis
+        rows = (np.abs(lever) > 0) & ~np.isnan(r[0]) & (unclaimed > 0.05)
+        if col == plane.left or not rows.any():
+            continue
+        half, weights = plane.core / np.abs(lever[rows]), unclaimed[rows]
+        slope = _best_slope(r[:, rows] / lever[rows], half, weights)
+        if slope:
+            cols = plane.cols if col in plane.cols else np.append(plane.cols, col)
+            w = plane.weights(sample.width)[cols] - slope * (cols == col)
+            found.append(replace(plane, cols=cols, w=w, theta=plane.theta - slope * axis))
+    return found
+
+
+def _best_slope(middles: Floats, half: Floats, weights: Floats) -> float:
+    """Each row fits the slopes within `half` of a middle. Gives the one that stands out most, or 0.
+
+    To be worth a turn, it must beat 0, and most of the rows that it fits must be more than luck.
+    """
+    ends = np.concatenate([middles + times * half for times in (-1, 1, -3, 3)], axis=None)
+    worths = np.repeat([1 + BESIDE, -1 - BESIDE, -BESIDE, BESIDE], len(middles))
+    order = np.argsort(ends)
+    depth = np.cumsum(np.outer(worths, weights).ravel()[order])
+    best = int(depth[:-1].argmax())
+    slope = float(ends[order[best : best + 2]].mean())
+    now = depth[np.searchsorted(ends[order], 0) - 1]
+    fitted = (np.abs(middles - slope) <= half).sum(axis=0) @ weights
+    return slope if depth[best] > max(now + 0.02 * abs(now) + 2, 0.6 * fitted) else 0.0

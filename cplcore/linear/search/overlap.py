@@ -1,0 +1,70 @@
+"""How two planes stand to each other: side by side in a view, one within the other, or across."""
+
+import math
+
+import numpy as np
+
+from cplcore.linear.search import noise
+from cplcore.linear.search.evidence import OVER_FLANKS
+from cplcore.linear.search.plane import THINNER, Plane
+from cplcore.linear.search.sample import Sample
+
+# Two groups overlap if this share of either is in both, and that stands out from their flanks.
+_SHARED = 0.1
+# One lies within the other if this share of its rows is within this many scales of it.
+_NESTED, _NESTED_SCALES = 0.8, 3.5
+# Planes whose scaled weights differ by less than this cross so slowly that they share many rows.
+_ALMOST_PARALLEL = 0.3
+
+
+def same_slopes(one: Plane, other: Plane, sample: Sample) -> bool:
+    return bool(np.linalg.norm(one.weights(sample.width) - other.weights(sample.width)) < one.core)
+
+
+def supersedes(plane: Plane, other: Plane, sample: Sample) -> bool:
+    """Whether `other` is a special case of `plane`: no sharper, and holding on some of its rows."""
+    if plane.scale >= 2 * other.scale:
+        return False
+    theirs = other.hits(sample.z)
+    return np.count_nonzero(plane.hits(sample.z) & theirs) > 0.85 * np.count_nonzero(theirs)
+
+
+def refines(thin: Plane, thick: Plane, sample: Sample) -> bool:
+    """Whether `thin` is much thinner than `thick` and runs along it, or explains its column."""
+    one, other = thin.weights(sample.width), thick.weights(sample.width)
+    cosine = abs(one @ other) / np.linalg.norm(one) / np.linalg.norm(other)
+    along = thin.left == thick.left or cosine > math.cos(_ALMOST_PARALLEL)
+    return bool(along and THINNER * thin.thickness < thick.thickness)
+
+
+def share_rows(one: Plane, other: Plane, sample: Sample) -> bool:
+    """Whether two planes hold the same rows by more than crossing: then they are two views."""
+    thin, thick = sorted((one, other), key=lambda plane: plane.thickness)
+    alike = thick.thickness < THINNER * thin.thickness
+    distances = [np.abs(plane.residuals(sample.z)) / plane.core for plane in (thin, thick)]
+    around_thin = distances[1][distances[0] <= 1] * noise.CORE <= _NESTED_SCALES
+    if not alike and np.count_nonzero(around_thin) > _NESTED * len(around_thin):
+        return True
+
+    in_both = (distances[0] <= 1) & (distances[1] <= 1)
+    both = np.count_nonzero(in_both)
+    difference = thin.weights(sample.width) - thick.weights(sample.width)
+    differing = np.flatnonzero(np.abs(difference) > thin.core)
+    if both and len(differing) and thin.left == thick.left:
+        # Two rules for one column agree wherever the terms in which they differ have some special
+        # value, as two prices for tolls do on free roads. That is one crossing, however crowded.
+        if len(differing) == 1 or (alike and np.linalg.norm(difference) < _ALMOST_PARALLEL):
+            return False
+        both = len(np.unique(sample.keys[np.ix_(differing, in_both)].sum(axis=0)))
+    for plane, mine, theirs in ((thin, *distances), (thick, *distances[::-1])):
+        on_theirs = mine[theirs <= 1]
+        beside = np.count_nonzero((on_theirs > 1) & (on_theirs <= noise.FLANK)) / (noise.FLANK - 1)
+        beside = max(
+            beside,
+            len(on_theirs) * math.erf(plane.core * plane.chance_density * math.sqrt(math.pi)),
+        )
+        if both > _SHARED * len(on_theirs) and both > OVER_FLANKS * (
+            beside + 3 * math.sqrt(beside + 1)
+        ):
+            return True
+    return False
