@@ -16,12 +16,14 @@ from numba import njit
 from cplcore.arrays import Floats
 from cplcore.linear.search.noise import EDGE
 from cplcore.linear.search.plane import Plane
-from cplcore.linear.search.terms import covariance
+from cplcore.linear.search.sample import Sample
 
-_ROWS = 2500
+_ROWS = 2000
+# A rule with a constant must stand out by this many more rows than one with none.
+_CONSTANT = 10.0
 _DIRECTIONS = 120
 # A move shifts a typical row by up to this many half-widths of the box, in this many steps.
-# Every other move is four times finer.
+# Finer and bolder moves take turns with those.
 _STRIDE, _STEPS = 2.0, 64
 # Early moves may lose about this many rows, to get out of a dip. The last ones lose none.
 _HEAT = 12.0
@@ -47,7 +49,7 @@ def _sharpest_box(levers: Floats, residuals: Floats, weights: Floats, half: floa
     r, lever, change = residuals / half, np.empty(rows), np.empty(_STEPS + 1)
     for turn in range(_DIRECTIONS):
         lever[:], change[:] = 0.0, 0.0
-        stride = _STRIDE / (_STEPS // 2) / math.sqrt(size) / (4.0 if turn % 2 else 1.0)
+        stride = _STRIDE / (_STEPS // 2) / math.sqrt(size) * (0.25, 1.0, 3.0)[turn % 3]
         for j in range(size):
             direction[j] = np.random.standard_normal() * stride
             for i in range(rows):
@@ -78,22 +80,46 @@ def _sharpest_box(levers: Floats, residuals: Floats, weights: Floats, half: floa
     return best_move
 
 
-def sharpened(starts: Sequence[Plane], z: Floats, unclaimed: Floats) -> Plane:
+def sharpened(starts: Sequence[Plane], sample: Sample, unclaimed: Floats) -> Plane:
     """The best of `starts`, all boxes on the same columns, moved to where it stands out most."""
     half = EDGE * starts[0].scale
-    plane = max(starts, key=lambda start: _contrast(start.residuals(z), unclaimed, half))
-    r = plane.residuals(z)
+
+    def score(plane: Plane) -> float:
+        no_constant = abs(plane.w @ sample.zero[plane.cols] - plane.theta) < 1e-6 * half
+        return _contrast(plane.residuals(sample.z), unclaimed, half) + _CONSTANT * no_constant
+
+    plane = max(starts, key=score)
+    moved = [plane]
+    if abs(plane.w @ sample.zero[plane.cols] - plane.theta) < 2 * half:
+        through_zero = replace(plane, theta=float(plane.w @ sample.zero[plane.cols]))
+        moved.append(_moved(through_zero, sample.z, unclaimed, sample.zero))
+    if max(moved, key=score) is plane:
+        moved.append(_moved(plane, sample.z, unclaimed, None))
+    plane = max(moved, key=score)
+    return replace(starts[-1], cols=plane.cols, w=plane.w, theta=plane.theta)
+
+
+def _moved(plane: Plane, z: Floats, unclaimed: Floats, pivot: Floats | None) -> Plane:
+    """The box moved freely, or only turned about the point `pivot`."""
+    half, r = EDGE * plane.scale, plane.residuals(z)
     rows = np.flatnonzero((np.abs(r) < 8 * half) & (unclaimed > 0.1))[:_ROWS]
+    if len(rows) <= len(plane.cols):
+        return plane
+    # Each row's pull on the slopes and on the constant.
     terms = z[np.ix_(plane.cols[1:], rows)]
+    if pivot is None:
+        pulls = np.vstack([terms, -np.ones(len(rows))])
+    else:
+        pulls = terms - pivot[plane.cols[1:], None]
     weights = closeness = np.exp(-np.abs(r[rows]) / half)
     for _ in range(4):
         # Moves are scaled to the bulk of the rows. Scaled to a few far ones, they would be tiny.
-        mean, cov = covariance(terms, weights)
-        ridge = (1e-9 * np.trace(cov) + 1e-12) * np.eye(len(cov))
-        whiten = np.linalg.inv(np.linalg.cholesky(cov + ridge))
-        levers = whiten @ (terms - mean[:, None])
+        gram = (pulls * weights) @ pulls.T / weights.sum()
+        ridge = (1e-10 * np.trace(gram) + 1e-12) * np.eye(len(gram))
+        whiten = np.linalg.inv(np.linalg.cholesky(gram + ridge))
+        levers = whiten @ pulls
         weights = closeness / np.maximum(1, np.square(levers).mean(axis=0))
-    move = _sharpest_box(np.vstack([np.ones(len(rows)), levers]), r[rows], unclaimed[rows], half)
-    turn = move[1:] @ whiten
-    theta = float(plane.theta + turn @ mean - move[0])
-    return replace(starts[-1], cols=plane.cols, w=plane.w + np.append(0, turn), theta=theta)
+    move = _sharpest_box(levers, r[rows], unclaimed[rows], half) @ whiten
+    turn = move[: len(terms)]
+    shift = move[-1] if pivot is None else turn @ pivot[plane.cols[1:]]
+    return replace(plane, w=plane.w + np.append(0, turn), theta=float(plane.theta + shift))

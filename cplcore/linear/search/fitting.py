@@ -172,7 +172,7 @@ def polish_either_way(
 ) -> Plane | None:
     """`polish`, also as an exact rule if the noise is near the rounding, and the better result."""
     plane = polish(rough, sample, unclaimed, known)
-    start = next((p for p in (rough, plane) if p is not None and _near_rounding(p, sample)), None)
+    start = next((p for p in (rough, plane) if p is not None and near_rounding(p, sample)), None)
     if start is None:
         return plane
     if rough.tail == noise.BOX:
@@ -200,10 +200,10 @@ def _sharpened(
     if plane.clutter * plane.scale < _CROWDED * plane.size or plane.raw_scale < plane.scale / 2:
         return plane  # alone, or with no residuals to speak of: least squares has done it
     same = rough.left == plane.left and set(rough.cols) == set(plane.cols)
-    return sharpened([rough, plane] if same else [plane], sample.z, unclaimed)
+    return sharpened([rough, plane] if same else [plane], sample, unclaimed)
 
 
-def _near_rounding(plane: Plane, sample: Sample) -> bool:
+def near_rounding(plane: Plane, sample: Sample) -> bool:
     """Whether the noise is so near the explained column's rounding that it may be nothing else."""
     return bool(
         sample.rounded[plane.left] and plane.scale < _NEAR_ROUNDING * sample.floor[plane.left]

@@ -11,7 +11,7 @@ from cplcore.arrays import Floats, Ints, Mask
 from cplcore.linear.search import fitting
 from cplcore.linear.search.curves import BENT, Curve, bend, joined, surface
 from cplcore.linear.search.judge import Judge
-from cplcore.linear.search.moves import level, parallels, turns
+from cplcore.linear.search.moves import halves, level, parallels, turns
 from cplcore.linear.search.overlap import refines, same_slopes, share_rows, supersedes
 from cplcore.linear.search.plane import THINNER, Plane, owners, unclaimed
 from cplcore.linear.search.proposals import Budget, propose
@@ -19,13 +19,16 @@ from cplcore.progress import Progress
 
 # The shares of the budget that a round may spend. Only one that finds nothing goes up a tier.
 _TIERS = (0.04, 0.2, 1.0)
-# At each scale, a round looks at this many proposals at most, and gives up after this many in a
-# row have been fitted in vain. All planes thinner than `_THINNEST` count as one scale.
-_LOOKED_AT, _PATIENCE, _THINNEST = 120, 4, 0.002
+_MOST_ROUNDS = 20
+# A round gives up on a scale after this many proposals in a row have been fitted in vain.
+# Scales are eight times apart, and all planes thinner than `_THINNEST` count as one.
+_PATIENCE, _THINNEST = 5, 0.002
 # A proposal is skipped when this share of its rows was in one that has been fitted in vain.
 _TRIED = 0.7
 # A bent plane that holds this share of its curve's rows is a slab around it, not a piece of it.
 _MOST_OF_CURVE = 0.7
+# Two planes that blur into one thinner than this are found one at a time.
+_THICK = 0.08
 
 
 class Growth:
@@ -36,20 +39,22 @@ class Growth:
         self.deferred: list[Plane] = []
         """Good planes that share rows with this view's, and so belong to another view."""
         self._judge, self._sample, self._curves, self._rng = judge, judge.sample, curves, rng
+        self._claims: dict[Plane, Floats] = {}
         self._free = np.ones(judge.sample.rows)
         self._tried: list[tuple[Mask, float]] = []
+        self._halved = False
         self._levelled: set[int] = set()
 
     def run(self, leads: Sequence[Plane], budget: Budget, progress: Progress) -> None:
         """`leads` are the planes that the view before deferred."""
-        tier, fewest = 0, self._judge.fewest
+        tier, rounds, fewest = 0, 0, self._judge.fewest
         while tier < len(_TIERS) and len(pool := self._pool()) >= fewest:
-            before = self._free.sum()
+            before = list(self.planes)
             report = progress.part(*[1 - self._free.mean() * (1 - tier / 4)] * 2)
             share = replace(budget.share(_TIERS[tier]), regressions=tier == 0)
             found = [*self.planes, *leads]
             self._consider(propose(self._judge, pool, found, share, self._rng, report), report)
-            if self._free.sum() < before - fewest / 2:
+            if self.planes != before and (rounds := rounds + 1) < _MOST_ROUNDS:
                 self._settle()
             else:
                 tier += 1
@@ -57,23 +62,32 @@ class Growth:
         self._settle(final=True)
 
     def _pool(self) -> Ints:
-        return np.flatnonzero(self._free > 0.5)
+        """The rows of no group, or of one so thick beside the others that it may hide more."""
+        thinnest = min(self.planes, key=lambda plane: plane.thickness, default=None)
+        return np.flatnonzero((self._free if thinnest is None else self._open_to(thinnest)) > 0.5)
+
+    def _open_to(self, plane: Plane) -> Floats:
+        """Each row's chance of being unclaimed, but for groups that `plane` could be a part of."""
+        firm = [other for other in self.planes if not _blurs(other, plane)]
+        if len(firm) == len(self.planes):
+            return self._free
+        return 1 / sum((self._claims[other] for other in firm), np.ones(self._sample.rows))
 
     def _keep(self, planes: Iterable[Plane]) -> None:
         self.planes = list(planes)
-        self._free = unclaimed(self.planes, self._sample.z)
+        z, old = self._sample.z, self._claims
+        self._claims = {p: old[p] if p in old else p.claim(z) for p in self.planes}
+        self._free = 1 / sum(self._claims.values(), np.ones(self._sample.rows))
 
     def _consider(self, proposals: Iterable[Plane], progress: Progress) -> None:
         failures: Counter[int] = Counter()
-        looked: Counter[int] = Counter()
         for rough in proposals:
             # Each scale has its own patience, or thick slabs would use up that for thin planes.
             scale = round(math.log(max(rough.thickness, _THINNEST), 8))
-            looked[scale] += 1
-            if failures[scale] >= _PATIENCE or looked[scale] > _LOOKED_AT:
+            if failures[scale] >= _PATIENCE:
                 continue
             hits = rough.hits(self._sample.z)
-            fresh = hits & (self._free > 0.5)
+            fresh = hits & (self._open_to(rough) > 0.5)
             count = np.count_nonzero(fresh)
             if count < max(self._judge.fewest / 2, 0.3 * np.count_nonzero(hits)):
                 continue
@@ -87,6 +101,9 @@ class Growth:
                 self._tried.append((fresh, rough.thickness))
                 failures[scale] += 1
 
+    def _footprint(self, plane: Plane) -> tuple[Mask, float]:
+        return plane.hits(self._sample.z) & (self._free > 0.5), plane.thickness
+
     def _was_tried(self, fresh: Mask, thickness: float) -> bool:
         """Whether a plane, not much thicker, has been fitted in vain to much the same rows."""
         count = np.count_nonzero(fresh)
@@ -99,33 +116,45 @@ class Growth:
 
     def _offer(self, rough: Plane) -> bool:
         """Fit a proposal, and take it into the view, with its relatives, if it earns a place."""
-        plane = self._judge.fitted(rough, self._free, self.planes)
+        free = self._open_to(rough)
+        plane = self._judge.screened(rough, free)
+        if plane is None or (plane is not rough and self._was_tried(*self._footprint(plane))):
+            return False
+        plane = self._judge.fitted(plane, free, self.planes)
+        if plane is not None and self._open_to(plane).sum() < free.sum():
+            free = self._open_to(plane)
+            plane = self._judge.weighed(plane, free, self.planes)
         if plane is None:
             return False
-        admitted = self._judge.admits(plane, self._free, self.planes)
+        if self._offer_halves(plane):
+            return True
+        admitted = self._judge.admits(plane, free, self.planes)
         if not (admitted and not self._is_on_curve(plane) and self._make_room(plane)):
-            self._tried.append((plane.hits(self._sample.z) & (self._free > 0.5), plane.thickness))
+            self._tried.append(self._footprint(plane))
             return False
         self._keep([*self.planes, plane])
         if not plane.borrowed:
             self._offer_relatives(plane)
         return True
 
+    def _offer_halves(self, plane: Plane) -> bool:
+        """A thick plane may be two that lie close together. Each view tries that once."""
+        if self._halved or plane.thickness < _THICK or plane.size < 0.5 * self._free.sum():
+            return False
+        self._halved = True
+        pair = halves(plane, self._sample, self._free)
+        for half, other in zip(pair, pair[::-1], strict=True):
+            free = unclaimed([*self.planes, other], self._sample.z)
+            if not self._judge.admits(self._judge.weighed(half, free, []), free, []):
+                return False
+        self._keep([*self.planes, *pair])
+        return bool(pair)
+
     def _make_room(self, plane: Plane) -> bool:
         """Remove the groups that it makes needless. False if it belongs to another view."""
         sample = self._sample
         rivals = [other for other in self.planes if not supersedes(plane, other, sample)]
-        forms = [plane]
-        if any(other.left != plane.left for other in rivals):
-            # The rows of an equation for another column may hide how far this one reaches.
-            alike = [other for other in rivals if other.left == plane.left]
-            forms += turns([plane], sample, unclaimed(alike, sample.z))
-        shared = [
-            other
-            for other in rivals
-            for form in (forms if other.left != plane.left else forms[:1])
-            if share_rows(form, other, sample)
-        ]
+        shared = [other for other in rivals if share_rows(plane, other, sample)]
         if not all(refines(plane, other, sample) for other in shared):
             self.deferred.append(plane)
             return False
@@ -193,7 +222,7 @@ class Growth:
     def _settle(self, *, final: bool = False) -> None:
         """Refit the groups in turn, then drop those that no longer pay, smallest first."""
         z, judge = self._sample.z, self._judge
-        claims = {p: p.claim(z) for p in sorted(self.planes, key=lambda plane: plane.size)}
+        claims = dict(sorted(self._claims.items(), key=lambda item: item[0].size))
 
         def without(plane: Plane) -> tuple[Floats, list[Plane]]:
             others = [other for other in claims if other is not plane]
@@ -209,18 +238,21 @@ class Growth:
             failing = [
                 plane
                 for plane in claims
-                if self._engulfs(plane, claims)
-                or not (judge.admits(plane, *without(plane)) if final else plane.gain > 0)
+                if self._yields(plane, claims, final) or not judge.admits(plane, *without(plane))
             ]
             if not failing:
                 break
             weakest = min(failing, key=lambda plane: (plane.gain <= 0, plane.size))
-            if self._engulfs(weakest, claims):
+            if self._yields(weakest, claims, final):
                 self.deferred.append(weakest)
             self._tried.append((weakest.hits(z), weakest.thickness))
             del claims[weakest]
             claims = {judge.weighed(plane, *without(plane)): claims[plane] for plane in claims}
+        dropped = len(claims) < len(self.planes)
+        self._claims = claims
         self._keep(claims)
+        if final and dropped:
+            self._settle(final=True)
 
     def _refitted(
         self, plane: Plane, free: Floats, others: Sequence[Plane], *, tails: bool
@@ -238,7 +270,16 @@ class Growth:
         options = (judge.polished(option, free, others) for option in (plane, own))
         return max(filter(None, options), key=lambda option: option.gain, default=None)
 
-    def _engulfs(self, plane: Plane, view: Iterable[Plane]) -> bool:
-        """Whether it has grown into a slab around a thinner group."""
-        thinner = (other for other in view if refines(other, plane, self._sample))
-        return any(share_rows(plane, other, self._sample) for other in thinner)
+    def _yields(self, plane: Plane, view: Iterable[Plane], final: bool) -> bool:
+        """Whether it has come to share rows with a group that is thinner or, at last, stronger."""
+        sample = self._sample
+        return any(
+            share_rows(plane, other, sample)
+            for other in view
+            if refines(other, plane, sample)
+            or (final and other.gain > plane.gain and other.left != plane.left)
+        )
+
+
+def _blurs(thick: Plane, thin: Plane) -> bool:
+    return thick.left == thin.left and thick.thickness > THINNER * thin.thickness

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -17,6 +18,8 @@ from cplcore.linear.search.sample import GAUSSIAN_MEAN_ABS, Sample
 _REST = 0.6
 # Each further view is a further search, so a noisy plane in one must save this many nats more.
 _LATER_VIEW = 6.0
+# Proposals are screened on this many rows, if that leaves them about this many for each term.
+_FEW, _ROWS_PER_TERM = 1500, 15
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,23 @@ class Judge:
     """The largest Φ of a dependency. Anything looser is a trend."""
     fewest: float
     """The fewest distinct rows of the sample that make a group, rather than an exception."""
+
+    @cached_property
+    def _few(self) -> tuple[Sample, Floats]:
+        return self.sample.head(_FEW), self.chance.table[:, :_FEW].copy()
+
+    def screened(self, rough: Plane, free: Floats) -> Plane | None:
+        """A large, thick proposal fitted on a few rows, where most come to nothing at less cost."""
+        share = _FEW / self.sample.rows
+        large = share * rough.size > _ROWS_PER_TERM * (len(rough.cols) + 4)
+        if share > 0.5 or not large or rough.borrowed or fitting.near_rounding(rough, self.sample):
+            return rough
+        (few, chance), free = self._few, free[:_FEW]
+        small = replace(rough, size=rough.size * share, clutter=rough.clutter * share)
+        plane = fitting.polish(small, few, free, self.known)
+        if plane is None or (self.known and not weigh(plane, few, free, chance).stands_out):
+            return None
+        return replace(plane, size=plane.size / share, clutter=plane.clutter / share)
 
     def fitted(self, rough: Plane, free: Floats, view: Sequence[Plane]) -> Plane | None:
         """The plane polished and weighed, and turned for as long as that pays."""

@@ -1,20 +1,27 @@
-"""Proposals that start from a plane already found: shifted, laid level, or turned."""
+"""Proposals that start from a plane already found: shifted, laid level, halved or turned."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy.linalg import eigh
 
 from cplcore.arrays import Floats, Ints
 from cplcore.linear.search import noise
 from cplcore.linear.search.consensus import BESIDE
+from cplcore.linear.search.fitting import best_left, membership, refit
 from cplcore.linear.search.plane import Plane
 from cplcore.linear.search.sample import Sample
+from cplcore.linear.search.terms import covariance
 
 _MOST_PARALLELS = 24
 # A plane is turned about a term with one value on this share of its rows, or another such column.
 _TIED_TERM, _TIED_OTHER = 0.3, 0.8
 _ROWS_CHECKED = 200
+# The thinner half must have at most this share of the whole's noise. They must save this many nats per row and
+# in all. A band that is merely flat-topped or lopsided saves about 0.1 per row by being cut in two.
+_HALVES_SCALE, _HALVES_PER_ROW, _HALVES_COST = 0.8, 0.12, 8.0
+_HALVES_ROUNDS = 40
 
 
 def parallels(plane: Plane, sample: Sample, pool: Ints, least: float) -> list[Plane]:
@@ -43,6 +50,39 @@ def level(plane: Plane, sample: Sample, pool: Ints) -> Plane:
     scale = float(np.median(np.abs(values - middle))) + plane.scale
     flat = np.eye(len(plane.cols))[0]
     return Plane(plane.cols, flat, middle, scale, size=len(pool), clutter=0.1 * len(pool))
+
+
+def halves(plane: Plane, sample: Sample, unclaimed: Floats) -> list[Plane]:
+    """Two much thinner planes that describe this one's rows clearly better, or none."""
+    weights = membership(plane, sample, unclaimed)
+    rows = np.flatnonzero(weights > 0.5)
+    if len(rows) < 4 * len(plane.cols):
+        return []
+    z, r = sample.z[np.ix_(plane.cols[1:], rows)], plane.residuals(sample.z)[rows]
+    mean, cov = covariance(z, np.ones(len(rows)))
+    # Two planes that cross spread out along the direction in which they differ.
+    ridge = 1e-9 * np.eye(len(cov))
+    tilt = eigh(covariance(z, r**2 + 1e-30)[1], cov + ridge)[1][:, -1]
+
+    def likelihood(planes: Sequence[Plane]) -> float:
+        near = (p.size * noise.density(p.residuals(sample.z), p.scale, 0.0) for p in planes)
+        return float(unclaimed @ np.log(sum(near, plane.clutter)) - sum(p.size for p in planes))
+
+    best, most = [], likelihood([plane]) + _HALVES_PER_ROW * len(rows) + _HALVES_COST
+    for turn, shift in ((0.0, 0.8), (0.8, 0.0)):
+        w = np.append(0, turn * tilt) * plane.scale
+        theta = w[1:] @ mean + shift * plane.scale
+        small = replace(plane, scale=plane.scale / 2, size=plane.size / 2)
+        pair = [replace(small, w=plane.w + s * w, theta=plane.theta + s * theta) for s in (1, -1)]
+        for _ in range(_HALVES_ROUNDS):
+            free = 1 / (1 / unclaimed + pair[1].odds(sample.z))
+            pair = [pair[1], refit(pair[0], sample, free, rounds=1)]
+        thin = (
+            pair[0].size * pair[1].size and min(p.scale for p in pair) < _HALVES_SCALE * plane.scale
+        )
+        if thin and (fit := likelihood(pair)) > most:
+            best, most = pair, fit
+    return [half.solved_for(best_left(half, sample) or 0) for half in best]
 
 
 def turns(family: Sequence[Plane], sample: Sample, unclaimed: Floats) -> list[Plane]:
@@ -81,7 +121,7 @@ def turns(family: Sequence[Plane], sample: Sample, unclaimed: Floats) -> list[Pl
 def _best_slope(middles: Floats, half: Floats, weights: Floats) -> float:
     """Each row fits the slopes within `half` of a middle. Gives the one that stands out most, or 0.
 
-    To be worth a turn, it must beat 0, and most of the rows that it fits must be more than luck.
+    To be worth a turn, it must beat 0, and the rows that it fits must be well above luck.
     """
     ends = np.concatenate([middles + times * half for times in (-1, 1, -3, 3)], axis=None)
     worths = np.repeat([1 + BESIDE, -1 - BESIDE, -BESIDE, BESIDE], len(middles))
@@ -91,4 +131,4 @@ def _best_slope(middles: Floats, half: Floats, weights: Floats) -> float:
     slope = float(ends[order[best : best + 2]].mean())
     now = depth[np.searchsorted(ends[order], 0) - 1]
     fitted = (np.abs(middles - slope) <= half).sum(axis=0) @ weights
-    return slope if depth[best] > max(now + 0.02 * abs(now) + 2, 0.6 * fitted) else 0.0
+    return slope if depth[best] > max(now + 0.02 * abs(now) + 2, 0.4 * fitted) else 0.0

@@ -10,7 +10,7 @@ from cplcore.linear.search.plane import THINNER, Plane
 from cplcore.linear.search.sample import Sample
 
 # Two groups overlap if this share of either is in both, and that stands out from their flanks.
-_SHARED = 0.1
+_SHARED = 0.03
 # One lies within the other if this share of its rows is within this many scales of it.
 _NESTED, _NESTED_SCALES = 0.8, 3.5
 # Planes whose scaled weights differ by less than this cross so slowly that they share many rows.
@@ -55,6 +55,7 @@ def share_rows(one: Plane, other: Plane, sample: Sample) -> bool:
         # value, as two prices for tolls do on free roads. That is one crossing, however crowded.
         if len(differing) == 1 or (alike and np.linalg.norm(difference) < _ALMOST_PARALLEL):
             return False
+    if len(differing):
         both = len(np.unique(sample.keys[np.ix_(differing, in_both)].sum(axis=0)))
     for plane, mine, theirs in ((thin, *distances), (thick, *distances[::-1])):
         on_theirs = mine[theirs <= 1]

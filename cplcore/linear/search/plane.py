@@ -1,7 +1,9 @@
 """A hyperplane with its noise: what the search proposes, fits and keeps."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -43,15 +45,15 @@ class Plane:
     def core(self) -> float:
         return noise.CORE * self.scale
 
-    @property
+    @cached_property
     def thickness(self) -> float:
         """Its scale measured square to the plane, which is the same whichever column it explains."""
-        return self.scale / float(np.linalg.norm(self.w))
+        return self.scale / math.sqrt(self.w @ self.w)
 
-    @property
+    @cached_property
     def chance_density(self) -> float:
         """The density of its residuals near 0 if the columns were independent."""
-        return noise.CHANCE_DENSITY / float(np.linalg.norm(self.w))
+        return noise.CHANCE_DENSITY / math.sqrt(self.w @ self.w)
 
     @property
     def tolerance(self) -> float:
@@ -87,7 +89,7 @@ class Plane:
 
     def solved_for(self, position: int) -> "Plane":
         """The same plane, explaining its column at `position`."""
-        order = np.append(position, np.delete(np.arange(len(self.cols)), position))
+        order = [position, *range(position), *range(position + 1, len(self.cols))]
         lead = float(self.w[position])
         return replace(
             self,

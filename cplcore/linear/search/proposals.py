@@ -33,6 +33,8 @@ _CLIMB_ROWS, _CLIMB_COLUMNS = 15, 48
 _SCANNED_ROWS = 1024
 # A proposal that scores fewer nats than this in the scan is not worth fitting.
 _WORTH_FITTING = 10.0
+# Scales are eight times apart, down to this half-width. Each gives this many planes at most.
+_THINNEST, _PER_SCALE = 0.002, 60
 # Pencils are dealt to threads in batches of this many subsets, each with its own seed.
 _BATCH, _THREADS = 256, min(os.cpu_count() or 1, 8)
 _GROUPS_REGRESSED = 4
@@ -78,17 +80,20 @@ class _Proposer:
 
     def ranked(self, roughs: Sequence[_Rough]) -> Iterator[Plane]:
         """The planes that look promising, each at the scale where it stands out most."""
-        found = [(rough, self._scan(rough)) for rough in roughs]
-        promising = [
-            (-scores[k, 0], source, k)
-            for source, (_, scores) in enumerate(found)
-            for k in np.flatnonzero(scores[:, 0] > _WORTH_FITTING).tolist()
-        ]
-        for _, source, place in sorted(promising):
-            (rough, scores), k = found[source], place // 2
-            used, (score, width, left) = rough.cols[k] >= 0, scores[place]
-            plane = Plane(rough.cols[k, used], rough.w[k, used], rough.theta[k], scale=0.0)
-            yield replace(plane.solved_for(int(left)), scale=width / noise.CORE, gain=score)
+        promising = []
+        for source, rough in enumerate(roughs):
+            scores = self._scan(rough)
+            # Only the best at each scale, or thick slabs would crowd out the thin planes.
+            for scale in np.unique(scales := np.log2(scores[:, 1].clip(_THINNEST)) // 3):
+                places = np.flatnonzero((scales == scale) & (scores[:, 0] > _WORTH_FITTING))
+                best = places[np.argsort(-scores[places, 0], kind="stable")[:_PER_SCALE]]
+                promising += [(*scores[k].tolist(), source, k // 2) for k in best.tolist()]
+        for score, width, left, source, k in sorted(promising, key=lambda entry: -entry[0]):
+            rough = roughs[source]
+            used = rough.cols[k] >= 0
+            scale = width / noise.CORE * abs(rough.w[k, int(left)])
+            plane = Plane(rough.cols[k, used], rough.w[k, used], rough.theta[k], scale, gain=score)
+            yield plane.solved_for(int(left))
 
     def _scan(self, rough: _Rough) -> Floats:
         s = self.sample

@@ -1,6 +1,6 @@
 """The rows that the search looks at, and what chance alone would make of each cell."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,6 +32,8 @@ class Sample:
     """The share of other rows that have exactly this value."""
     keys: NDArray[np.uint64]
     """Random, and equal for a column's equal values: their sum tells repeats on some columns."""
+    zero: Floats
+    """The scaled value of 0."""
     spread: Floats
     """The table's units per scaled unit."""
     floor: Floats
@@ -51,6 +53,11 @@ class Sample:
     @property
     def rows(self) -> int:
         return self.z.shape[1]
+
+    def head(self, rows: int) -> "Sample":
+        """Its first rows, which are a random sample in their turn."""
+        names = ("origin", "z", "filled", "density", "atom", "keys")
+        return replace(self, **{name: getattr(self, name)[..., :rows].copy() for name in names})
 
     @property
     def width(self) -> int:
@@ -88,6 +95,7 @@ def draw(
         density=density,
         atom=atom,
         keys=keys,
+        zero=-columns.centre / columns.spread,
         spread=columns.spread,
         floor=floor,
         rounded=(columns.step > 0) & (floor == ROUNDING_NOISE * step),

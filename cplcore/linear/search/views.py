@@ -1,5 +1,6 @@
 """The whole search: one view after another, until what is left restates them or is luck."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -20,6 +21,10 @@ from cplcore.progress import Progress
 # Φ = 1/3 is R² of about 0.9. A relation looser than that is a trend, not an equation.
 LOOSEST = 1 / 3
 _MOST_VIEWS = 24
+# Subsets of columns tried on 4,096 rows of a dozen columns: enough to hit a 6% group of any three.
+_SUBSETS = 5000
+# Views after the first start from its leads and hints, and get this share of its budget.
+_LATER = 0.25
 
 
 @dataclass(frozen=True)
@@ -53,23 +58,27 @@ def find_views(
     leads: list[Plane] = []
     stalled = False
     for done in range(most):
-        # More rows can vouch for rarer groups, which take more luck to hit.
-        tries = effort.tries * max(sample.rows / 4096, 0.4) ** 2 / (1 if done == 0 else 4)
-        climbs = min(sample.width, 30) ** 2 * effort.tries / (6 if done == 0 else 24)
         known = [plane for view in views for plane in view]
         fewest = max(effort.rarest * sample.rows, 5)
         growth = Growth(
             Judge(sample, known, Chance(sample, views, rng), loosest, fewest), curves, rng
         )
-        growth.run(
-            leads, Budget(5000 * tries, climbs), progress.part(1 - 0.6**done, 1 - 0.6 ** (done + 1))
-        )
+        report = progress.part(1 - 0.6**done, 1 - 0.6 ** (done + 1))
+        growth.run(leads, _budget(sample, effort).share(_LATER if done else 1), report)
         if growth.planes:
             views = _without_restatements([*views, growth.planes], sample, rng)
         elif stalled or not growth.deferred:
             break
         leads, stalled = growth.deferred, not growth.planes
     return views, _still_curved(views, curves, sample)
+
+
+def _budget(sample: Sample, effort: Effort) -> Budget:
+    """More rows can vouch for rarer groups, and more columns hide them in more places."""
+    rows = max(sample.rows / 4096, 0.4) ** 2
+    places = float(np.clip(math.comb(sample.width, 3) / 150, 0.25, 1.5))
+    climbs = min(sample.width, 30) ** 2 / 6
+    return Budget(_SUBSETS * rows * places, climbs).share(effort.tries)
 
 
 def _still_curved(views: list[list[Plane]], curves: list[Curve], sample: Sample) -> list[Curve]:
