@@ -12,6 +12,7 @@ from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
 import pytest
+from playwright.sync_api import sync_playwright
 from streamlit.testing.v1 import AppTest
 
 from cplcore.tables import EXAMPLES, Recipe, read
@@ -92,8 +93,8 @@ def visitor():
 def browser():
     path = shutil.which("chromium") or shutil.which("chromium-browser")
     if path is None:
-        pytest.skip("Chromium is not on PATH")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH")
+    with sync_playwright() as playwright:
         # Software WebGL, so that the 3-D charts draw on a machine without a graphics card.
         yield playwright.chromium.launch(executable_path=path, args=["--enable-unsafe-swiftshader"])
 
