@@ -90,8 +90,11 @@ def sharpened(starts: Sequence[Plane], sample: Sample, unclaimed: Floats) -> Pla
 
     plane = max(starts, key=score)
     moved = [plane]
-    if abs(plane.w @ sample.zero[plane.cols] - plane.theta) < 2 * half:
-        through_zero = replace(plane, theta=float(plane.w @ sample.zero[plane.cols]))
+    z = sample.z[np.ix_(plane.cols, plane.hits(sample.z) & (unclaimed > 0.5))]
+    z -= sample.zero[plane.cols, None]
+    w = np.append(1, -np.linalg.lstsq(z[1:].T, z[0])[0])
+    if z.size and np.median(np.abs(w @ z)) < 1.5 * half:
+        through_zero = replace(plane, w=w, theta=float(w @ sample.zero[plane.cols]))
         moved.append(_moved(through_zero, sample.z, unclaimed, sample.zero))
     if max(moved, key=score) is plane:
         moved.append(_moved(plane, sample.z, unclaimed, None))

@@ -195,12 +195,16 @@ def polish_either_way(
 def _sharpened(
     rough: Plane, plane: Plane | None, sample: Sample, unclaimed: Floats
 ) -> Plane | None:
-    if plane is None or plane.tail != noise.BOX or plane.borrowed:
+    if plane is None or plane.borrowed or not is_crowded(plane):
         return plane
-    if plane.clutter * plane.scale < _CROWDED * plane.size or plane.raw_scale < plane.scale / 2:
-        return plane  # alone, or with no residuals to speak of: least squares has done it
     same = rough.left == plane.left and set(rough.cols) == set(plane.cols)
     return sharpened([rough, plane] if same else [plane], sample, unclaimed)
+
+
+def is_crowded(plane: Plane) -> bool:
+    """Whether it is a rounded rule among so much clutter that least squares cannot place it."""
+    rounded = plane.tail == noise.BOX and plane.raw_scale > plane.scale / 2
+    return rounded and plane.clutter * plane.scale > _CROWDED * plane.size
 
 
 def near_rounding(plane: Plane, sample: Sample) -> bool:

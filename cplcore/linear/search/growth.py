@@ -11,14 +11,14 @@ from cplcore.arrays import Floats, Ints, Mask
 from cplcore.linear.search import fitting
 from cplcore.linear.search.curves import BENT, Curve, bend, joined, surface
 from cplcore.linear.search.judge import Judge
-from cplcore.linear.search.moves import halves, level, parallels, turns
+from cplcore.linear.search.moves import halves, level, parallels, realigned, shortened
 from cplcore.linear.search.overlap import refines, same_slopes, share_rows, supersedes
 from cplcore.linear.search.plane import THINNER, Plane, owners, unclaimed
 from cplcore.linear.search.proposals import Budget, propose
 from cplcore.progress import Progress
 
 # The shares of the budget that a round may spend. Only one that finds nothing goes up a tier.
-_TIERS = (0.04, 0.2, 1.0)
+_TIERS = (0.06, 0.25, 1.0)
 _MOST_ROUNDS = 20
 # A round gives up on a scale after this many proposals in a row have been fitted in vain.
 # Scales are eight times apart, and all planes thinner than `_THINNEST` count as one.
@@ -29,6 +29,9 @@ _TRIED = 0.7
 _MOST_OF_CURVE = 0.7
 # Two planes that blur into one thinner than this are found one at a time.
 _THICK = 0.08
+_CONTENDERS = 3
+# Among rival rules, a term that only a few rows need must bring more than what is left of this.
+_SHORTER = 0.93
 
 
 class Growth:
@@ -81,9 +84,9 @@ class Growth:
 
     def _consider(self, proposals: Iterable[Plane], progress: Progress) -> None:
         failures: Counter[int] = Counter()
-        for rough in proposals:
+        for rough in self._best_first(list(proposals), progress):
             # Each scale has its own patience, or thick slabs would use up that for thin planes.
-            scale = round(math.log(max(rough.thickness, _THINNEST), 8))
+            scale = _scale(rough)
             if failures[scale] >= _PATIENCE:
                 continue
             hits = rough.hits(self._sample.z)
@@ -91,44 +94,60 @@ class Growth:
             count = np.count_nonzero(fresh)
             if count < max(self._judge.fewest / 2, 0.3 * np.count_nonzero(hits)):
                 continue
-            if self._was_tried(fresh, rough.thickness):
+            if _repeats(fresh, rough.thickness, self._tried):
                 continue
             progress(0.0, "Looking for equations")
-            clutter = self._free.sum() * rough.chance_density
-            if self._offer(replace(rough, size=float(count), clutter=clutter)):
+            if self._offer(self._fitted(rough, fresh)):
                 failures[scale] = 0
             else:
                 self._tried.append((fresh, rough.thickness))
                 failures[scale] += 1
 
+    def _best_first(self, proposals: list[Plane], progress: Progress) -> list[Plane]:
+        """An empty view takes its character from its first plane, so that one is chosen with care:
+        the best few proposals at each scale are fitted, and go by their true gain."""
+        if self.planes:
+            return proposals
+        fitted: list[Plane] = []
+        seen: Counter[int] = Counter()
+        for rough in proposals:
+            if seen[_scale(rough)] >= _CONTENDERS:
+                continue
+            hits = rough.hits(self._sample.z)
+            footprints = [self._footprint(plane) for plane in fitted] + self._tried
+            if not _repeats(hits, rough.thickness, footprints):
+                progress(0.0, "Looking for equations")
+                seen[_scale(rough)] += 1
+                plane = self._fitted(rough, hits)
+                if plane is not None and plane.gain > 0:
+                    fitted.append(plane)
+                else:
+                    self._tried.append((hits, rough.thickness))
+        return sorted(fitted, key=lambda plane: -plane.gain) + proposals
+
     def _footprint(self, plane: Plane) -> tuple[Mask, float]:
         return plane.hits(self._sample.z) & (self._free > 0.5), plane.thickness
 
-    def _was_tried(self, fresh: Mask, thickness: float) -> bool:
-        """Whether a plane, not much thicker, has been fitted in vain to much the same rows."""
-        count = np.count_nonzero(fresh)
-        for rows, other in self._tried:
-            if other < THINNER * thickness:
-                common, theirs = np.count_nonzero(fresh & rows), np.count_nonzero(rows)
-                if common > _TRIED * min(count, theirs) and 3 * common > max(count, theirs):
-                    return True
-        return False
-
-    def _offer(self, rough: Plane) -> bool:
-        """Fit a proposal, and take it into the view, with its relatives, if it earns a place."""
-        free = self._open_to(rough)
-        plane = self._judge.screened(rough, free)
-        if plane is None or (plane is not rough and self._was_tried(*self._footprint(plane))):
-            return False
-        plane = self._judge.fitted(plane, free, self.planes)
+    def _fitted(self, rough: Plane, rows: Mask | None = None) -> Plane | None:
+        """A proposal, fitted to the rows that are open to it. `rows` are those that it holds."""
+        judge, free = self._judge, self._open_to(rough)
+        if rows is not None and not rough.size:
+            rough = replace(rough, size=rows.sum() + 0.0, clutter=free.sum() * rough.chance_density)
+        plane = judge.screened(rough, free)
+        if plane is None or (plane is not rough and _repeats(*self._footprint(plane), self._tried)):
+            return None
+        plane = judge.fitted(plane, free, self.planes)
         if plane is not None and self._open_to(plane).sum() < free.sum():
-            free = self._open_to(plane)
-            plane = self._judge.weighed(plane, free, self.planes)
+            return judge.weighed(plane, self._open_to(plane), self.planes)
+        return plane
+
+    def _offer(self, plane: Plane | None) -> bool:
+        """Take a fitted plane into the view, with its relatives, if it earns a place."""
         if plane is None:
             return False
         if self._offer_halves(plane):
             return True
-        admitted = self._judge.admits(plane, free, self.planes)
+        admitted = self._judge.admits(plane, self._open_to(plane), self.planes)
         if not (admitted and not self._is_on_curve(plane) and self._make_room(plane)):
             self._tried.append(self._footprint(plane))
             return False
@@ -163,22 +182,12 @@ class Growth:
         return True
 
     def _offer_relatives(self, plane: Plane) -> None:
-        sample, before = self._sample, list(self.planes)
+        sample = self._sample
         for parallel in parallels(plane, sample, self._pool(), self._judge.fewest):
-            self._offer(parallel)
-        family = [plane, *(other for other in self.planes if other not in before)]
-        if len(family) > 1 and plane in self.planes:
-            # Alone, a rule may take its slope for a rare term from the rows of its parallels.
-            others = [other for other in self.planes if other not in family]
-            for turned in turns(family, sample, unclaimed(others, sample.z))[:1]:
-                shift = turned.theta - plane.theta
-                family = [
-                    replace(p, cols=turned.cols, w=turned.w, theta=p.theta + shift) for p in family
-                ]
-                self._keep([*others, *family])
+            self._offer(self._fitted(parallel))
         if plane.left not in self._levelled and len(self._pool()) >= self._judge.fewest:
             self._levelled.add(plane.left)
-            self._offer(level(plane, sample, self._pool()))
+            self._offer(self._fitted(level(plane, sample, self._pool())))
 
     def _is_on_curve(self, plane: Plane) -> bool:
         """Whether it is a piece of a curve: of a known one, or of one that its bend gives away."""
@@ -222,6 +231,7 @@ class Growth:
     def _settle(self, *, final: bool = False) -> None:
         """Refit the groups in turn, then drop those that no longer pay, smallest first."""
         z, judge = self._sample.z, self._judge
+        self._keep(realigned(self.planes, self._sample))
         claims = dict(sorted(self._claims.items(), key=lambda item: item[0].size))
 
         def without(plane: Plane) -> tuple[Floats, list[Plane]]:
@@ -261,7 +271,12 @@ class Growth:
         if tails:
             plane = fitting.with_best_tail(plane, self._sample, free)
         if not plane.borrowed:
-            return judge.fitted(plane, free, others)
+            fitted = judge.fitted(plane, free, others)
+            for shorter in shortened(fitted, self._sample) if fitted and tails else ():
+                plain = judge.polished(shorter, free, others)
+                if plain and fitted and plain.gain > _SHORTER * fitted.gain:
+                    return plain
+            return fitted
         own = replace(plane, borrowed=False)
         if not any(
             not other.borrowed and same_slopes(other, plane, self._sample) for other in others
@@ -279,6 +294,21 @@ class Growth:
             if refines(other, plane, sample)
             or (final and other.gain > plane.gain and other.left != plane.left)
         )
+
+
+def _scale(plane: Plane) -> int:
+    return round(math.log(max(plane.thickness, _THINNEST), 8))
+
+
+def _repeats(rows: Mask, thickness: float, footprints: Sequence[tuple[Mask, float]]) -> bool:
+    """Whether one of the planes that left `footprints`, not much thicker, held much these rows."""
+    count = np.count_nonzero(rows)
+    for theirs, other in footprints:
+        if other < THINNER * thickness:
+            common, size = np.count_nonzero(rows & theirs), np.count_nonzero(theirs)
+            if common > _TRIED * min(count, size) and 3 * common > max(count, size):
+                return True
+    return False
 
 
 def _blurs(thick: Plane, thin: Plane) -> bool:

@@ -6,13 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
-from cplcore.arrays import Floats
+from cplcore.arrays import Floats, Mask
 from cplcore.linear.search import fitting
 from cplcore.linear.search.chance import Chance
 from cplcore.linear.search.evidence import holds_within_clumps, weigh
 from cplcore.linear.search.moves import turns
+from cplcore.linear.search.overlap import same_slopes
 from cplcore.linear.search.plane import Plane
-from cplcore.linear.search.sample import GAUSSIAN_MEAN_ABS, Sample
+from cplcore.linear.search.sample import GAUSSIAN_MEAN_ABS, ROUNDING_NOISE, Sample
 
 # A level regime must hold this share of the rows that the view's other groups leave.
 _REST = 0.6
@@ -86,9 +87,23 @@ class Judge:
         if plane.gain <= 0 or plane.raw_scale * GAUSSIAN_MEAN_ABS > self.loosest * allowance:
             return False
         members = fitting.membership(plane, self.sample, free) > 0.5
+        if any(_rounds_coarsely(plane, members, other, self.sample) for other in view):
+            return False
         return _is_regime(plane, free, view) or holds_within_clumps(
             plane, self.sample, members, self.chance
         )
+
+
+def _rounds_coarsely(plane: Plane, members: Mask, rule: Plane, sample: Sample) -> bool:
+    """Whether it is just a larger `rule`, on rows whose every value has one decimal fewer."""
+    grids = 10 * sample.floor[plane.cols] / ROUNDING_NOISE
+    if rule.size < plane.size or not sample.rounded[plane.cols].all() or not members.any():
+        return False
+    if abs(rule.theta - plane.theta) > np.abs(plane.w) @ grids / 2:
+        return False
+    steps = (sample.z[np.ix_(plane.cols, members)] - sample.zero[plane.cols, None]) / grids[:, None]
+    coarse = (np.abs(steps - steps.round()) < 1e-6).all(axis=0)
+    return bool(coarse.mean() > 0.5) and same_slopes(plane, rule, sample)
 
 
 def _is_regime(plane: Plane, free: Floats, view: Sequence[Plane]) -> bool:

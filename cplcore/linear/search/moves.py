@@ -9,8 +9,9 @@ from scipy.linalg import eigh
 from cplcore.arrays import Floats, Ints
 from cplcore.linear.search import noise
 from cplcore.linear.search.consensus import BESIDE
-from cplcore.linear.search.fitting import best_left, membership, refit
+from cplcore.linear.search.fitting import best_left, is_crowded, membership, refit
 from cplcore.linear.search.plane import Plane
+from cplcore.linear.search.plane import unclaimed as unclaimed_by
 from cplcore.linear.search.sample import Sample
 from cplcore.linear.search.terms import covariance
 
@@ -18,6 +19,7 @@ _MOST_PARALLELS = 24
 # A plane is turned about a term with one value on this share of its rows, or another such column.
 _TIED_TERM, _TIED_OTHER = 0.3, 0.8
 _ROWS_CHECKED = 200
+_MOST, _HARDLY_FEWER = 0.6, 0.995
 # The thinner half must have at most this share of the whole's noise. They must save this many nats per row and
 # in all. A band that is merely flat-topped or lopsided saves about 0.1 per row by being cut in two.
 _HALVES_SCALE, _HALVES_PER_ROW, _HALVES_COST = 0.8, 0.12, 8.0
@@ -83,6 +85,55 @@ def halves(plane: Plane, sample: Sample, unclaimed: Floats) -> list[Plane]:
         if thin and (fit := likelihood(pair)) > most:
             best, most = pair, fit
     return [half.solved_for(best_left(half, sample) or 0) for half in best]
+
+
+def realigned(view: Sequence[Plane], sample: Sample) -> list[Plane]:
+    """Exact rules that are parallel on most of their rows, made wholly so if no rows are lost.
+
+    Alone, a rule may take its slope for a rare term from the rows of its parallels.
+    """
+    rest, result = sorted(view, key=lambda plane: -plane.size), []
+    while rest:
+        leader, *rest = rest
+        kin, family = [leader], [leader]
+        if leader.raw_scale < sample.floor[leader.left]:
+            r = leader.residuals(sample.z)
+            for other in (other for other in rest if other.left == leader.left):
+                theirs = r[other.hits(sample.z) & ~np.isnan(r)]
+                shift = np.median(theirs) if len(theirs) else np.nan
+                if np.count_nonzero(np.abs(theirs - shift) <= leader.core) > _MOST * other.size:
+                    kin.append(other)
+                    moved = replace(leader, theta=leader.theta + shift, borrowed=True)
+                    family.append(replace(moved, size=other.size, clutter=other.clutter))
+        rest = [other for other in rest if other not in kin]
+        if len(kin) > 1:
+            for turned in turns(family, sample, unclaimed_by(result + rest, sample.z))[:1]:
+                shift = turned.theta - leader.theta
+                family = [
+                    replace(p, cols=turned.cols, w=turned.w, theta=p.theta + shift) for p in family
+                ]
+            held = [np.any([p.hits(sample.z) for p in ps], axis=0).sum() for ps in (family, kin)]
+            kin = family if held[0] >= _HARDLY_FEWER * held[1] else kin
+        result += kin
+    return result
+
+
+def shortened(plane: Plane, sample: Sample) -> list[Plane]:
+    """An exact rule in a crowd, without each term that has one value on most of its rows."""
+    if not is_crowded(plane) or len(plane.cols) < 3:
+        return []
+    z = sample.z[np.ix_(plane.cols, plane.hits(sample.z))]
+    usual = np.median(z, axis=1)
+    tied = np.flatnonzero(np.mean(z == usual[:, None], axis=1)[1:] > _MOST) + 1
+    return [
+        replace(
+            plane,
+            cols=np.delete(plane.cols, j),
+            w=np.delete(plane.w, j),
+            theta=plane.theta - plane.w[j] * usual[j],
+        )
+        for j in tied
+    ]
 
 
 def turns(family: Sequence[Plane], sample: Sample, unclaimed: Floats) -> list[Plane]:
