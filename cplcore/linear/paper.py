@@ -157,7 +157,7 @@ def printed_extraction(
     while left.sum() >= smallest:
         traced = 0
         for fit in _trimmed(table, left, smallest):
-            progress(1 - left.sum() / usable, f"Omitting rows for cluster {len(planes) + 1}")
+            progress(1 - left.sum() / usable, f"Omitting rows for group {len(planes)}")
             w, phi = fit.vertex.w, fit.vertex.value
             if not traced:
                 text = f"The plane that minimises Φ on all {fit.size:,} rows has Φ = {phi:.3g}."
@@ -373,7 +373,7 @@ def _iterations(
             rows = (labels == k) & (table.prices > 0)
             if not rows.any():
                 rows = _farthest(table, planes)
-                text += f" Plane {k + 1} had none, and restarts on the rows that fit worst."
+                text += f" Group {k} had none: its plane restarts on the rows that fit worst."
             fits[k] = fit = table.fit(rows, fits[k], lam)
             planes[k] = fit.vertex.w
         title = f"Iteration {iteration}: "

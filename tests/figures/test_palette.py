@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from cplcore.figures.palette import colour, symbol
-from cplcore.figures.theme import plain
+from cplcore.figures.theme import plain, scene
 
 
 def luminance(code):
@@ -27,3 +27,9 @@ def test_no_two_of_two_dozen_groups_look_alike():
 
 def test_users_text_holds_nothing_that_plotly_reads():
     assert plain("<b>%{x}</b> & $a$") == "&lt;b&gt;&#37;{x}&lt;/b&gt; &amp; &#36;a&#36;"
+
+
+def test_titles_in_3d_keep_their_percent_and_dollar_signs():
+    axes = scene("fat %", "price $", "<b>z</b>")
+    titles = [axes[f"{axis}axis"]["title"]["text"] for axis in "xyz"]
+    assert titles == ["fat %", "price $", "&lt;b&gt;z&lt;/b&gt;"]
