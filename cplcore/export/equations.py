@@ -53,7 +53,10 @@ def as_json(model: Fitted, table: pd.DataFrame) -> str:
             for view in model.views_
         ],
         "view": None if model.view_ is None else int(model.view_),
-        "notes": [{"kind": note.kind, "text": note.text} for note in model.notes_],
+        "notes": [
+            {"kind": note.kind, "text": note.text, "columns": [str(name) for name in note.columns]}
+            for note in model.notes_
+        ],
     }
     return json.dumps(document, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
 
@@ -107,6 +110,7 @@ def _described(dependency: Dependency, table: pd.DataFrame) -> dict[str, Any]:
         "group": int(dependency.group),
         "rows": len(dependency.rows),
         "precision": dependency.precision,
+        "curved": bool(dependency.curved),
         "coef": {str(name): float(value) for name, value in dependency.coef.items()},
         **{name: _finite(getattr(dependency, name)) for name in (*numbers, *settings)},
     }

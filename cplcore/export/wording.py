@@ -15,6 +15,7 @@ from cplcore.tables import power_law
 EVIDENCE = {"weak": -np.inf, "moderate": 3.0, "strong": 6.0, "overwhelming": 12.0}
 
 NO_EQUATION = "No equation holds for more rows than chance would explain."
+CURVED = "These rows lie on a curve, which this equation only approximates."
 PAST_TAU2 = "Off by more than the error allowed (τ2)."
 
 

@@ -45,6 +45,8 @@ def _show_rule(rule: Sequence[Dependency], table: pd.DataFrame) -> None:
     constant = wording.constant_name(rule) if len(rule) > 1 else None
     rows = "".join(_facts(each, constant, len(table)) for each in rule)
     st.html(f'<div class="cpl-facts">{rows}</div>')
+    if any(each.curved for each in rule):
+        notice(wording.CURVED, "warning")
     if any(each.past_tau2 for each in rule):
         notice(wording.PAST_TAU2, "warning")
 

@@ -7,11 +7,10 @@ from cplcore.export.wording import NO_EQUATION
 from cplcore.figures.planes import rows_by_group
 from pages.components.charts import chart
 from pages.components.main_chart import choose_axes
-from pages.components.results import Result, show_notes
+from pages.components.results import Result, link_to_transforms, show_notes
 from pages.components.shell import script
 
 _NEXT = (
-    ("prepare", "Add logarithms, products or ratios of the columns", "table_edit"),
     ("kplans", "Ask for a number of groups, however loose", "stacks"),
     ("kernel", "Look for groups that no equation describes", "bubble_chart"),
 )
@@ -27,6 +26,7 @@ def show_no_equation(result: Result) -> None:
             st.markdown(NO_EQUATION)
             show_notes(result)
             st.markdown("To look further, set the search effort to **Thorough**, or:")
+            link_to_transforms()
             for page, advice, icon in _NEXT:
                 st.page_link(script(page), label=advice, icon=f":material/{icon}:")
         if len(columns) > 1:

@@ -18,6 +18,7 @@ from pages.components import details, state
 from pages.components.cards import coverage_bar, equation_cards
 from pages.components.controls import pick
 from pages.components.main_chart import main_chart
+from pages.components.shell import script
 from pages.components.text import code, notice
 
 _LABEL_WIDTH = 60  # characters of an equation that fit on a view's button
@@ -96,6 +97,8 @@ def show_view(
             st.caption(" ".join(wording.view_remarks(view, table)) or "No row is left over.")
             equation_cards(view, table)
             show_notes(result)
+            if any(note.kind == "curve" for note in model.notes_):
+                link_to_transforms()
         with st.container(gap="xsmall", key="main-chart"):
             main_chart(name, table, view, model.columns_)
     tabs: dict[str, Callable[[], object]] = {
@@ -123,6 +126,12 @@ def show_notes(result: Result) -> None:
         with st.expander(wording.counted(len(rest), "more note"), type="compact"):
             for note in rest:
                 notice(note)
+
+
+def link_to_transforms() -> None:
+    """Where to follow the advice of a note on a curve."""
+    label = "Add logarithms, products or ratios of the columns"
+    st.page_link(script("prepare"), label=label, icon=":material/table_edit:")
 
 
 def downloads(result: Result, view: View | None, data: state.Data) -> None:

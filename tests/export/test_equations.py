@@ -71,3 +71,21 @@ def test_rows_carry_their_group_equation_and_residual():
 )
 def test_a_share_is_never_rounded_to_none_or_all(count, words):
     assert wording.share(count, 1000) == words
+
+
+def test_the_json_has_numbers_where_the_equation_has_fractions():
+    sixth = replace(FIRST, coef=pd.Series({"c": 1.0, "total": -1 / 6}), threshold=1 / 3)
+    (described,) = json.loads(as_json(fitted(replace(VIEW, dependencies=(sixth,))), TABLE))[
+        "dependencies"
+    ]
+    assert described["equation"] == "c = 1/6*total + 1/3"
+    assert (described["coef"]["total"], described["threshold"]) == (-1 / 6, 1 / 3)
+
+
+def test_a_curve_is_marked_and_its_note_names_the_columns():
+    model = fitted(replace(VIEW, dependencies=(replace(FIRST, curved=True, exact_to=None), SECOND)))
+    model.notes_ = [Note("curve", "Try the square of c.", ("total", "c"))]
+    document = json.loads(as_json(model, TABLE))
+    assert [each["curved"] for each in document["dependencies"]] == [True, False]
+    assert document["notes"][0]["columns"] == ["total", "c"]
+    assert "curved, typically within" in as_text(model, TABLE)
