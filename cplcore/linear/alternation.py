@@ -45,34 +45,32 @@ class Alternation:
         losses[np.isnan(losses)] = np.inf
         return losses
 
-    def assigned(self, planes: Sequence[Plane]) -> tuple[Ints, Floats, float]:
-        """Each row's plane (-1 if trimmed or unusable), its loss, and the criterion."""
+    def assigned(self, planes: Sequence[Plane]) -> tuple[Ints, Floats]:
+        """Each row's plane (-1 if trimmed or unusable) and its loss."""
         losses = self.losses(planes)
         labels, least = losses.argmin(axis=0), losses.min(axis=0)
         usable = np.isfinite(least)
         labels[~usable] = -1
         if omitted := int(self.trim * usable.sum()):
             labels[np.argsort(np.where(usable, -least, 0), kind="stable")[:omitted]] = -1
-        # A row that no plane can judge counts as one spread off, so gaps buy no advantage.
-        prices = self.prices * ((labels >= 0) | ~usable)
-        value = prices @ np.where(usable, np.minimum(least, WILD), 1) / (prices.sum() or 1)
-        return labels, least, float(value)
+        return labels, least
 
     def misfit(self, planes: Sequence[Plane]) -> float:
         """How starts are compared: the mean log loss, which favours planes that hold many rows
         tightly over planes that pass between the outliers."""
-        labels, least, _ = self.assigned(planes)
+        labels, least = self.assigned(planes)
         prices = self.prices * ((labels >= 0) | np.isinf(least))
+        # A row that no plane can judge counts as one spread off, so gaps buy no advantage.
         loss = np.where(np.isinf(least), 1, least)
         return float(prices @ np.log(loss + _CLOSE) / (prices.sum() or 1))
 
     def run(
         self, planes: Sequence[Plane], max_iter: int, tol: float, pause: Callable[[], None]
-    ) -> tuple[list[Plane], float]:
-        """Until no plane moves by more than ε = `tol` (eq. 5). Gives the planes and criterion."""
+    ) -> tuple[list[Plane], int]:
+        """Until no plane moves by more than ε = `tol` (eq. 5). Also gives the rounds taken."""
         planes = list(planes)
-        labels, least, value = self.assigned(planes)
-        for _ in range(max_iter):
+        labels, least = self.assigned(planes)
+        for rounds in range(1, max_iter + 1):
             moved = 0.0
             for k, plane in enumerate(planes):
                 pause()
@@ -81,10 +79,10 @@ class Alternation:
                     rows = self._worst(plane, least)
                 planes[k] = self.refitted(plane, rows)
                 moved = max(moved, self._distance(plane, planes[k]))
-            labels, least, value = self.assigned(planes)
+            labels, least = self.assigned(planes)
             if moved <= tol:
-                break
-        return planes, value
+                return planes, rounds
+        return planes, max_iter
 
     def _worst(self, plane: Plane, least: Floats) -> Ints:
         """An empty cluster starts again on the rows that fit worst, which then no longer do."""

@@ -10,14 +10,14 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cplcore.arrays import Ints, Mask, largest_first
+from cplcore.arrays import Floats, Ints, Mask, largest_first
 from cplcore.errors import InputError
 from cplcore.linear import grouping
 from cplcore.linear.alternation import WILD, Alternation
 from cplcore.linear.assignment import Gate, Group, assign
 from cplcore.linear.dependency import Note, View
 from cplcore.linear.estimator import FeatureCosts, PlaneEstimator, setting
-from cplcore.linear.lines import Line
+from cplcore.linear.lines import Line, weighted_median
 from cplcore.linear.paper import printed_kplans
 from cplcore.linear.printed import PrintedTable
 from cplcore.linear.reduction import reduced
@@ -113,7 +113,6 @@ class KPlans(PlaneEstimator):
             text = f"The rows need only {view.groups} of the {self.n_clusters} planes asked for."
             notes.append(Note("rows", text))
         self._publish([groups], [view], notes)
-        self.n_iter_ = self.max_iter
         report(1.0, "Done")
         return self
 
@@ -134,6 +133,7 @@ class KPlans(PlaneEstimator):
             table.X, self.n_clusters, lam=lam, rng=rng, progress=progress, **limits, **table.weights
         )
         self.trace_, self.criterion_ = table.trace(result), result.value
+        self.n_iter_ = sum(step.title.endswith("refit") for step in result.trace)
         return table.outcome(result, bounded=self.trim > 0)
 
     def _planes(
@@ -161,7 +161,8 @@ class KPlans(PlaneEstimator):
                 planes, _ = quick.run(planes, min(self.max_iter, _START_ROUNDS), self.tol, pause)
             best = min(best, (whole.misfit(planes), planes), key=lambda pair: pair[0])
         pause = partial(progress, 0.9, "Fitting the planes to every row")
-        return whole.run(best[1], self.max_iter, self.tol, pause)[0]
+        planes, self.n_iter_ = whole.run(best[1], self.max_iter, self.tol, pause)
+        return planes
 
     def _presented(
         self, planes: list[Plane], sample: Sample, lam: float | None, rng: np.random.Generator
@@ -170,7 +171,9 @@ class KPlans(PlaneEstimator):
         fitter, columns = self._fitter, self._fitter.columns
         on_sample = Alternation(sample.z, fitter.prices[sample.origin], sample, lam or 0, self.trim)
         own = on_sample.assigned(planes)[0]
-        planes = [_with_terms(p, sample, own == k, lam) for k, p in enumerate(planes)]
+        planes = [
+            _with_terms(p, sample, on_sample.prices * (own == k), lam) for k, p in enumerate(planes)
+        ]
         # A row's distance stays in the units that the criterion had, whatever goes on the left.
         lefts = [plane.left for plane in planes]
         planes = solved_for_reading(planes, sample, fitter)
@@ -204,7 +207,7 @@ class KPlans(PlaneEstimator):
             strength = weigh(planes[k], sample, unclaimed, chance).gain / math.log(10)
             widest = float(distance.max()) + line.dust(columns)
             equation = grouping.equation(
-                fitter, line, rows, group, widest, exact and exact[1], max(strength, 0), None
+                fitter, line, rows, group, widest, exact and exact[1], max(strength, 0.0), None
             )
             dependency = reduced(fitter, equation, 0, None, None)
             dependencies.append(dependency if lam is None else replace(dependency, lam=lam))
@@ -263,15 +266,22 @@ def _widened(plane: Plane, cols: Ints, sample: Sample) -> Plane:
     return replace(plane, cols=wide, w=np.pad(plane.w, (0, len(more))))
 
 
-def _with_terms(plane: Plane, sample: Sample, members: Mask, lam: float | None) -> Plane:
+def _with_terms(plane: Plane, sample: Sample, prices: Floats, lam: float | None) -> Plane:
     """The plane with its noise measured, and with the terms that λ left or that pay their way."""
     distance = np.abs(plane.residuals(sample.z))
-    raw = _SCALE_PER_MEDIAN * float(np.median(distance[members])) if members.any() else 1.0
+    members = prices > 0
+    raw = (
+        _SCALE_PER_MEDIAN * weighted_median(distance[members], prices[members])
+        if members.any()
+        else 1.0
+    )
     scale = max(raw, sample.floor[plane.left])
     cols, w, theta = plane.cols[plane.w != 0], plane.w[plane.w != 0], plane.theta
     inliers = members & (distance <= _INLIER_SCALES * scale)
     if lam is None and inliers.sum() > 2 * len(cols):
         # The rows have been shared out by now, so no term may come in that some of them lack.
         lacking = np.isnan(sample.z[:, members]).any(axis=1)
-        cols, w, theta = terms.select(sample, cols, inliers * 1.0, scale, lacking, lacking)
+        cols, w, theta = terms.select(
+            sample, cols, inliers * prices / prices[inliers].mean(), scale, lacking, lacking
+        )
     return Plane(cols, w, theta, scale, size=members.sum() + 1.0, raw_scale=raw)

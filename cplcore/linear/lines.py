@@ -173,7 +173,7 @@ class Fitter:
             lines = []
             for best, rows, error in zip(own, groups, errors, strict=True):
                 line = Line(cols, np.append(1.0, slopes), 0.0)
-                middle = _weighted_median(line.on(self.columns, rows), self.prices[rows])
+                middle = weighted_median(line.on(self.columns, rows), self.prices[rows])
                 within = max(reach * error / math.sqrt(len(rows)), line.dust(self.columns))
                 line = replace(line, threshold=_fewest_digits(middle, within))
                 line = replace(line, phi=self.phi(line, rows))
@@ -240,7 +240,7 @@ def _plainest(slope: float, within: float) -> float:
     return float(fraction) if simple and plain != float(f"{plain:.1e}") else plain
 
 
-def _weighted_median(values: Floats, weights: Floats) -> float:
+def weighted_median(values: Floats, weights: Floats) -> float:
     if np.ptp(weights) == 0:
         return float(np.median(values))
     return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))

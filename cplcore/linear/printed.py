@@ -54,6 +54,19 @@ class PrintedTable:
         full[self.rows] = values
         return full
 
+    def _shown(self, line: Line, rows: Ints) -> Line:
+        """The line with the digits that matter: the rest moves Φ by less than a thousandth."""
+        limit = (
+            1.001 * self.fitter.phi(line, rows)
+            + line.dust(self.fitter.columns) / self.fitter.columns.spread[line.cols[0]]
+        )
+        for digits in range(14):
+            *coef, threshold = (float(f"{v:.{digits}e}") for v in (*line.coef, line.threshold))
+            short = Line(line.cols, np.array(coef), threshold)
+            if self.fitter.phi(short, rows) <= limit:
+                return short
+        return line
+
     def outcome(self, result: PaperResult, *, bounded: bool) -> tuple[tuple[Group, ...], View]:
         """Groups for new rows, `bounded` by the residuals seen, and the view of the fitted ones."""
         columns = self.fitter.columns
@@ -66,7 +79,7 @@ class PrintedTable:
             size[(self.cols == columns.target) & (w != 0)] = np.inf
             used = np.argsort(-size, kind="stable")[: np.count_nonzero(w)]
             lead = float(w[used[0]])
-            line = Line(self.cols[used], w[used] / lead, 1 / lead)
+            line = self._shown(Line(self.cols[used], w[used] / lead, 1 / lead), rows)
             widest = float(np.abs(line.on(columns, rows)).max()) + line.dust(columns)
             gate = Gate(line, widest if bounded else np.inf, float(np.linalg.norm(line.coef)))
             groups.append(Group((gate,)))

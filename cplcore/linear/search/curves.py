@@ -13,12 +13,12 @@ from cplcore.linear.search.sample import GAUSSIAN_MEAN_ABS, Sample
 
 # A plane is bent if squares and products of its terms leave this share of its residuals or less,
 # and straight if they leave this much or more.
-BENT, _STRAIGHT = 0.7, 0.9
+BENT, STRAIGHT = 0.7, 0.9
 # The surface takes in a piece whose rows it fits at most this much worse than the piece does.
 _NEARLY = 1.5
 # This many pieces are one curve even if together they fit this much better than the surface.
-# Fewer pieces have to fit worse: they may be regimes that meet at kinks.
-_MANY, _MANY_SLACK = 4, 1.2
+# Fewer pieces have to fit clearly worse: they may be regimes that meet at kinks.
+_MANY, _MANY_SLACK, _FEW_SLACK = 4, 1.2, 0.95
 _ROWS = 2000
 _ROWS_PER_FEATURE = 8
 _MOST_KNOTS = 10
@@ -40,7 +40,7 @@ class Curve:
         if not related or self.rows[members].mean() < 0.5:
             return False
         return (
-            self.loss(plane, sample, members) < _NEARLY or bend(plane, sample, members) < _STRAIGHT
+            self.loss(plane, sample, members) < _NEARLY or bend(plane, sample, members) < STRAIGHT
         )
 
     def loss(self, plane: Plane, sample: Sample, members: Mask) -> float:
@@ -120,7 +120,7 @@ def joined(
         taken = [(loss, plane) for loss, plane in losses if loss < _NEARLY]
         if len(taken) >= 2:
             overall = np.average([loss for loss, _ in taken], weights=[p.size for _, p in taken])
-            if overall < (_MANY_SLACK if len(taken) >= _MANY else 1):
+            if overall < (_MANY_SLACK if len(taken) >= _MANY else _FEW_SLACK):
                 return curve, [plane for _, plane in taken]
     return None
 

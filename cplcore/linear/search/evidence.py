@@ -71,7 +71,7 @@ def weigh(plane: Plane, sample: Sample, unclaimed: Floats, chance: Floats | None
     )
     saved = mixture_gain(own[near] / rival, unclaimed[near], once[near], total - pool[near].sum())
     sharp = saved > _PER_ROW * inside
-    if sharp and plane.raw_scale > sample.floor[plane.left]:
+    if sharp and not plane.curved and plane.raw_scale > sample.floor[plane.left]:
         saved *= _independence(plane, sample, r, (distance <= 2 * core) & (pool > 0.5))
     return Evidence(
         gain=saved - _cost(plane, sample, inside, total),

@@ -9,10 +9,16 @@ import numpy as np
 
 from cplcore.arrays import Floats, Ints, Mask
 from cplcore.linear.search import fitting
-from cplcore.linear.search.curves import BENT, Curve, bend, joined, surface
+from cplcore.linear.search.curves import BENT, STRAIGHT, Curve, bend, joined, surface
 from cplcore.linear.search.judge import Judge
 from cplcore.linear.search.moves import halves, level, parallels, realigned, shortened
-from cplcore.linear.search.overlap import refines, same_slopes, share_rows, supersedes
+from cplcore.linear.search.overlap import (
+    refines,
+    same_slopes,
+    share_rows,
+    supersedes,
+    within_rounding,
+)
 from cplcore.linear.search.plane import THINNER, Plane, owners, unclaimed
 from cplcore.linear.search.proposals import Budget, propose
 from cplcore.progress import Progress
@@ -30,7 +36,8 @@ _MOST_OF_CURVE = 0.7
 # Two planes that blur into one thinner than this are found one at a time.
 _THICK = 0.08
 _CONTENDERS = 3
-# Among rival rules, a term that only a few rows need must bring more than what is left of this.
+# Among rival rules, a term that only a few rows need stays if fewer than this share of the
+# rows would do without it.
 _SHORTER = 0.93
 
 
@@ -119,7 +126,7 @@ class Growth:
                 progress(0.0, "Looking for equations")
                 seen[_scale(rough)] += 1
                 plane = self._fitted(rough, hits)
-                if plane is not None and plane.gain > 0:
+                if plane is not None and plane.gain > -np.inf:
                     fitted.append(plane)
                 else:
                     self._tried.append((hits, rough.thickness))
@@ -145,10 +152,12 @@ class Growth:
         """Take a fitted plane into the view, with its relatives, if it earns a place."""
         if plane is None:
             return False
-        if self._offer_halves(plane):
+        if self._offer_halves(plane) or self._widen_to(plane):
             return True
         admitted = self._judge.admits(plane, self._open_to(plane), self.planes)
-        if not (admitted and not self._is_on_curve(plane) and self._make_room(plane)):
+        # A plane that stands out but does not pay may be a stretch of a curve, and show the way.
+        curved = plane.gain > -np.inf and self._is_on_curve(plane, BENT if admitted else STRAIGHT)
+        if curved or not (admitted and self._make_room(plane)):
             self._tried.append(self._footprint(plane))
             return False
         self._keep([*self.planes, plane])
@@ -169,10 +178,27 @@ class Growth:
         self._keep([*self.planes, *pair])
         return bool(pair)
 
+    def _widen_to(self, plane: Plane) -> bool:
+        """A plane that differs from a group's by rounding alone is that group's noise."""
+        sample = self._sample
+        rule = next((p for p in self.planes if within_rounding(plane, p, sample)), None)
+        if rule is None or plane.gain <= 0 or rule.curved:
+            return False
+        r = rule.residuals(sample.z)[rule.hits(sample.z) | plane.hits(sample.z)]
+        scale = float(np.sqrt(np.nanmean(r**2)))
+        if scale < 1.1 * rule.scale:
+            return False
+        clutter = self._free.sum() * rule.chance_density
+        wider = replace(rule, scale=scale, raw_scale=scale, tail=0.0, size=len(r), clutter=clutter)
+        self._keep(wider if other is rule else other for other in self.planes)
+        return True
+
     def _make_room(self, plane: Plane) -> bool:
         """Remove the groups that it makes needless. False if it belongs to another view."""
         sample = self._sample
         rivals = [other for other in self.planes if not supersedes(plane, other, sample)]
+        if any(within_rounding(plane, other, sample) for other in rivals):
+            return False
         shared = [other for other in rivals if share_rows(plane, other, sample)]
         if not all(refines(plane, other, sample) for other in shared):
             self.deferred.append(plane)
@@ -189,20 +215,20 @@ class Growth:
             self._levelled.add(plane.left)
             self._offer(self._fitted(level(plane, sample, self._pool())))
 
-    def _is_on_curve(self, plane: Plane) -> bool:
+    def _is_on_curve(self, plane: Plane, bent: float) -> bool:
         """Whether it is a piece of a curve: of a known one, or of one that its bend gives away."""
         sample, hits = self._sample, plane.hits(self._sample.z)
         if any(curve.takes_in(plane, sample, hits) for curve in self._curves):
             return True
         members = hits & (self._free > 0.5)
-        if bend(plane, sample, members) > BENT:
+        if bend(plane, sample, members) > bent:
             return False
         unrelated = [other for other in self.planes if not set(plane.cols) <= set(other.cols)]
         curve = surface(plane.cols, sample, members | (unclaimed(unrelated, sample.z) > 0.5))
         # A slab around all of it may yet give way to straight regimes, so that decides nothing.
-        if np.count_nonzero(members) > _MOST_OF_CURVE * np.count_nonzero(curve.rows):
+        if plane.gain > 0 and members.sum() > _MOST_OF_CURVE * curve.rows.sum():
             return False
-        on_it = curve.rows[members].mean() > 0.5
+        on_it = curve.rows[members].mean() > 0.5 and curve.loss(plane, sample, members) < 1
         if on_it and curve.distance[curve.rows].mean() < self._judge.loosest:
             self._add_curve(curve)
         return True
@@ -272,11 +298,13 @@ class Growth:
             plane = fitting.with_best_tail(plane, self._sample, free)
         if not plane.borrowed:
             fitted = judge.fitted(plane, free, others)
-            for shorter in shortened(fitted, self._sample) if fitted and tails else ():
-                plain = judge.polished(shorter, free, others)
-                if plain and fitted and plain.gain > _SHORTER * fitted.gain:
-                    return plain
-            return fitted
+            if fitted is None or not tails:
+                return fitted
+            shorter = (judge.polished(p, free, others) for p in shortened(fitted, self._sample))
+            plain = max(filter(None, shorter), key=lambda p: judge.held(p, free), default=fitted)
+            return (
+                plain if judge.held(plain, free) > _SHORTER * judge.held(fitted, free) else fitted
+            )
         own = replace(plane, borrowed=False)
         if not any(
             not other.borrowed and same_slopes(other, plane, self._sample) for other in others

@@ -11,7 +11,7 @@ from cplcore.linear.search import fitting
 from cplcore.linear.search.chance import Chance
 from cplcore.linear.search.evidence import holds_within_clumps, weigh
 from cplcore.linear.search.moves import turns
-from cplcore.linear.search.overlap import same_slopes
+from cplcore.linear.search.overlap import same_slopes, within_rounding
 from cplcore.linear.search.plane import Plane
 from cplcore.linear.search.sample import GAUSSIAN_MEAN_ABS, ROUNDING_NOISE, Sample
 
@@ -60,31 +60,38 @@ class Judge:
         best = self.polished(rough, free, view)
         while best is not None and best.gain > 0 and not best.borrowed:
             turned = (self.polished(p, free, view) for p in turns([best], self.sample, free))
-            better = max(filter(None, turned), key=lambda plane: plane.gain, default=best)
+            held = self.held(best, free)
+            fuller = (plane for plane in turned if plane and self.held(plane, free) > held)
+            better = max(fuller, key=lambda plane: plane.gain, default=best)
             if better.gain <= best.gain + 1:
                 break
             best = better
         return best
+
+    def held(self, plane: Plane, free: Floats) -> float:
+        return float(free @ plane.hits(self.sample.z))
 
     def polished(self, rough: Plane, free: Floats, view: Sequence[Plane]) -> Plane | None:
         plane = fitting.polish_either_way(rough, self.sample, free, self.known)
         return None if plane is None else self.weighed(plane, free, view)
 
     def weighed(self, plane: Plane, free: Floats, view: Sequence[Plane]) -> Plane:
-        """The plane with its gain, which is 0 for one that is too small or does not stand out."""
+        """The plane with its gain, which is -inf for one that is too small or does not stand out."""
         evidence = weigh(plane, self.sample, free, self.chance.table)
         if not evidence.stands_out and not self.known and _is_regime(plane, free, view):
             evidence = weigh(plane, self.sample, free, None)
         enough = evidence.distinct >= max(self.fewest, 2 * len(plane.cols) + 1)
         noisy = plane.raw_scale > 2 * self.sample.floor[plane.left]
         gain = evidence.gain - _LATER_VIEW * (noisy and bool(self.known))
-        return replace(plane, gain=gain if evidence.stands_out and enough else 0.0)
+        return replace(plane, gain=gain if evidence.stands_out and enough else -np.inf)
 
     def admits(self, plane: Plane, free: Floats, view: Sequence[Plane]) -> bool:
         """Whether a weighed plane pays, is thin, and is more than a row of clumps."""
         # Several terms of equal weight make a plane thinner than its explained column shows.
         allowance = np.clip(np.linalg.norm(plane.w) / np.sqrt(2), 1, 1.25)
         if plane.gain <= 0 or plane.raw_scale * GAUSSIAN_MEAN_ABS > self.loosest * allowance:
+            return False
+        if any(within_rounding(plane, rule, self.sample) for rule in self.known):
             return False
         members = fitting.membership(plane, self.sample, free) > 0.5
         if any(_rounds_coarsely(plane, members, other, self.sample) for other in view):

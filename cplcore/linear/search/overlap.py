@@ -7,7 +7,7 @@ import numpy as np
 from cplcore.linear.search import noise
 from cplcore.linear.search.evidence import OVER_FLANKS
 from cplcore.linear.search.plane import THINNER, Plane
-from cplcore.linear.search.sample import Sample
+from cplcore.linear.search.sample import ROUNDING_NOISE, Sample
 
 # Two groups overlap if this share of either is in both, and that stands out from their flanks.
 _SHARED = 0.03
@@ -15,6 +15,7 @@ _SHARED = 0.03
 _NESTED, _NESTED_SCALES = 0.8, 3.5
 # Planes whose scaled weights differ by less than this cross so slowly that they share many rows.
 _ALMOST_PARALLEL = 0.3
+_PARALLEL = 0.02
 
 
 def same_slopes(one: Plane, other: Plane, sample: Sample) -> bool:
@@ -31,10 +32,25 @@ def supersedes(plane: Plane, other: Plane, sample: Sample) -> bool:
 
 def refines(thin: Plane, thick: Plane, sample: Sample) -> bool:
     """Whether `thin` is much thinner than `thick` and runs along it, or explains its column."""
-    one, other = thin.weights(sample.width), thick.weights(sample.width)
-    cosine = abs(one @ other) / np.linalg.norm(one) / np.linalg.norm(other)
-    along = thin.left == thick.left or cosine > math.cos(_ALMOST_PARALLEL)
-    return bool(along and THINNER * thin.thickness < thick.thickness)
+    if THINNER * thin.thickness >= thick.thickness:
+        return False
+    return thin.left == thick.left or _angle(thin, thick, sample) < _ALMOST_PARALLEL
+
+
+def within_rounding(plane: Plane, rule: Plane, sample: Sample) -> bool:
+    """Whether `plane` only picks out rows on which the rounding in `rule` fell a certain way."""
+    if not sample.rounded[rule.left] or _angle(plane, rule, sample) > _PARALLEL:
+        return False
+    steps = np.abs(rule.w) * sample.floor[rule.cols] / ROUNDING_NOISE
+    # A column whose steps are far coarser than the explained one's was not rounded, but counted.
+    error = max(steps[steps < 10 * steps[0]].sum() / 2, 1.05 * steps[0])
+    distance = np.abs(rule.residuals(sample.z)[plane.hits(sample.z)])
+    return np.count_nonzero(distance <= error) > _NESTED * len(distance)
+
+
+def _angle(one: Plane, other: Plane, sample: Sample) -> float:
+    a, b = one.weights(sample.width), other.weights(sample.width)
+    return math.acos(min(abs(a @ b) / math.sqrt((a @ a) * (b @ b)), 1.0))
 
 
 def share_rows(one: Plane, other: Plane, sample: Sample) -> bool:

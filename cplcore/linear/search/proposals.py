@@ -138,6 +138,8 @@ class _Proposer:
         """Planes on `count` subsets of columns, some like `hints`, avoiding the `known` planes."""
         s = self.sample
         subsets = self._subsets(count, hints)
+        if not len(subsets):
+            return _Rough.of([])
         obeyed = np.zeros(len(self.pool), dtype=np.uint64)
         barred = np.zeros(len(subsets), dtype=np.uint64)
         z, keys = np.take(s.z, self.pool, axis=1), np.take(s.keys, self.pool, axis=1)
@@ -158,7 +160,7 @@ class _Proposer:
             )
 
         parts = []
-        starts = range(0, len(subsets) + 1, _BATCH)
+        starts = range(0, len(subsets), _BATCH)
         with ThreadPoolExecutor(_THREADS) as threads:
             for wave in range(0, len(starts), 4 * _THREADS):
                 progress(0.0, "Looking for equations")

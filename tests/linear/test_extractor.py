@@ -1,0 +1,255 @@
+"""What Algorithm 1 finds, and what it must not find."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from cplcore import DependencyExtractor, InputError, load_example
+
+
+def fit(table, **settings):
+    return DependencyExtractor(random_state=0, **settings).fit(table)
+
+
+def equations(model):
+    return [str(dependency) for dependency in model.dependencies_]
+
+
+def notes(model, kind):
+    return [note for note in model.notes_ if note.kind == kind]
+
+
+def test_an_identity_is_found_among_many_columns():
+    model = fit(load_example("bikes"))
+    assert equations(model)[0] == "riders = casual + registered"
+    assert model.dependencies_[0].precision == "exact"
+    assert (model.labels_ == 0).all()
+
+
+def test_parallel_rules_keep_their_rare_term_and_their_rows(bills):
+    model = fit(bills)
+    assert equations(model) == [f"total = fare + tip + tolls + {c}" for c in (3.3, 3.8, 0.8)]
+    assert (model.labels_[:10] == -1).all()
+    assert (model.labels_[10:] == bills.surcharge[10:].map({"3.3": 0, "3.8": 1, "0.8": 2})).all()
+
+
+def test_a_cent_off_is_a_misfit_of_an_exact_rule(bills):
+    bills.loc[20, "total"] += 0.01
+    assert fit(bills).labels_[20] == -1
+
+
+def test_sparse_planes_get_exactly_their_terms(sparse_planes):
+    table, labels = sparse_planes
+    model = fit(table)
+    assert [set(d.coef.index) for d in model.dependencies_] == [{*"abc"}, {*"deb"}, {*"fgh"}]
+    assert np.mean(model.labels_ == labels) > 0.96
+
+
+@pytest.mark.parametrize("lines", [0, 1, 2])
+def test_two_hundred_rows_give_as_many_groups_as_they_have_lines(rng, lines):
+    x, noise = rng.uniform(0, 10, 200), rng.normal(0, 0.4, 200)
+    y = [10 * noise, 2 * x + noise, np.where(np.arange(200) < 100, 2 * x, 12 - x) + noise][lines]
+    model = fit(pd.DataFrame({"x": x, "y": y}))
+    assert len(model.dependencies_) == model.labels_.max() + 1 == lines
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_independent_columns_of_every_kind_hold_nothing(seed):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(
+        {
+            "id": np.arange(800),
+            "price": rng.lognormal(3, 1, 800).round(2),
+            "count": rng.poisson(2, 800),
+            "flag": rng.random(800) < 0.3,
+            "rare": rng.choice([0, 7.5], 800, p=[0.93, 0.07]),
+            "level": rng.normal(size=800),
+        }
+    )
+    model = fit(table)
+    assert model.dependencies_ == model.views_ == []
+    assert (model.labels_ == -1).all()
+
+
+def test_order_and_units_change_nothing(two_lines, rng):
+    model, order = fit(two_lines), rng.permutation(len(two_lines))
+    assert equations(model) == equations(fit(two_lines)) == ["y = 2*x + 1", "y = 9 - x"]
+    mixed = fit(two_lines.iloc[order, ::-1])
+    assert equations(mixed) == equations(model)
+    assert (mixed.labels_ == model.labels_[order]).all()
+    rescaled = fit(two_lines.assign(y=two_lines.y * 1000))
+    assert equations(rescaled) == ["y = 2000*x + 1000", "y = 9000 - 1000*x"]
+
+
+def test_a_large_offset_changes_no_group(two_lines):
+    table = two_lines.assign(x=two_lines.x * 10)
+    assert np.mean(fit(table.assign(x=table.x + 1.8e9)).labels_ == fit(table).labels_) > 0.995
+
+
+@pytest.mark.parametrize("wild", [1e9, -1e300, np.inf])
+@pytest.mark.parametrize("column", ["x", "y"])
+def test_one_wild_cell_changes_nothing(two_lines, column, wild):
+    two_lines.loc[5, column] = wild
+    model = fit(two_lines)
+    assert equations(model) == ["y = 2*x + 1", "y = 9 - x"]
+    assert model.labels_[5] == -1
+
+
+def test_a_constant_column_is_a_note():
+    model = fit(pd.DataFrame({"x": np.arange(100), "y": 0}))
+    assert model.dependencies_ == []
+    assert [note.columns for note in notes(model, "constant")] == [("y",)]
+
+
+def test_copies_of_one_row_are_no_dependency(rng):
+    assert fit(np.vstack([rng.normal(size=(50, 3)), np.ones((50, 3))])).dependencies_ == []
+
+
+@pytest.mark.parametrize(
+    ("table", "cause"),
+    [
+        (pd.DataFrame({"a": [1.0], "b": [2.0]}), "at least 6 rows"),
+        (pd.DataFrame(np.arange(100.0).reshape(5, 20) ** 2), "at least 6 rows"),
+        (pd.DataFrame({"a": list("abcdefgh")}), "no numeric column"),
+        (pd.DataFrame(), "at least 6 rows"),
+        (pd.DataFrame(np.ones((9, 2)), columns=["a", "a"]), "Two columns are named"),
+    ],
+)
+def test_unusable_tables_are_told_why(table, cause):
+    with pytest.raises(InputError, match=cause):
+        fit(table)
+
+
+@pytest.mark.parametrize("noise", [0.01, 0.1, 0.5, 2.0])
+def test_a_parabola_is_one_curved_relation(rng, noise):
+    x = rng.uniform(1, 10, 500)
+    model = fit(pd.DataFrame({"x": x, "y": x**2 + rng.normal(0, noise, 500)}))
+    assert [d.curved for d in model.dependencies_] in ([], [True])
+    [note] = notes(model, "curve")
+    assert "square" in note.text
+
+
+@pytest.mark.parametrize("noise", [0.0, 0.02, 0.2])
+def test_a_kink_stays_two_groups(rng, noise):
+    x = rng.uniform(0, 10, 500)
+    y = np.where(x < 5, x, 3 * x - 10) + rng.normal(0, noise, 500)
+    model = fit(pd.DataFrame({"x": x, "y": y}))
+    slopes = sorted(d.solved_for("y").slopes["x"] for d in model.dependencies_)
+    assert slopes == pytest.approx([1, 3], abs=0.05)
+    assert notes(model, "curve") == []
+
+
+def test_a_column_is_not_explained_by_its_logarithm(rng):
+    x = rng.lognormal(0, 0.5, 600)
+    model = fit(pd.DataFrame({"x": x, "ln": np.log(x).round(5), "other": rng.normal(size=600)}))
+    assert model.dependencies_ == []
+    assert "logarithm" in notes(model, "curve")[0].text
+
+
+def test_a_loose_trend_is_told_and_not_sliced(rng):
+    x = rng.normal(size=5000)
+    model = fit(pd.DataFrame({"x": x, "y": x + rng.normal(size=5000)}))
+    assert model.dependencies_ == []
+    assert set(notes(model, "trend")[0].columns) == {"x", "y"}
+
+
+def test_a_code_for_missing_supports_no_equation(rng):
+    values = rng.normal(20, 5, (1000, 4))
+    values[:40] = -200
+    assert fit(values).dependencies_ == []
+
+
+def test_three_patches_are_three_planes_and_no_fourth(rng):
+    patches = []
+    for centre, slopes in [((0, 0, 0), (1, 0.5)), ((9, 1, 5), (-1, 0.7)), ((2, 8, -6), (0.6, -1))]:
+        flat = rng.uniform(-1, 1, (200, 2))
+        patches.append(np.c_[flat, flat @ slopes + rng.normal(0, 0.01, 200)] + centre)
+    model = fit(np.vstack(patches))
+    assert len(model.dependencies_) == 3
+    patch_labels = model.labels_.reshape(3, 200)
+    usual = np.median(patch_labels, axis=1, keepdims=True)
+    assert set(usual.flat) == {0, 1, 2}
+    assert np.mean(patch_labels == usual) > 0.98
+
+
+def test_a_tiny_coefficient_on_a_huge_column_is_kept(rng):
+    table = pd.DataFrame(rng.normal(size=(400, 6)), columns=list("xabcde"))
+    table["z"] = rng.normal(1e6, 1e5, 400)
+    table["y"] = 2 * table.x + 0.00001 * table.z + rng.normal(0, 0.01, 400)
+    [found] = fit(table).dependencies_
+    assert set(found.coef.index) == {"x", "y", "z"}
+    left, right = str(found).split(" = ")
+    assert (table[left] - table.eval(right)).to_numpy() == pytest.approx(found.residuals(table))
+
+
+def test_rounding_is_not_explained_by_a_near_copy(rng):
+    table = pd.DataFrame({"a": rng.integers(100, 300, 2000), "b": rng.integers(30, 400, 2000)})
+    exact = table.a - table.b / 5
+    table = table.assign(result=exact.round(), copy=(exact + rng.normal(0, 2, 2000)).round())
+    first = fit(table, target="result").dependencies_[0]
+    assert (str(first), first.precision) == ("result = a - 0.2*b", "exact to 1")
+
+
+def test_heavy_tails_stay_one_group(rng):
+    x = rng.uniform(0, 10, 2000)
+    [found] = fit(pd.DataFrame({"x": x, "y": x + 0.01 * rng.standard_t(1.5, 2000)})).dependencies_
+    assert len(found.rows) > 1900
+
+
+def test_a_recurring_decimal_is_written_as_a_fraction(rng):
+    table = pd.DataFrame(rng.normal(size=(300, 3)).round(2), columns=list("abc"))
+    table["mean"] = table.mean(axis=1).round(3)
+    assert equations(fit(table, target="mean")) == ["mean = 1/3*a + 1/3*b + 1/3*c"]
+
+
+def test_an_identity_does_not_hide_the_split(sparse_planes):
+    table, labels = sparse_planes
+    model = fit(table.assign(total=table.h + table.i + table.j))
+    assert [view.groups for view in model.views_] == [1, 3]
+    assert equations(model)[0] == "total = h + i + j"
+    assert np.mean(model.labels_ == labels) > 0.96
+    assert (model.predict(table.assign(total=0), view=0) == -1).all()
+
+
+def test_the_same_rows_can_be_split_in_two_ways(rng):
+    a, b = rng.uniform(0, 10, (2, 1200))
+    first, second = rng.random((2, 1200)) < 0.6
+    table = pd.DataFrame({"a": a, "b": b, "c": np.where(first, a, 20 - a)})
+    model = fit(table.assign(d=np.where(second, 2 * b, 3 * b + 1)))
+    splits = {tuple(view.labels) for view in model.views_}
+    assert splits == {tuple(1 - first), tuple(1 - second)}
+
+
+def test_a_group_may_obey_two_equations(rng):
+    x = rng.normal(size=(1000, 4))
+    x[:400, 0], x[:400, 1] = x[:400, 2] + x[:400, 3], x[:400, 2] - 2 * x[:400, 3]
+    [view] = fit(x + rng.normal(0, 0.005, x.shape)).views_
+    assert (view.groups, len(view.dependencies)) == (1, 2)
+    assert np.mean((view.labels == 0) == (np.arange(1000) < 400)) > 0.99
+
+
+def test_a_row_needs_only_the_columns_of_its_equation(sparse_planes, rng):
+    table, labels = sparse_planes
+    table[["i", "j"]] = table[["i", "j"]].mask(rng.random((1500, 2)) < 0.7)
+    table.loc[labels == 0, "g"] = np.nan
+    assert np.mean(fit(table).labels_ == labels) > 0.96
+
+
+def test_rows_that_fit_two_groups_are_marked(two_lines):
+    two_lines.loc[0] = [8 / 3, 19 / 3]
+    [view] = fit(two_lines).views_
+    assert view.shared[0]
+    assert (np.abs(two_lines.x[view.shared] - 8 / 3) < 0.2).all()
+
+
+def test_a_row_number_does_not_explain_the_calendar(rng):
+    hours = np.arange(4000)
+    table = pd.DataFrame({"row": hours, "hour": hours % 24, "week": hours // 168})
+    assert fit(table.assign(day=hours // 24 % 7, load=rng.normal(size=4000))).dependencies_ == []
+
+
+def test_a_large_table_is_searched_on_a_sample_and_labelled_in_full(rng):
+    x = rng.normal(size=(60_000, 3))
+    rare = rng.random(60_000) < 0.03
+    x[:, 2] = np.where(rare, x[:, 0] - x[:, 1], x[:, 0] + x[:, 1]) + rng.normal(0, 0.002, 60_000)
+    assert np.mean(fit(x).labels_ == rare) > 0.995
