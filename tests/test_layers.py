@@ -19,7 +19,7 @@ LAYERS = [
     {"figures"},
     {"linear", "kernel"},
     {"solver", "tables"},
-    {"arrays", "paths", "progress"},
+    {"arrays", "compiling", "paths", "progress"},
     {"errors"},
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}

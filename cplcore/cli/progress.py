@@ -14,6 +14,8 @@ _STEPS = 1000
 @contextmanager
 def progress_bar() -> Iterator[ProgressCallback]:
     """A `progress` callback that draws on standard error, if that is a terminal."""
+    from cplcore.compiling import while_compiling
+
     status = ""
     with click.progressbar(
         range(_STEPS),
@@ -30,5 +32,6 @@ def progress_bar() -> Iterator[ProgressCallback]:
             status = message
             bar.update(max(round(done * _STEPS) - bar.pos, 0))
 
-        yield report
+        with while_compiling(lambda message: report(0.0, message)):
+            yield report
         report(1.0, "Done")

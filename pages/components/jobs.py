@@ -20,6 +20,7 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
+from cplcore.compiling import while_compiling
 from cplcore.errors import InputError
 from cplcore.progress import Cancelled, ProgressCallback
 from pages.components.text import code, notice
@@ -50,7 +51,7 @@ class Job:
 
     def _run(self, work: Work[Any]) -> None:
         try:
-            with _CORES:
+            with _CORES, while_compiling(lambda message: self._report(self.done, message)):
                 if self._report(0.0, "Starting"):
                     self.result = work(self._report)
         except Cancelled:

@@ -1,9 +1,11 @@
 import gc
 import threading
 
+import numba
 import pytest
 from streamlit.testing.v1 import AppTest
 
+from cplcore.compiling import COMPILING
 from cplcore.errors import InputError
 from cplcore.progress import Progress
 from pages.components.jobs import FAULT
@@ -48,6 +50,16 @@ def test_equal_settings_are_fitted_once(at):
     finish(at, calls.append)
     at.run()
     assert len(calls) == 1
+
+
+def test_a_fit_says_when_it_is_compiling_and_only_then(at):
+    double = numba.njit(lambda x: 2 * x)
+    messages = []
+    for _ in range(2):
+        job = begin(at, lambda progress: double(1))
+        assert job.ended.wait(PATIENCE)
+        messages.append(job.message)
+    assert messages == [COMPILING, "Starting"]
 
 
 def test_cancel_stops_the_work_and_keeps_the_earlier_result(at):
