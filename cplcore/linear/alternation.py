@@ -1,7 +1,7 @@
 """One start of K-plans: assign rows and refit planes in turn, both lowering the same criterion.
 
-The criterion is the price-weighted mean over the rows of |residual| + λ Σ γᵢ|wᵢ|, in scaled columns,
-with each plane's explained column at weight 1.
+The criterion is the price-weighted mean over the rows of |residual| + λ Σ γᵢ|wᵢ|, in scaled
+columns, with each plane's explained column at weight 1.
 """
 
 from collections.abc import Callable, Sequence
@@ -10,9 +10,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cplcore.arrays import Floats, Ints
+from cplcore.linear.search.fitting import best_left
 from cplcore.linear.search.plane import Plane
 from cplcore.linear.search.sample import Sample
-from cplcore.linear.search.fitting import best_left
 from cplcore.solver import minimize_cpl
 
 # A CPL fit shrugs off a wild value in the explained column, but not in a term. Rows with a cell
@@ -127,7 +127,7 @@ class Alternation:
             order = cols if self.sample.target >= 0 else rng.permutation(cols)
             plane = Plane(order, np.eye(len(cols))[0], 0.0, 1.0)
             if odds.any():
-                size = min(len(cols), np.count_nonzero(odds))
+                size = min(len(cols), int(np.count_nonzero(odds)))
                 rows = rng.choice(len(odds), size, replace=False, p=odds / odds.sum())
                 plane = replace(self, lam=0.0).refitted(plane, rows)
             planes.append(plane)

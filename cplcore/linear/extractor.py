@@ -4,7 +4,6 @@ import copy
 from collections.abc import Hashable
 from typing import Any, Self
 
-import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 

@@ -1,4 +1,4 @@
-"""From the search's planes on a sample to groups of the whole table, each with its CPL equations."""
+"""From the search's planes on a sample to groups of the whole table, with their CPL equations."""
 
 import math
 from collections.abc import Sequence

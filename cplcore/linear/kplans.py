@@ -128,9 +128,17 @@ class KPlans(PlaneEstimator):
         self, lam: float, rng: np.random.Generator, progress: Progress
     ) -> tuple[tuple[Group, ...], View]:
         table = PrintedTable.of(self._fitter)
-        limits = {name: getattr(self, name) for name in ("n_init", "max_iter", "tol", "trim")}
         result = printed_kplans(
-            table.X, self.n_clusters, lam=lam, rng=rng, progress=progress, **limits, **table.weights
+            table.X,
+            self.n_clusters,
+            lam=lam,
+            n_init=self.n_init,
+            max_iter=self.max_iter,
+            tol=self.tol,
+            trim=self.trim,
+            rng=rng,
+            progress=progress,
+            **table.weights,
         )
         self.trace_, self.criterion_ = table.trace(result), result.value
         self.n_iter_ = sum(step.title.endswith("refit") for step in result.trace)
@@ -167,7 +175,7 @@ class KPlans(PlaneEstimator):
     def _presented(
         self, planes: list[Plane], sample: Sample, lam: float | None, rng: np.random.Generator
     ) -> tuple[tuple[Group, ...], View]:
-        """Choose each plane's terms and left side, refit it without λ, and label the rows by that."""
+        """Choose each plane's terms and left side, refit it without λ, and label the rows."""
         fitter, columns = self._fitter, self._fitter.columns
         on_sample = Alternation(sample.z, fitter.prices[sample.origin], sample, lam or 0, self.trim)
         own = on_sample.assigned(planes)[0]
@@ -280,7 +288,7 @@ def _with_terms(plane: Plane, sample: Sample, prices: Floats, lam: float | None)
     inliers = members & (distance <= _INLIER_SCALES * scale)
     if lam is None and inliers.sum() > 2 * len(cols):
         # The rows have been shared out by now, so no term may come in that some of them lack.
-        lacking = np.isnan(sample.z[:, members]).any(axis=1)
+        lacking = np.isnan(sample.z[:, members]).sum(axis=1) > 0
         cols, w, theta = terms.select(
             sample, cols, inliers * prices / prices[inliers].mean(), scale, lacking, lacking
         )

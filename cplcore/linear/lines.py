@@ -1,4 +1,4 @@
-"""Step 5: a group's equation, as the CPL minimiser on its rows, in the plainest numbers that fit."""
+"""Step 5: a group's equation: the CPL minimiser on its rows, in the plainest numbers that fit."""
 
 import math
 from collections.abc import Sequence

@@ -33,7 +33,7 @@ def with_transforms(columns: Columns, counted: Mask) -> Columns:
     values = columns.values[:, rows[:: len(rows) // _ROWS + 1]]
     ranks = np.argsort(np.argsort(np.nan_to_num(values, nan=np.inf), axis=1, stable=True), axis=1)
     ranks = np.where(np.isnan(values), 0, ranks - (~np.isnan(values)).sum(axis=1)[:, None] / 2)
-    ranks /= np.linalg.norm(ranks, axis=1, keepdims=True) + 1e-300
+    ranks = ranks / np.linalg.norm(ranks, axis=1, keepdims=True).clip(1e-300)
     sources, notes = list(columns.sources), list(columns.notes)
     for a, b in np.argwhere(np.triu(np.abs(ranks @ ranks.T) > 0.99, 1)):
         pair = values[[a, b]][:, ~np.isnan(values[[a, b]]).any(axis=0)]

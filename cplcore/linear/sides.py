@@ -54,6 +54,6 @@ def _left(planes: Sequence[Plane], sample: Sample, fitter: Fitter) -> int | None
         if largest.raw_scale <= sample.floor[largest.left]:
             rows = sample.origin[largest.hits(sample.z)][:500]
             digits = fitter.line(plane.cols, rows).digits
-        return digits, np.count_nonzero(plane.w > 0), -col
+        return digits, int(np.sum(plane.w > 0)), -col
 
     return tied[0] if len(tied) == 1 else min(tied, key=awkwardness)

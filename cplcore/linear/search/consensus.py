@@ -6,6 +6,9 @@ another, each time to the point where the box stands out most from the rows besi
 merely held the most rows would settle between two rules, and take some of each.
 """
 
+# Inside numba, np.random is the compiled generator of the calling thread, not NumPy's global one.
+# ruff: noqa: NPY002
+
 import math
 from collections.abc import Sequence
 from dataclasses import replace
@@ -86,7 +89,7 @@ def sharpened(starts: Sequence[Plane], sample: Sample, unclaimed: Floats) -> Pla
 
     def score(plane: Plane) -> float:
         no_constant = abs(plane.w @ sample.zero[plane.cols] - plane.theta) < 1e-6 * half
-        return _contrast(plane.residuals(sample.z), unclaimed, half) + _CONSTANT * no_constant
+        return _contrast(plane.residuals(sample.z), unclaimed, half) + _CONSTANT * bool(no_constant)
 
     plane = max(starts, key=score)
     moved = [plane]

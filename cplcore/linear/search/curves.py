@@ -11,7 +11,7 @@ from cplcore.arrays import Floats, Ints, Mask
 from cplcore.linear.search.plane import Plane
 from cplcore.linear.search.sample import GAUSSIAN_MEAN_ABS, Sample
 
-# A plane is bent if squares and products of its terms leave this share of its residuals or less,
+# A plane is bent if powers and products of its terms leave this share of its residuals or less,
 # and straight if they leave this much or more.
 BENT, STRAIGHT = 0.7, 0.9
 # The surface takes in a piece whose rows it fits at most this much worse than the piece does.
@@ -19,6 +19,8 @@ _NEARLY = 1.5
 # This many pieces are one curve even if together they fit this much better than the surface.
 # Fewer pieces have to fit clearly worse: they may be regimes that meet at kinks.
 _MANY, _MANY_SLACK, _FEW_SLACK = 4, 1.2, 0.95
+# A broken line has far fewer numbers than a spline, so it may fit this much worse.
+_KINK_SLACK, _KINK_ROWS = 1.15, 600
 _ROWS = 2000
 _ROWS_PER_FEATURE = 8
 _MOST_KNOTS = 10
@@ -61,7 +63,7 @@ class Curve:
 
 
 def bend(plane: Plane, sample: Sample, members: Mask) -> float:
-    """The share of a plane's residuals that is left after a quadratic fit; 1 if it is straight."""
+    """The share of a plane's residuals that is left after a cubic fit; 1 if it is straight."""
     rows = np.flatnonzero(members)[:_ROWS]
     if len(rows) <= len(plane.cols):
         return 1.0
@@ -73,7 +75,7 @@ def bend(plane: Plane, sample: Sample, members: Mask) -> float:
         if len(terms) <= 4
         else zip(terms, terms, strict=True)
     )
-    features = np.column_stack([np.ones(len(r)), *terms, *(a * b for a, b in pairs)])
+    features = np.column_stack([np.ones(len(r)), *terms, *terms**3, *(a * b for a, b in pairs)])
     floor = sample.floor[plane.left] * GAUSSIAN_MEAN_ABS
     if len(r) < _ROWS_PER_FEATURE * features.shape[1] / 2 or np.abs(r).mean() < floor:
         return 1.0
@@ -82,6 +84,59 @@ def bend(plane: Plane, sample: Sample, members: Mask) -> float:
 
 
 def surface(cols: Ints, sample: Sample, usable: Mask) -> Curve:
+    """The smooth surface through the `usable` rows. A wave is a function of only one of its two
+    columns, and its steep stretches are found solved for the other."""
+    curves = [_surface(cols, sample, usable)]
+    if len(cols) == 2 and sample.target < 0:
+        curves.append(_surface(cols[::-1].copy(), sample, usable))
+    fits = [np.nanmedian(curve.distance[usable]) for curve in curves]
+    return curves[-1] if fits[-1] < fits[0] / 2 else curves[0]
+
+
+def broken_line(curve: Curve, sample: Sample) -> list[Plane]:
+    """A few planes that meet at kinks in one term, if they fit better than a smooth curve does."""
+    rows = np.flatnonzero(curve.rows)[:_KINK_ROWS]
+    z = sample.z[np.ix_(curve.cols, rows)]
+    straight = np.column_stack([z[1:].T, np.ones(len(rows))])
+
+    def fit(*more: Floats) -> tuple[float, Floats]:
+        features = np.column_stack([straight, *more])
+        found = _least_absolute(features, z[0], rounds=2)
+        return float(np.abs(z[0] - features @ found).mean()), found
+
+    def hinged(term: Floats, knees: Sequence[float]) -> tuple[float, Floats]:
+        return fit(*(np.maximum(term - knee, 0) for knee in knees))
+
+    for j, term in enumerate(z[1:3], start=1):
+        places = np.unique(np.quantile(term, np.linspace(0.06, 0.94, 30))).tolist()
+        knees: list[float] = []
+        for count in range(1, _MANY):
+            for moved in range(count + 1):
+                # A new kink goes where it helps most. Then each old one may move.
+                kept = knees[1:] if moved else knees
+                knees = [*kept, min(places, key=lambda knee: hinged(term, [*kept, knee])[0])]
+            error, found = hinged(term, knees := sorted(knees))
+            smooth = fit(*(term**power for power in range(2, 2 * count + 2)))[0]
+            if error < min(_FEW_SLACK * smooth, _KINK_SLACK * curve.distance[rows].mean()):
+                turns = np.append(0, found[len(z) :])
+                sizes = np.bincount(np.searchsorted(knees, term), minlength=count + 1)
+                w, theta = np.append(1, -found[: len(z) - 1]), found[len(z) - 1]
+                scale = error / GAUSSIAN_MEAN_ABS
+                return [
+                    Plane(
+                        curve.cols, w - turn * (np.arange(len(z)) == j), theta - shift, scale, size
+                    )
+                    for turn, shift, size in zip(
+                        np.cumsum(turns),
+                        np.cumsum(turns * [0, *knees]),
+                        sizes * curve.rows.sum() / len(rows),
+                        strict=True,
+                    )
+                ]
+    return []
+
+
+def _surface(cols: Ints, sample: Sample, usable: Mask) -> Curve:
     """Splines in each term and products of pairs, fitted robustly to the `usable` rows."""
     known = ~np.isnan(sample.z[cols]).any(axis=0)
     z, fitted = sample.z[np.ix_(cols, known)], np.flatnonzero(usable[known])[:_ROWS]
@@ -134,4 +189,4 @@ def _least_absolute(features: Floats, values: Floats, rounds: int = 6) -> Floats
         fit = np.linalg.solve(gram, (weights * values) @ features)
         distance = np.abs(values - features @ fit)
         weights = 1 / np.maximum(distance, np.median(distance) + 1e-12)
-    return fit
+    return fit.astype(np.float64)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cplcore.arrays import Floats, Ints, Mask
+from cplcore.arrays import Floats, Mask
 from cplcore.linear.search import noise, terms
 from cplcore.linear.search.consensus import sharpened
 from cplcore.linear.search.evidence import mixture_gain
@@ -110,7 +110,7 @@ def explained(planes: Sequence[Plane], sample: Sample) -> Mask:
 
 
 def _obeyed(plane: Plane, z: Floats, known: Sequence[Plane]) -> list[tuple[Plane, float]]:
-    """The known planes, about as thin or thinner, that hold on most rows of `z`, with that share."""
+    """The known planes, about as thin or thinner, that hold on most rows of `z`, and the share."""
     thin = [other for other in known if other.thickness < 2 * plane.thickness and z.size]
     shares = [
         float(np.mean(np.abs(other.residuals(z)) <= max(other.tolerance, plane.core)))

@@ -9,7 +9,7 @@ import numpy as np
 
 from cplcore.arrays import Floats, Ints, Mask
 from cplcore.linear.search import fitting
-from cplcore.linear.search.curves import BENT, STRAIGHT, Curve, bend, joined, surface
+from cplcore.linear.search.curves import BENT, STRAIGHT, Curve, bend, broken_line, joined, surface
 from cplcore.linear.search.judge import Judge
 from cplcore.linear.search.moves import halves, level, parallels, realigned, shortened
 from cplcore.linear.search.overlap import (
@@ -156,7 +156,7 @@ class Growth:
             return True
         admitted = self._judge.admits(plane, self._open_to(plane), self.planes)
         # A plane that stands out but does not pay may be a stretch of a curve, and show the way.
-        curved = plane.gain > -np.inf and self._is_on_curve(plane, BENT if admitted else STRAIGHT)
+        curved = plane.gain > -np.inf and self._is_on_curve(plane, admitted)
         if curved or not (admitted and self._make_room(plane)):
             self._tried.append(self._footprint(plane))
             return False
@@ -170,13 +170,20 @@ class Growth:
         if self._halved or plane.thickness < _THICK or plane.size < 0.5 * self._free.sum():
             return False
         self._halved = True
-        pair = halves(plane, self._sample, self._free)
-        for half, other in zip(pair, pair[::-1], strict=True):
-            free = unclaimed([*self.planes, other], self._sample.z)
-            if not self._judge.admits(self._judge.weighed(half, free, []), free, []):
+        return self._offer_together(halves(plane, self._sample, self._free))
+
+    def _offer_together(self, planes: Sequence[Plane], replaced: Sequence[Plane] = ()) -> bool:
+        """Take in several planes at once, if each earns its place beside the others."""
+        kept, weighed = [plane for plane in self.planes if plane not in replaced], []
+        for plane in planes:
+            others = [*kept, *(other for other in planes if other is not plane)]
+            free = unclaimed(others, self._sample.z)
+            weighed.append(self._judge.weighed(plane, free, others))
+            if not self._judge.admits(weighed[-1], free, others):
                 return False
-        self._keep([*self.planes, *pair])
-        return bool(pair)
+        if weighed:
+            self._keep([*kept, *weighed])
+        return bool(weighed)
 
     def _widen_to(self, plane: Plane) -> bool:
         """A plane that differs from a group's by rounding alone is that group's noise."""
@@ -215,18 +222,22 @@ class Growth:
             self._levelled.add(plane.left)
             self._offer(self._fitted(level(plane, sample, self._pool())))
 
-    def _is_on_curve(self, plane: Plane, bent: float) -> bool:
+    def _is_on_curve(self, plane: Plane, admitted: bool) -> bool:
         """Whether it is a piece of a curve: of a known one, or of one that its bend gives away."""
         sample, hits = self._sample, plane.hits(self._sample.z)
         if any(curve.takes_in(plane, sample, hits) for curve in self._curves):
             return True
         members = hits & (self._free > 0.5)
-        if bend(plane, sample, members) > bent:
+        if (left_over := bend(plane, sample, members)) > STRAIGHT:
             return False
         unrelated = [other for other in self.planes if not set(plane.cols) <= set(other.cols)]
         curve = surface(plane.cols, sample, members | (unclaimed(unrelated, sample.z) > 0.5))
+        related = [other for other in self.planes if other not in unrelated]
+        if self._offer_together(broken_line(curve, sample), related):
+            return True
         # A slab around all of it may yet give way to straight regimes, so that decides nothing.
-        if plane.gain > 0 and members.sum() > _MOST_OF_CURVE * curve.rows.sum():
+        slab = members.sum() > _MOST_OF_CURVE * curve.rows.sum()
+        if admitted and (slab or left_over > BENT):
             return False
         on_it = curve.rows[members].mean() > 0.5 and curve.loss(plane, sample, members) < 1
         if on_it and curve.distance[curve.rows].mean() < self._judge.loosest:

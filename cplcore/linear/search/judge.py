@@ -76,7 +76,7 @@ class Judge:
         return None if plane is None else self.weighed(plane, free, view)
 
     def weighed(self, plane: Plane, free: Floats, view: Sequence[Plane]) -> Plane:
-        """The plane with its gain, which is -inf for one that is too small or does not stand out."""
+        """The plane with its gain: -inf for one that is too small or does not stand out."""
         evidence = weigh(plane, self.sample, free, self.chance.table)
         if not evidence.stands_out and not self.known and _is_regime(plane, free, view):
             evidence = weigh(plane, self.sample, free, None)

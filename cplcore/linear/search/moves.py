@@ -19,9 +19,12 @@ _MOST_PARALLELS = 24
 # A plane is turned about a term with one value on this share of its rows, or another such column.
 _TIED_TERM, _TIED_OTHER = 0.3, 0.8
 _ROWS_CHECKED = 200
-_MOST, _HARDLY_FEWER = 0.6, 0.995
-# The thinner half must have at most this share of the whole's noise. They must save this many nats per row and
-# in all. A band that is merely flat-topped or lopsided saves about 0.1 per row by being cut in two.
+_MOST = 0.6
+# Rules are made parallel if they keep this share of their rows: the rest were caught by luck.
+_HARDLY_FEWER = 0.995
+# The thinner half must have at most this share of the whole's noise. They must save this many
+# nats per row and in all. A band that is merely flat-topped or lopsided saves about 0.1 per row
+# by being cut in two.
 _HALVES_SCALE, _HALVES_PER_ROW, _HALVES_COST = 0.8, 0.12, 8.0
 _HALVES_ROUNDS = 40
 
@@ -92,7 +95,8 @@ def realigned(view: Sequence[Plane], sample: Sample) -> list[Plane]:
 
     Alone, a rule may take its slope for a rare term from the rows of its parallels.
     """
-    rest, result = sorted(view, key=lambda plane: -plane.size), []
+    rest = sorted(view, key=lambda plane: -plane.size)
+    result: list[Plane] = []
     while rest:
         leader, *rest = rest
         kin, family = [leader], [leader]

@@ -27,7 +27,7 @@ def supersedes(plane: Plane, other: Plane, sample: Sample) -> bool:
     if plane.scale >= 2 * other.scale:
         return False
     theirs = other.hits(sample.z)
-    return np.count_nonzero(plane.hits(sample.z) & theirs) > 0.85 * np.count_nonzero(theirs)
+    return bool(np.sum(plane.hits(sample.z) & theirs) > _NESTED * np.sum(theirs))
 
 
 def refines(thin: Plane, thick: Plane, sample: Sample) -> bool:
@@ -45,12 +45,12 @@ def within_rounding(plane: Plane, rule: Plane, sample: Sample) -> bool:
     # A column whose steps are far coarser than the explained one's was not rounded, but counted.
     error = max(steps[steps < 10 * steps[0]].sum() / 2, 1.05 * steps[0])
     distance = np.abs(rule.residuals(sample.z)[plane.hits(sample.z)])
-    return np.count_nonzero(distance <= error) > _NESTED * len(distance)
+    return bool(np.sum(distance <= error) > _NESTED * len(distance))
 
 
 def _angle(one: Plane, other: Plane, sample: Sample) -> float:
     a, b = one.weights(sample.width), other.weights(sample.width)
-    return math.acos(min(abs(a @ b) / math.sqrt((a @ a) * (b @ b)), 1.0))
+    return math.acos(min(abs(float(a @ b)) / math.sqrt((a @ a) * (b @ b)), 1.0))
 
 
 def share_rows(one: Plane, other: Plane, sample: Sample) -> bool:
@@ -63,19 +63,19 @@ def share_rows(one: Plane, other: Plane, sample: Sample) -> bool:
         return True
 
     in_both = (distances[0] <= 1) & (distances[1] <= 1)
-    both = np.count_nonzero(in_both)
+    both = int(np.count_nonzero(in_both))
     difference = thin.weights(sample.width) - thick.weights(sample.width)
     differing = np.flatnonzero(np.abs(difference) > thin.core)
-    if both and len(differing) and thin.left == thick.left:
-        # Two rules for one column agree wherever the terms in which they differ have some special
-        # value, as two prices for tolls do on free roads. That is one crossing, however crowded.
-        if len(differing) == 1 or (alike and np.linalg.norm(difference) < _ALMOST_PARALLEL):
-            return False
+    # Two rules for one column agree wherever the terms in which they differ have some special
+    # value, as two prices for tolls do on free roads. That is one crossing, however crowded.
+    rivals = len(differing) == 1 or (alike and np.linalg.norm(difference) < _ALMOST_PARALLEL)
+    if thin.left == thick.left and len(differing) and rivals:
+        return False
     if len(differing):
         both = len(np.unique(sample.keys[np.ix_(differing, in_both)].sum(axis=0)))
-    for plane, mine, theirs in ((thin, *distances), (thick, *distances[::-1])):
+    for plane, mine, theirs in zip((thin, thick), distances, distances[::-1], strict=True):
         on_theirs = mine[theirs <= 1]
-        beside = np.count_nonzero((on_theirs > 1) & (on_theirs <= noise.FLANK)) / (noise.FLANK - 1)
+        beside = int(np.sum((on_theirs > 1) & (on_theirs <= noise.FLANK))) / (noise.FLANK - 1)
         beside = max(
             beside,
             len(on_theirs) * math.erf(plane.core * plane.chance_density * math.sqrt(math.pi)),

@@ -5,6 +5,9 @@ marks a breakpoint on that edge. Basis exchange would go to their median; a plan
 rows shows as their mode. So one row fewer has to be drawn from the group by luck.
 """
 
+# Inside numba, np.random is the compiled generator of the calling thread, not NumPy's global one.
+# ruff: noqa: NPY002
+
 import math
 
 import numpy as np

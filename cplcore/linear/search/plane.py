@@ -47,7 +47,7 @@ class Plane:
 
     @cached_property
     def thickness(self) -> float:
-        """Its scale measured square to the plane, which is the same whichever column it explains."""
+        """Its scale measured square to the plane, the same whichever column it explains."""
         return self.scale / math.sqrt(self.w @ self.w)
 
     @cached_property

@@ -73,10 +73,13 @@ class _Rough:
 class _Proposer:
     """Proposes planes for a pool of rows, best first."""
 
-    def __init__(self, sample: Sample, pool: Ints, chance: Floats, rng: np.random.Generator):
+    def __init__(
+        self, sample: Sample, pool: Ints, chance: Floats, rng: np.random.Generator
+    ) -> None:
         self.sample, self.pool, self.rng = sample, pool, rng
         few = pool[:_SCANNED_ROWS]
-        self._scanned = [np.take(a, few, 1) for a in (sample.z, chance, sample.atom, sample.keys)]
+        z, luck, atom = (np.take(a, few, axis=1) for a in (sample.z, chance, sample.atom))
+        self._scanned = (z, luck, atom, np.take(sample.keys, few, axis=1))
 
     def ranked(self, roughs: Sequence[_Rough]) -> Iterator[Plane]:
         """The planes that look promising, each at the scale where it stands out most."""
@@ -159,7 +162,7 @@ class _Proposer:
                 z, keys, obeyed, subsets[part], barred[part], bins[part], seed + start
             )
 
-        parts = []
+        parts: list[tuple[Floats, Floats]] = []
         starts = range(0, len(subsets), _BATCH)
         with ThreadPoolExecutor(_THREADS) as threads:
             for wave in range(0, len(starts), 4 * _THREADS):

@@ -8,7 +8,7 @@ from numba import njit
 from cplcore.arrays import Floats, Ints, Mask
 from cplcore.linear.search.sample import Sample
 
-# However many rows vouch for it, a term must also lower the noise by this share to be worth reading.
+# However many rows vouch for it, a term must lower the noise by this share to be worth reading.
 _WORTH_READING = 0.1
 # Nats that a term must save beyond its cost, so that luck seldom adds one.
 _MARGIN = 2.0

@@ -122,7 +122,7 @@ def _regrouped(views: list[list[Plane]], sample: Sample, *, anywhere: bool) -> l
     """
     result: list[list[Plane]] = []
     for view in views:
-        stay = []
+        stay: list[Plane] = []
         for plane in view:
             homes = (
                 old
