@@ -1,6 +1,7 @@
 """The layout that all figures share. Text and grid colours are left to the page they are on."""
 
 import html
+import re
 from typing import Any
 
 import plotly.graph_objects as go
@@ -43,15 +44,18 @@ def figure(x: object = None, y: object = None, *, height: int = 420, **layout: A
 def scene(x: object, y: object, z: object) -> dict[str, Any]:
     """The `scene` of a 3-D figure, with axes titled as in `figure`."""
     grid = {"showbackground": False, "gridcolor": NO_GROUP, "zeroline": False, "nticks": 5}
-    # WebGL draws these titles. It knows named entities but not numbered ones, and reads no $…$.
-    titles = [html.escape(str(title), quote=False) for title in (x, y, z)]
     axes = {
-        f"{axis}axis": {"title": {"text": title}, "showspikes": False, **grid}
-        for axis, title in zip("xyz", titles, strict=True)
+        f"{axis}axis": {"title": {"text": _plain_3d(title)}, "showspikes": False, **grid}
+        for axis, title in zip("xyz", (x, y, z), strict=True)
     }
     # Far enough, and aimed low enough, for the axes' titles to fit in a narrow chart.
     camera = {"eye": {"x": 1.3, "y": -1.65, "z": 0.55}, "center": {"x": 0, "y": 0, "z": -0.14}}
     return {**axes, "aspectmode": "cube", "bgcolor": _CLEAR, "camera": camera}
+
+
+def _plain_3d(text: object) -> str:
+    """WebGL titles read tags and %{…} but no entities, so an invisible space breaks those up."""
+    return re.sub(r"<|%(?=\{)", "\\g<0>\N{ZERO WIDTH SPACE}", str(text))
 
 
 def _axis(title: object) -> dict[str, Any]:

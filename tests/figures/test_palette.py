@@ -29,7 +29,7 @@ def test_users_text_holds_nothing_that_plotly_reads():
     assert plain("<b>%{x}</b> & $a$") == "&lt;b&gt;&#37;{x}&lt;/b&gt; &amp; &#36;a&#36;"
 
 
-def test_titles_in_3d_keep_their_percent_and_dollar_signs():
-    axes = scene("fat %", "price $", "<b>z</b>")
+def test_titles_in_3d_hold_neither_entities_nor_tags():
+    axes = scene("fat %", "R&D $", "<b>%{z}</b>")
     titles = [axes[f"{axis}axis"]["title"]["text"] for axis in "xyz"]
-    assert titles == ["fat %", "price $", "&lt;b&gt;z&lt;/b&gt;"]
+    assert titles == ["fat %", "R&D $", "<\u200bb>%\u200b{z}<\u200b/b>"]
