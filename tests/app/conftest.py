@@ -15,6 +15,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 from streamlit.testing.v1 import AppTest
 
+from cplcore.linear import warm_up
 from cplcore.tables import EXAMPLES, Recipe, read
 from pages.components.shell import script
 from pages.components.state import Data
@@ -102,6 +103,7 @@ def browser():
 @pytest.fixture(scope="session")
 def server(browser, tmp_path_factory):
     """The address of `cpl app`, started outside the checkout."""
+    warm_up()  # fills numba's cache: compiling is much slower under a page that polls its progress
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     command = [sys.executable, "-m", "cplcore.cli", "app", "--port", str(port), "--no-browser"]
