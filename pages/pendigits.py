@@ -13,8 +13,9 @@ table, meant = digits_tabs.pendigits()
 strokes, digits = digits_tabs.arrays()
 controls = kernel_settings.Controls("digits-{}".format)
 
-st.title("Pendigits", anchor=False)
-st.caption(
+top = st.container(gap=None)
+top.title("Pendigits", anchor=False)
+top.caption(
     f"{len(table):,} handwritten digits, each as eight points along the pen's path. Can they be "
     "sorted without being told which is which? Data: Alpaydin and Alimoglu, UCI, CC BY 4.0."
 )

@@ -57,7 +57,7 @@ def _facts(dependency: Dependency, constant: str | None, total: int) -> str:
     cells = [f'<b class="cpl-group">{dot}{group_name(dependency.group)}</b>']
     if constant:
         cells.append(f"<code>{escape(constant)} = {number(dependency.threshold)}</code>")
-    cells.append(f'<span title="{wording.share(count, total)} of the table">')
+    cells.append(f'<span class="cpl-count" title="{wording.share(count, total)} of the table">')
     cells.append(f"{wording.counted(count, 'row')}</span><span>{dependency.precision}</span>")
     if evidence := wording.evidence(dependency):
         odds = f"{evidence.capitalize()}: odds of 10^{dependency.strength:,.0f} to 1 against chance"

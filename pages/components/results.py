@@ -130,7 +130,7 @@ def show_notes(result: Result) -> None:
 
 def link_to_transforms() -> None:
     """Where to follow the advice of a note on a curve."""
-    label = "Add logarithms, products or ratios of the columns"
+    label = "Add logarithms, squares, products or ratios of the columns"
     st.page_link(script("prepare"), label=label, icon=":material/table_edit:")
 
 

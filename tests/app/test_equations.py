@@ -121,7 +121,7 @@ def test_a_curve_is_called_one_and_leads_to_the_prepare_page(visitor):
     x = rng.uniform(1, 10, 400)
     visitor.load_table(pd.DataFrame({"x": x, "y": x**2 + rng.normal(0, 0.5, 400)}))
     assert "square" in visitor.open("equations").text
-    assert ("only approximates" in visitor.text) == bool(equations(visitor))
+    assert "only approximates" in visitor.text
     assert visitor.at.page_link[0].label.startswith("Add logarithms")
 
 
