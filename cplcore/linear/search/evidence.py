@@ -30,8 +30,8 @@ _PRIOR = 4.0
 _PRIOR_PART = 6.0
 # It must save this many nats per row. With enough rows, the faintest pattern beats chance.
 _PER_ROW = 0.2
-# Shuffling a group's rows within their clumps must make its residuals this many times larger.
-_WITHIN_CLUMPS = 2.0
+# The least local sharpness of a dependency: locally, it halves the variance left to explain.
+LOCALLY_SHARP = 2.0
 _CLUMP_ROWS = 400
 
 
@@ -161,13 +161,16 @@ def _repeats(keys: NDArray[np.uint64]) -> Floats:
     return result
 
 
-def holds_within_clumps(plane: Plane, sample: Sample, members: Mask, chance: Chance) -> bool:
-    """Any d clumps lie on some plane in d columns; a real one is thin within each clump too."""
+def local_sharpness(plane: Plane, sample: Sample, members: Mask, chance: Chance) -> float:
+    """How many times larger its residuals get when its rows are shuffled within their clumps.
+
+    Any d clumps lie on some plane in d columns. A real one is thin within each clump too.
+    """
     rows = np.flatnonzero(members)
     first = np.unique(_row_keys(plane, sample)[rows], return_index=True)[1]
     rows = rows[np.sort(first)[:_CLUMP_ROWS]]
     if not len(rows):
-        return False
+        return 0.0
     points = sample.z[np.ix_(plane.cols, rows)].T * plane.w
     clumps = min(len(plane.cols), len(points) // 8)
     centres = points[:1]
@@ -181,4 +184,4 @@ def holds_within_clumps(plane: Plane, sample: Sample, members: Mask, chance: Cha
         centres = member @ points / np.maximum(member.sum(axis=1), 1)[:, None]
     mixed = np.abs(plane.residuals(chance.shuffled(rows, clump)))
     real = np.median(np.abs(points.sum(axis=1) - plane.theta))
-    return bool(np.median(mixed) > _WITHIN_CLUMPS * max(real, sample.floor[plane.left] / 2))
+    return float(np.median(mixed) / max(real, sample.floor[plane.left] / 2))

@@ -15,6 +15,10 @@ from cplcore.linear.search.sample import Sample
 from cplcore.linear.search.scan import merits
 
 _ROUNDS = 25
+# Nats per row by which an exact rule must stick out of a smooth fit. A peaked band gives less.
+_STICKS_OUT = 0.05
+# This much clutter per scale, as a share of a plane's rows, is a tenth of its peak.
+_SLICE = 0.04
 # An exact rule is in a crowd when there is this much clutter per scale, as a share of its rows.
 _CROWDED = 0.005
 # Whether a group obeys a known plane is checked on this many of its rows, of which this share must.
@@ -172,6 +176,8 @@ def polish_either_way(
 ) -> Plane | None:
     """`polish`, also as an exact rule if the noise is near the rounding, and the better result."""
     plane = polish(rough, sample, unclaimed, known)
+    if plane and plane.tail == 0 and not plane.borrowed:
+        plane = _unsliced(plane, sample, unclaimed, known)
     start = next((p for p in (rough, plane) if p is not None and near_rounding(p, sample)), None)
     if start is None:
         return plane
@@ -187,9 +193,30 @@ def polish_either_way(
     smooth = plane.size * noise.density(r[near], plane.scale, plane.tail) + plane.clutter
     sharp = noise.density(exact.residuals(sample.z)[near], exact.scale, exact.tail)
     ratio = sharp * unclaimed[near].sum() / smooth
-    if mixture_gain(ratio, unclaimed[near], np.ones(len(ratio)), 0.0) > _TAIL_COST:
+    if (
+        mixture_gain(ratio, unclaimed[near], np.ones(len(ratio)), 0.0)
+        > _TAIL_COST + _STICKS_OUT * exact.size
+    ):
         return exact
     return _best_noise([exact, plane], sample, unclaimed)
+
+
+def _unsliced(
+    plane: Plane, sample: Sample, unclaimed: Floats, known: Sequence[Plane]
+) -> Plane | None:
+    """A thin plane may be the top of a wider group, having taken the rest of that for clutter."""
+    by_chance = unclaimed.sum() * plane.chance_density
+    if plane.clutter * plane.scale < _SLICE * plane.size or plane.clutter < 2 * by_chance:
+        return plane
+    wide = replace(plane, scale=3 * plane.scale, size=3 * plane.size, clutter=by_chance)
+    wide = refit(wide, sample, unclaimed)
+    if (
+        wide.size
+        and wide.scale > plane.scale
+        and _best_noise([plane, wide], sample, unclaimed) is wide
+    ):
+        return polish(wide, sample, unclaimed, known)
+    return plane
 
 
 def _sharpened(

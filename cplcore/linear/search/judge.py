@@ -9,7 +9,7 @@ import numpy as np
 from cplcore.arrays import Floats, Mask
 from cplcore.linear.search import fitting
 from cplcore.linear.search.chance import Chance
-from cplcore.linear.search.evidence import holds_within_clumps, weigh
+from cplcore.linear.search.evidence import LOCALLY_SHARP, local_sharpness, weigh
 from cplcore.linear.search.moves import turns
 from cplcore.linear.search.overlap import same_slopes, within_rounding
 from cplcore.linear.search.plane import Plane
@@ -17,8 +17,10 @@ from cplcore.linear.search.sample import GAUSSIAN_MEAN_ABS, ROUNDING_NOISE, Samp
 
 # A level regime must hold this share of the rows that the view's other groups leave.
 _REST = 0.6
-# Each further view is a further search, so a noisy plane in one must save this many nats more.
-_LATER_VIEW = 6.0
+# Where one relation holds, what it leaves is seldom pure noise, and invites loose planes. So a
+# noisy plane in a later view must save this many nats more, in all and per row. Unless it holds
+# on nearly the whole table, it must be this sharp locally as well.
+_LATER, _LATER_PER_ROW, _LATER_SHARP, _WHOLE = 6.0, 0.3, 6.0, 0.85
 # Proposals are screened on this many rows, if that leaves them about this many for each term.
 _FEW, _ROWS_PER_TERM = 1500, 15
 
@@ -81,8 +83,9 @@ class Judge:
         if not evidence.stands_out and not self.known and _is_regime(plane, free, view):
             evidence = weigh(plane, self.sample, free, None)
         enough = evidence.distinct >= max(self.fewest, 2 * len(plane.cols) + 1)
-        noisy = plane.raw_scale > 2 * self.sample.floor[plane.left]
-        gain = evidence.gain - _LATER_VIEW * (noisy and bool(self.known))
+        gain = evidence.gain - self._is_afterthought(plane) * (
+            _LATER + _LATER_PER_ROW * evidence.distinct
+        )
         return replace(plane, gain=gain if evidence.stands_out and enough else -np.inf)
 
     def admits(self, plane: Plane, free: Floats, view: Sequence[Plane]) -> bool:
@@ -96,9 +99,13 @@ class Judge:
         members = fitting.membership(plane, self.sample, free) > 0.5
         if any(_rounds_coarsely(plane, members, other, self.sample) for other in view):
             return False
-        return _is_regime(plane, free, view) or holds_within_clumps(
-            plane, self.sample, members, self.chance
-        )
+        sharpness = local_sharpness(plane, self.sample, members, self.chance)
+        if self._is_afterthought(plane):
+            return sharpness > (LOCALLY_SHARP if members.mean() > _WHOLE else _LATER_SHARP)
+        return sharpness > LOCALLY_SHARP or _is_regime(plane, free, view)
+
+    def _is_afterthought(self, plane: Plane) -> bool:
+        return bool(self.known and plane.raw_scale > 2 * self.sample.floor[plane.left])
 
 
 def _rounds_coarsely(plane: Plane, members: Mask, rule: Plane, sample: Sample) -> bool:
@@ -120,5 +127,5 @@ def _is_regime(plane: Plane, free: Floats, view: Sequence[Plane]) -> bool:
     doing, and no argument against it.
     """
     return plane.size > _REST * free.sum() and any(
-        other.left == plane.left and set(plane.cols) <= set(other.cols) for other in view
+        set(plane.cols) <= set(other.cols) for other in view
     )

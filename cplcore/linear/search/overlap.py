@@ -43,9 +43,9 @@ def within_rounding(plane: Plane, rule: Plane, sample: Sample) -> bool:
         return False
     steps = np.abs(rule.w) * sample.floor[rule.cols] / ROUNDING_NOISE
     # A column whose steps are far coarser than the explained one's was not rounded, but counted.
-    error = max(steps[steps < 10 * steps[0]].sum() / 2, 1.05 * steps[0])
+    error = max(steps[steps < 10 * steps[0]].sum() / 2, steps[0])
     distance = np.abs(rule.residuals(sample.z)[plane.hits(sample.z)])
-    return bool(np.sum(distance <= error) > _NESTED * len(distance))
+    return bool(np.sum(distance <= 1.1 * error) > len(distance) / 2)
 
 
 def _angle(one: Plane, other: Plane, sample: Sample) -> float:

@@ -32,7 +32,7 @@ _BINS = np.array([32, 128, 512, 2048])
 _CLIMB_ROWS, _CLIMB_COLUMNS = 15, 48
 _SCANNED_ROWS = 1024
 # A proposal that scores fewer nats than this in the scan is not worth fitting.
-_WORTH_FITTING = 10.0
+_WORTH_FITTING = 7.0
 # Scales are eight times apart, down to this half-width. Each gives this many planes at most.
 _THINNEST, _PER_SCALE = 0.002, 60
 # Pencils are dealt to threads in batches of this many subsets, each with its own seed.

@@ -8,7 +8,7 @@ import numpy as np
 
 from cplcore.linear.search.chance import Chance
 from cplcore.linear.search.curves import BENT, Curve, bend, surface
-from cplcore.linear.search.evidence import holds_within_clumps, weigh
+from cplcore.linear.search.evidence import LOCALLY_SHARP, local_sharpness, weigh
 from cplcore.linear.search.fitting import membership
 from cplcore.linear.search.growth import Growth
 from cplcore.linear.search.judge import Judge
@@ -145,7 +145,7 @@ def _restated(
 
     def passes(chance: Chance) -> bool:
         stands_out = weigh(plane, sample, free, chance.table).stands_out
-        return stands_out and holds_within_clumps(plane, sample, members, chance)
+        return stands_out and local_sharpness(plane, sample, members, chance) > LOCALLY_SHARP
 
     return not passes(others) and passes(alone)
 
