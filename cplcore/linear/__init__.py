@@ -2,10 +2,15 @@
 
 
 def warm_up() -> None:
-    """Compile the kernels, or load them from disk, by fitting a small table."""
+    """Compile the kernels, or load them from disk, by fitting a table that needs them all."""
     import numpy as np
 
     from cplcore.linear.extractor import DependencyExtractor
 
-    x = np.random.default_rng(0).standard_normal((200, 2))
-    DependencyExtractor(random_state=0).fit(np.column_stack([x, x.sum(axis=1)]))
+    # Two rounded rules among clutter, on enough rows for the solver's reduction.
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0, 40, 3000)
+    y = x * rng.choice([1.0, 1.1, 1.0, 1.1, 1.0], 3000) + rng.normal(0, 3, 3000) * (x % 1 < 0.3)
+    DependencyExtractor(target=1, effort="quick", random_state=0).fit(
+        np.column_stack([x, y.round()])
+    )

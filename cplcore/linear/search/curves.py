@@ -79,7 +79,7 @@ def bend(plane: Plane, sample: Sample, members: Mask) -> float:
     floor = sample.floor[plane.left] * GAUSSIAN_MEAN_ABS
     if len(r) < _ROWS_PER_FEATURE * features.shape[1] / 2 or np.abs(r).mean() < floor:
         return 1.0
-    rest = np.abs(r - features @ _least_absolute(features, r, rounds=2)).sum()
+    rest = np.abs(r - features @ _least_absolute(features, r, rounds=1)).sum()
     return float(max(rest / (len(r) - features.shape[1] + len(z)), floor) / np.abs(r).mean())
 
 
@@ -101,14 +101,14 @@ def broken_line(curve: Curve, sample: Sample) -> list[Plane]:
 
     def fit(*more: Floats) -> tuple[float, Floats]:
         features = np.column_stack([straight, *more])
-        found = _least_absolute(features, z[0], rounds=2)
+        found = _least_absolute(features, z[0], rounds=0)
         return float(np.abs(z[0] - features @ found).mean()), found
 
     def hinged(term: Floats, knees: Sequence[float]) -> tuple[float, Floats]:
         return fit(*(np.maximum(term - knee, 0) for knee in knees))
 
     for j, term in enumerate(z[1:3], start=1):
-        places = np.unique(np.quantile(term, np.linspace(0.06, 0.94, 30))).tolist()
+        places = np.unique(np.quantile(term, np.linspace(0.06, 0.94, 23))).tolist()
         knees: list[float] = []
         for count in range(1, _MANY):
             for moved in range(count + 1):
@@ -180,13 +180,14 @@ def joined(
     return None
 
 
-def _least_absolute(features: Floats, values: Floats, rounds: int = 6) -> Floats:
-    """Near enough to the CPL fit for a comparison, by reweighted least squares."""
-    weights = np.ones(len(values))
-    for _ in range(rounds):
+def _least_absolute(features: Floats, values: Floats, rounds: int = 5) -> Floats:
+    """Near enough to the CPL fit for a comparison, by least squares reweighted `rounds` times."""
+    fit, weights = np.zeros(features.shape[1]), np.ones(len(values))
+    for done in range(rounds + 1):
+        if done:
+            distance = np.abs(values - features @ fit)
+            weights = 1 / np.maximum(distance, np.median(distance) + 1e-12)
         gram = (features.T * weights) @ features
         gram += np.diag(1e-10 * np.diag(gram) + 1e-300)
-        fit = np.linalg.solve(gram, (weights * values) @ features)
-        distance = np.abs(values - features @ fit)
-        weights = 1 / np.maximum(distance, np.median(distance) + 1e-12)
-    return fit.astype(np.float64)
+        fit[:] = np.linalg.solve(gram, (weights * values) @ features)
+    return fit

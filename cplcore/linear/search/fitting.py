@@ -51,7 +51,7 @@ def polish(plane: Plane, sample: Sample, unclaimed: Floats, known: Sequence[Plan
     """Refit and choose terms in turn until they agree. None if no equation is left."""
     for _ in range(5):
         plane = refit(plane, sample, unclaimed)
-        if plane.size <= len(plane.cols) or plane.scale > 2:
+        if plane.size <= len(plane.cols) or plane.scale > noise.HOPELESS:
             return None
         if plane.borrowed:
             return plane
@@ -160,12 +160,16 @@ def _without_props(plane: Plane, sample: Sample, unclaimed: Floats, odds: Floats
     members = odds > 1
     if not members.any():
         return plane
+    first = np.sort(sample.z[np.ix_(plane.cols, np.flatnonzero(members)[:101])], axis=1)
+    usual = first[:, first.shape[1] // 2]
+    tied = np.mean(first == usual[:, None], axis=1) > 0.5
+    if not tied[1:].any():
+        return plane
     z = sample.z[plane.cols][:, members]
-    usual = np.median(z[:, :101], axis=1)
     needed = np.abs(plane.w[:, None] * (z - usual[:, None])) > plane.core
     saved = needed @ np.log1p(odds[members])
     cost = terms.coefficient_cost(plane.scale, 1) + np.log(sample.width)
-    kept = (saved > 3 * cost) | (np.mean(z == usual[:, None], axis=1) < 0.5)
+    kept = (saved > 3 * cost) | ~tied
     kept[0] = True
     theta = plane.theta - plane.w[~kept] @ usual[~kept]
     return replace(plane, cols=plane.cols[kept], w=plane.w[kept], theta=float(theta))

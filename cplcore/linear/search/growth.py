@@ -28,7 +28,8 @@ _TIERS = (0.06, 0.25, 1.0)
 _MOST_ROUNDS = 20
 # A round gives up on a scale after this many proposals in a row have been fitted in vain.
 # Scales are eight times apart, and all planes thinner than `_THINNEST` count as one.
-_PATIENCE, _THINNEST = 5, 0.002
+# Thick proposals nearly all settle on the same few planes, so fewer are tried.
+_PATIENCE, _THICK_PATIENCE, _THINNEST = 5, 3, 0.002
 # A proposal is skipped when this share of its rows was in one that has been fitted in vain.
 _TRIED = 0.7
 # A bent plane that holds this share of its curve's rows is a slab around it, not a piece of it.
@@ -53,6 +54,7 @@ class Growth:
         self._free = np.ones(judge.sample.rows)
         self._tried: list[tuple[Mask, float]] = []
         self._halved = False
+        self._broken: set[frozenset[int]] = set()
         self._levelled: set[int] = set()
 
     def run(self, leads: Sequence[Plane], budget: Budget, progress: Progress) -> None:
@@ -94,7 +96,7 @@ class Growth:
         for rough in self._best_first(list(proposals), progress):
             # Each scale has its own patience, or thick slabs would use up that for thin planes.
             scale = _scale(rough)
-            if failures[scale] >= _PATIENCE:
+            if failures[scale] >= (_PATIENCE if rough.thickness < _THICK / 4 else _THICK_PATIENCE):
                 continue
             hits = rough.hits(self._sample.z)
             fresh = hits & (self._open_to(rough) > 0.5)
@@ -233,8 +235,10 @@ class Growth:
         unrelated = [other for other in self.planes if not set(plane.cols) <= set(other.cols)]
         curve = surface(plane.cols, sample, members | (unclaimed(unrelated, sample.z) > 0.5))
         related = [other for other in self.planes if other not in unrelated]
-        if self._offer_together(broken_line(curve, sample), related):
-            return True
+        if (cols := frozenset(plane.cols)) not in self._broken:
+            self._broken.add(cols)
+            if self._offer_together(broken_line(curve, sample), related):
+                return True
         # A slab around all of it may yet give way to straight regimes, so that decides nothing.
         slab = members.sum() > _MOST_OF_CURVE * curve.rows.sum()
         if admitted and (slab or left_over > BENT):

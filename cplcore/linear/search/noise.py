@@ -24,6 +24,8 @@ FLANK = 4.0
 CHANCE_DENSITY = 0.3
 # A fit has settled when a round moves its residuals and its scale by this share of the scale.
 _SETTLED = 0.01
+# A scale of this many spreads is that of the column itself: the plane explains nothing.
+HOPELESS = 1.2
 # While a plane is being found, its peak counts as at least this many times the clutter.
 # Otherwise a plane that starts askew takes its own rows for clutter, and fades away.
 _LEAST_PEAK = 3.0
@@ -53,6 +55,8 @@ def _falloff(square: float, tail: float) -> float:
         return 1.0 / (1.0 + (square / EDGE**2) ** 16)
     if tail == 0.0:
         return math.exp(-0.5 * square)
+    if tail == 1.0:
+        return 1.0 / (1.0 + square)
     return (1.0 + tail * square) ** (-0.5 - 0.5 / tail)
 
 
@@ -184,7 +188,7 @@ def refine(
         clutter = max(beside / (2.0 * (outer - inner)), by_chance)
         raw = math.sqrt(max(square - moved, 0.0) / (size - moving - 1))
         before, scale = scale, floor if tail == BOX else max(raw, floor)
-        if abs(scale - before) + math.sqrt(moved / size) < _SETTLED * scale:
+        if abs(scale - before) + math.sqrt(moved / size) < _SETTLED * scale or scale > HOPELESS:
             break
     state[0], state[1], state[2], state[3] = theta, scale, size, clutter
     return raw

@@ -85,7 +85,8 @@ def draw(
         density[j, known] = around[which]
         atom[j, known] = (counts[which] - 1) / len(which)
         keys[j, known] = rng.integers(2**63, size=len(values), dtype=np.uint64)[which]
-        grain[j] = max(step[j], np.median(atom[j, known] / density[j, known]))
+        # Values span about four spreads, so ties say how coarse a column is even with few values.
+        grain[j] = max(step[j], np.median(atom[j, known] * np.maximum(1 / density[j, known], 4)))
     floor = np.maximum(ROUNDING_NOISE * step, noise / GAUSSIAN_MEAN_ABS)
     counter = _counters(columns)
     return Sample(

@@ -1,0 +1,132 @@
+"""Judge Algorithm 1 and K-plans on planted and real tables, and print Markdown tables.
+
+Run `python -m benchmarks.accuracy [FOLDER]`. The folder, `../shared` by default, holds the
+generators, the real tables and their judges (`planted.py`, `known_laws.py`), which are not part of
+this project. The exit code is 1 if a mark is missed. Times are wall-clock medians.
+"""
+
+import importlib
+import sys
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+from sklearn.mixture import GaussianMixture
+from sklearn.preprocessing import scale
+
+from cplcore import DependencyExtractor, KPlans
+from cplcore.linear import warm_up
+
+SEEDS, NULL_SEEDS, REAL_SEEDS, PEER_SEEDS = 10, 100, 5, 2
+KPLANS_FAMILIES = ["planes", "origin", "parallel", "dense", "sparse", "units"]
+SWEEP = range(1, 13)
+
+Row = tuple[list[str], bool]
+T = TypeVar("T")
+
+
+def timed(work: Callable[..., T], *args: Any) -> tuple[T, float]:
+    start = time.perf_counter()
+    return work(*args), time.perf_counter() - start
+
+
+def mixture_sweep(table: pd.DataFrame) -> GaussianMixture:
+    """The best peer that needs no hints: full-covariance mixtures, chosen by BIC."""
+    values = scale(table.to_numpy())
+    with warnings.catch_warnings(action="ignore"):
+        fits = [GaussianMixture(count, random_state=0).fit(values) for count in SWEEP]
+    return min(fits, key=lambda fit: fit.bic(values))
+
+
+def planted_rows(planted: Any, families: list[str], points: float, right: int) -> Iterator[Row]:
+    for family in families:
+        scores, times = [], []
+        for seed in range(SEEDS):
+            problem = planted.make(family, seed)
+            model, seconds = timed(DependencyExtractor(random_state=seed).fit, problem.table)
+            scores.append(planted.score(problem, model.labels_, model.dependencies_))
+            times.append(seconds)
+        excess = 100 * np.mean([score.excess_error for score in scores])
+        wholly = sum(score.right_count and score.right_equations for score in scores)
+        cells = [family, f"{excess:+.2f}", f"{wholly} of {SEEDS}", f"{np.median(times):.2f}"]
+        if family in planted.FAMILIES:
+            peer = [
+                timed(mixture_sweep, planted.make(family, s).table)[1] for s in range(PEER_SEEDS)
+            ]
+            cells.append(f"{np.mean(peer) / np.mean(times[:PEER_SEEDS]):.1f}x")
+        yield cells, excess <= points and wholly >= right
+
+
+def null_rows(planted: Any, families: list[str]) -> Iterator[Row]:
+    for family in families:
+        fits = (
+            DependencyExtractor(random_state=seed).fit(planted.make(family, seed).table)
+            for seed in range(NULL_SEEDS)
+        )
+        false = sum(bool(model.dependencies_) for model in fits)
+        yield [family, f"{false} of {NULL_SEEDS}"], false <= 1
+
+
+def real_rows(known_laws: Any) -> Iterator[Row]:
+    for name, case in known_laws.CASES.items():
+        table, faults, counts, times = case.load(), [], [], []
+        for seed in range(REAL_SEEDS):
+            model, seconds = timed(DependencyExtractor(random_state=seed, **case.hints).fit, table)
+            faults += known_laws.faults(case, table, model.dependencies_)
+            counts.append(len(model.dependencies_))
+            times.append(seconds)
+        found = "-".join(map(str, sorted({min(counts), max(counts)})))
+        yield [name, found, "; ".join(faults) or "none", f"{np.median(times):.1f}"], not faults
+
+
+def kplans_rows(planted: Any) -> Iterator[Row]:
+    for family in KPLANS_FAMILIES:
+        shares, times = [], []
+        for seed in range(SEEDS):
+            problem = planted.make(family, seed)
+            model, seconds = timed(KPlans(len(problem.coef), random_state=seed).fit, problem.table)
+            inliers = problem.labels >= 0
+            shares.append(1 - planted.error(problem.labels[inliers], model.labels_[inliers]))
+            times.append(seconds)
+        cells = [family, f"{np.mean(shares):.1%}", f"{min(shares):.1%}", f"{np.median(times):.2f}"]
+        yield cells, np.mean(shares) >= 0.95
+
+
+def report(header: str, rows: Iterator[Row]) -> bool:
+    print(f"\n| {header} | Mark |\n|{'---|' * (header.count('|') + 2)}")
+    met = True
+    for cells, passed in rows:
+        print(f"| {' | '.join(cells)} | {'met' if passed else '**missed**'} |", flush=True)
+        met &= bool(passed)
+    return met
+
+
+def main() -> int:
+    folder = Path(sys.argv[1] if sys.argv[1:] else Path(__file__).parents[2] / "shared")
+    if not (folder / "planted.py").exists():
+        print(f"Skipped: there is no planted.py in {folder}.")
+        return 0
+    sys.path.insert(0, str(folder))
+    planted, known_laws = map(importlib.import_module, ("planted", "known_laws"))
+    nulls = [family for family in planted.FAMILIES if family.startswith("null")]
+    usual = [family for family in planted.FAMILIES if family not in nulls]
+    warm_up()
+    columns = "Points over the oracle | Right count and terms | Seconds"
+    met = [
+        report("Real table | Dependencies | Faults | Seconds", real_rows(known_laws)),
+        report(
+            f"Planted | {columns} | Mixture sweep over ours", planted_rows(planted, usual, 1, 9)
+        ),
+        report(f"Hard | {columns}", planted_rows(planted, list(planted.HARD), 2, 8)),
+        report("Independent columns | Runs with a dependency", null_rows(planted, nulls)),
+        report("K-plans | Inliers on their plane | Worst seed | Seconds", kplans_rows(planted)),
+    ]
+    return 0 if all(met) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
