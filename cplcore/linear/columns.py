@@ -17,6 +17,7 @@ _WILD = 5.0
 _FLOAT_ERROR = 64 * np.finfo(np.float64).eps
 # ... and relative to its spread, once files have kept 12 digits and planes have been fitted.
 _FINEST_STEP = 1e-10
+_SINGLE_ERROR = float(np.finfo(np.float32).eps) / 2
 # The share of values that must lie on a grid for it to be the column's rounding.
 _ON_GRID = 0.98
 # Scaled values are held below this, so that their squares cannot overflow.
@@ -152,7 +153,23 @@ def _scales(ordered: Floats) -> tuple[float, float, float, float]:
     reach = _WILD * np.quantile(away[away > 0], 0.9, method="lower")
     spread = float(np.minimum(away, reach).mean())
     dust = max(_FLOAT_ERROR * (abs(centre) + reach), _FINEST_STEP * spread)
-    return centre, spread, _step(np.unique(few[away <= reach]), dust), dust
+    distinct = np.unique(few[away <= reach])
+    step = _step(distinct, dust)
+    single = _SINGLE_ERROR * (abs(centre) + reach)
+    if (
+        step < min(single, 0.01)
+        and len(distinct) > 20
+        and _is_single(distinct[:: len(distinct) // 50 + 1])
+    ):
+        return centre, spread, 0.0, min(single, spread / 100)
+    return centre, spread, step, dust
+
+
+def _is_single(values: Floats) -> bool:
+    """Whether they have been through single precision, as numbers or in its shortest decimals."""
+    with np.errstate(over="ignore"):
+        single = values.astype(np.float32)
+    return bool((single == values).all() or (single.astype(str).astype(np.float64) == values).all())
 
 
 def _step(distinct: Floats, dust: float) -> float:

@@ -205,32 +205,31 @@ class KPlans(PlaneEstimator):
             if np.array_equal(labels, before):
                 break
 
-        labels, order = largest_first(labels, len(gates))
+        for _ in range(2):  # ties go to the first plane, so the order can move a few rows
+            order = largest_first(labels, len(gates))[1]
+            planes, (gates, labels) = (
+                [planes[k] for k in order],
+                self._labelled([gates[k] for k in order]),
+            )
         chance, unclaimed = Chance(sample, [], rng).table, np.ones(sample.rows)
         dependencies, close = [], []
-        for group, k in enumerate(order[: labels.max() + 1]):
-            line, rows = gates[k].line, np.flatnonzero(labels == group)
+        for k in range(labels.max() + 1):
+            line, rows = gates[k].line, np.flatnonzero(labels == k)
             distance = np.abs(line.on(columns, rows))
             exact = grouping.exactness(line, distance, fitter, np.zeros(3))
             strength = weigh(planes[k], sample, unclaimed, chance).gain / math.log(10)
             widest = float(distance.max()) + line.dust(columns)
             equation = grouping.equation(
-                fitter, line, rows, group, widest, exact and exact[1], max(strength, 0.0), None
+                fitter, line, rows, k, widest, exact and exact[1], max(strength, 0.0), None
             )
             dependency = reduced(fitter, equation, 0, None, None)
             dependencies.append(dependency if lam is None else replace(dependency, lam=lam))
             usual = _INLIER_SCALES * _SCALE_PER_MEDIAN * float(np.median(distance))
             close.append(Group((Gate(line, max(usual, line.rounding_errors(columns)[0])),)))
-        self.criterion_ = float(
-            np.average(
-                [
-                    d.typical_error / gates[k].scale
-                    for d, k in zip(dependencies, order, strict=False)
-                ],
-                weights=[fitter.prices[d.rows].sum() for d in dependencies],
-            )
-        )
-        groups = tuple(Group((gates[k],)) for k in order[: len(dependencies)])
+        errors = [d.typical_error / gates[d.group].scale for d in dependencies]
+        weights = [fitter.prices[d.rows].sum() for d in dependencies]
+        self.criterion_ = float(np.average(errors, weights=weights))
+        groups = tuple(Group((gates[k],)) for k in range(len(dependencies)))
         return groups, View(labels, tuple(dependencies), assign(close, columns.values)[1])
 
     def _labelled(self, gates: Sequence[Gate]) -> tuple[list[Gate], Ints]:

@@ -160,14 +160,18 @@ class Fitter:
             z -= z.mean(axis=1, keepdims=True)
             typical = np.median(np.abs(line.on(self.columns, rows)))
             errors.append(_ERROR_PER_MEDIAN * typical + line.dust(self.columns))
-            gram += z @ z.T / errors[-1] ** 2
+            gram += z @ z.T * (spread[0] / errors[-1]) ** 2
         # The ridge stands for knowing, with no rows at all, that scaled slopes are about 1.
-        ridge = np.diag(1 / spread[0] ** 2 + 1e-12 * np.diag(gram))
-        doubt = np.linalg.inv(gram + ridge) / np.outer(spread[1:], spread[1:])
+        ridge = np.diag(1 + 1e-12 * np.diag(gram))
+        doubt = np.linalg.inv(gram + ridge) * np.outer(
+            spread[0] / spread[1:], spread[0] / spread[1:]
+        )
         starts = [(joint[0].coef[1:], doubt)]
         if len(groups) == 1:
             centre = np.array([self.columns.values[j][groups[0]].mean() for j in cols[1:]])
-            starts += _through_origin(joint[0], doubt, centre, errors[0] ** 2 / len(groups[0]))
+            starts += _through_origin(
+                joint[0], doubt, centre, errors[0] / math.sqrt(len(groups[0]))
+            )
 
         def completed(slopes: Floats, reach: float) -> list[Line] | None:
             lines = []
@@ -200,15 +204,16 @@ class Fitter:
 
 
 def _through_origin(
-    line: Line, doubt: Floats, centre: Floats, own_doubt: float
+    line: Line, doubt: Floats, centre: Floats, error: float
 ) -> list[tuple[Floats, Floats]]:
     """The slopes and their covariance if the constant is 0, unless the rows rule that out."""
+    # In units of the constant's own standard `error`, which keeps the squares within range.
+    centre, constant = centre / error, line.threshold / error
     pull = doubt @ centre
-    variance = centre @ pull + own_doubt
-    if line.threshold**2 > _ERRORS_IF_WRITTEN[0] ** 2 * variance:
+    variance = centre @ pull + 1
+    if constant**2 > _ERRORS_IF_WRITTEN[0] ** 2 * variance:
         return []
-    slopes = line.coef[1:] - pull * line.threshold / variance
-    return [(slopes, doubt - np.outer(pull, pull) / variance)]
+    return [(line.coef[1:] - pull * constant / variance, doubt - np.outer(pull, pull) / variance)]
 
 
 def _round_together(slopes: Floats, doubt: Floats, reach: float) -> Floats:

@@ -79,8 +79,9 @@ def _curve_note(columns: Columns, cols: Ints, rows: Ints) -> Note:
         tries[f"the product of {a} and {b}"] = _unexplained(y, [*xs, one * other])
     if min(y.min(), *(x.min() for x in xs)) > 0:
         tries["the logarithms of these columns"] = 1.2 * _unexplained(np.log(y), np.log(xs))
+    related = _listed(list(columns.names[cols[np.argsort(columns.place[cols])]]))
     text = (
-        f"{left} follows {_listed(names)} along one smooth curve, not along straight regimes. "
+        f"{related} are related by one smooth curve, not by straight regimes. "
         f"Try {min(tries, key=tries.__getitem__)}."
     )
     return Note("curve", text, (left, *names))
@@ -106,7 +107,8 @@ def trend_note(columns: Columns, sample: Sample) -> list[Note]:
     names = list(columns.names[offered[slopes != 0]])
     text = (
         f"{columns.names[left]} goes loosely with {_listed(names)}: that trend accounts for "
-        f"{share:.0%} of its variance, but the rows do not lie on a thin line or plane."
+        f"{share:.0%} of its variance, but it is too loose, or rests on too few different rows, "
+        "to count as an equation."
     )
     return [Note("trend", text, (columns.names[left], *names))]
 

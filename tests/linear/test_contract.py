@@ -13,12 +13,12 @@ from cplcore import Cancelled, DependencyExtractor, InputError, KPlans, load_exa
 ESTIMATORS = [DependencyExtractor(random_state=0), KPlans(3, n_init=2, random_state=0)]
 PRINTED = [clone(estimator).set_params(method="paper", random_state=1) for estimator in ESTIMATORS]
 EXCEPTIONS = {
-    "check_clustering": "Round blobs are not planes.",
-    "check_sample_weight_equivalence_on_dense_data": "The search is randomised.",
+    DependencyExtractor: {"check_clustering": "Round blobs are not planes."},
+    KPlans: {"check_sample_weight_equivalence_on_dense_data": "The starts are random."},
 }
 
 
-@parametrize_with_checks(ESTIMATORS, expected_failed_checks=lambda _: EXCEPTIONS)
+@parametrize_with_checks(ESTIMATORS, expected_failed_checks=lambda model: EXCEPTIONS[type(model)])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 

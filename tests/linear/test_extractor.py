@@ -253,3 +253,35 @@ def test_a_large_table_is_searched_on_a_sample_and_labelled_in_full(rng):
     rare = rng.random(60_000) < 0.03
     x[:, 2] = np.where(rare, x[:, 0] - x[:, 1], x[:, 0] + x[:, 1]) + rng.normal(0, 0.002, 60_000)
     assert np.mean(fit(x).labels_ == rare) > 0.995
+
+
+@pytest.mark.parametrize("through_text", [False, True])
+def test_single_precision_error_is_not_a_set_of_parallel_rules(rng, through_text):
+    table = pd.DataFrame(rng.normal(size=(500, 2)), columns=["a", "b"])
+    table = table.assign(c=table.a + table.b).astype("float32")
+    [found] = fit(table.astype(str).astype(float) if through_text else table).dependencies_
+    assert (str(found), found.precision, len(found.rows)) == ("c = a + b", "exact", 500)
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_extreme_units_change_no_slope(rng, unit):
+    x = rng.uniform(1, 9, 200) * unit
+    assert equations(fit(pd.DataFrame({"x": x, "y": 3 * x}))) == ["y = 3*x"]
+
+
+def test_a_small_group_that_crosses_a_large_one_stays_in_its_view(rng):
+    x = rng.normal(size=(8000, 6))
+    labels = rng.choice(2, 8000, p=[0.96, 0.04])
+    for k in (0, 1):
+        x[labels == k, k] = x[labels == k, 2 + k] - 0.7 * x[labels == k, 5]
+    [view] = fit(x + rng.normal(0, 0.006, x.shape)).views_
+    assert np.mean(view.labels == labels) > 0.99
+
+
+def test_an_identity_of_a_dozen_designs_is_not_hidden_by_a_curve():
+    """Boxes of one volume: surface = walls + 2 roofs, while compactness is 1 over surface."""
+    roof = 12.25 * np.array([9, 10, 10, 12, 12, 12, 18, 18, 18, 18, 18, 18])
+    walls = 24.5 * np.array([12, 13, 12, 13, 14, 17, 10, 11, 12, 13, 14, 15])
+    table = pd.DataFrame({"roof": roof, "walls": walls, "surface": walls + 2 * roof})
+    table["compactness"] = (504 / table.surface).round(2)
+    assert "surface = 2*roof + walls" in equations(fit(pd.concat([table] * 20)))

@@ -13,6 +13,7 @@ from cplcore.linear.search.curves import BENT, STRAIGHT, Curve, bend, broken_lin
 from cplcore.linear.search.judge import Judge
 from cplcore.linear.search.moves import halves, level, parallels, realigned, shortened
 from cplcore.linear.search.overlap import (
+    Footprint,
     refines,
     same_slopes,
     share_rows,
@@ -30,8 +31,6 @@ _MOST_ROUNDS = 20
 # Scales are eight times apart, and all planes thinner than `_THINNEST` count as one.
 # Thick proposals nearly all settle on the same few planes, so fewer are tried.
 _PATIENCE, _THICK_PATIENCE, _THINNEST = 5, 3, 0.002
-# A proposal is skipped when this share of its rows was in one that has been fitted in vain.
-_TRIED = 0.7
 # A bent plane that holds this share of its curve's rows is a slab around it, not a piece of it.
 _MOST_OF_CURVE = 0.7
 # Two planes that blur into one thinner than this are found one at a time.
@@ -52,7 +51,7 @@ class Growth:
         self._judge, self._sample, self._curves, self._rng = judge, judge.sample, curves, rng
         self._claims: dict[Plane, Floats] = {}
         self._free = np.ones(judge.sample.rows)
-        self._tried: list[tuple[Mask, float]] = []
+        self._tried: list[Footprint] = []
         self._halved = False
         self._broken: set[frozenset[int]] = set()
         self._levelled: set[int] = set()
@@ -103,13 +102,13 @@ class Growth:
             count = np.count_nonzero(fresh)
             if count < max(self._judge.fewest / 2, 0.3 * np.count_nonzero(hits)):
                 continue
-            if _repeats(fresh, rough.thickness, self._tried):
+            if Footprint.of(rough, fresh).repeats(self._tried):
                 continue
             progress(0.0, "Looking for equations")
             if self._offer(self._fitted(rough, fresh)):
                 failures[scale] = 0
             else:
-                self._tried.append((fresh, rough.thickness))
+                self._tried.append(Footprint.of(rough, fresh))
                 failures[scale] += 1
 
     def _best_first(self, proposals: list[Plane], progress: Progress) -> list[Plane]:
@@ -118,24 +117,25 @@ class Growth:
         if self.planes:
             return proposals
         fitted: list[Plane] = []
+        footprints: list[Footprint] = []
         seen: Counter[int] = Counter()
         for rough in proposals:
             if seen[_scale(rough)] >= _CONTENDERS:
                 continue
             hits = rough.hits(self._sample.z)
-            footprints = [self._footprint(plane) for plane in fitted] + self._tried
-            if not _repeats(hits, rough.thickness, footprints):
+            if not Footprint.of(rough, hits).repeats(footprints + self._tried):
                 progress(0.0, "Looking for equations")
                 seen[_scale(rough)] += 1
                 plane = self._fitted(rough, hits)
                 if plane is not None and plane.gain > -np.inf:
                     fitted.append(plane)
+                    footprints.append(self._footprint(plane))
                 else:
-                    self._tried.append((hits, rough.thickness))
+                    self._tried.append(Footprint.of(rough, hits))
         return sorted(fitted, key=lambda plane: -plane.gain) + proposals
 
-    def _footprint(self, plane: Plane) -> tuple[Mask, float]:
-        return plane.hits(self._sample.z) & (self._free > 0.5), plane.thickness
+    def _footprint(self, plane: Plane) -> Footprint:
+        return Footprint.of(plane, plane.hits(self._sample.z) & (self._free > 0.5))
 
     def _fitted(self, rough: Plane, rows: Mask | None = None) -> Plane | None:
         """A proposal, fitted to the rows that are open to it. `rows` are those that it holds."""
@@ -143,7 +143,7 @@ class Growth:
         if rows is not None and not rough.size:
             rough = replace(rough, size=rows.sum() + 0.0, clutter=free.sum() * rough.chance_density)
         plane = judge.screened(rough, free)
-        if plane is None or (plane is not rough and _repeats(*self._footprint(plane), self._tried)):
+        if plane is None or (plane is not rough and self._footprint(plane).repeats(self._tried)):
             return None
         plane = judge.fitted(plane, free, self.planes)
         if plane is not None and self._open_to(plane).sum() < free.sum():
@@ -296,7 +296,7 @@ class Growth:
             weakest = min(failing, key=lambda plane: (plane.gain <= 0, plane.size))
             if self._yields(weakest, claims, final):
                 self.deferred.append(weakest)
-            self._tried.append((weakest.hits(z), weakest.thickness))
+            self._tried.append(Footprint.of(weakest, weakest.hits(z)))
             del claims[weakest]
             claims = {judge.weighed(plane, *without(plane)): claims[plane] for plane in claims}
         dropped = len(claims) < len(self.planes)
@@ -341,17 +341,6 @@ class Growth:
 
 def _scale(plane: Plane) -> int:
     return round(math.log(max(plane.thickness, _THINNEST), 8))
-
-
-def _repeats(rows: Mask, thickness: float, footprints: Sequence[tuple[Mask, float]]) -> bool:
-    """Whether one of the planes that left `footprints`, not much thicker, held much these rows."""
-    count = np.count_nonzero(rows)
-    for theirs, other in footprints:
-        if other < THINNER * thickness:
-            common, size = np.count_nonzero(rows & theirs), np.count_nonzero(theirs)
-            if common > _TRIED * min(count, size) and 3 * common > max(count, size):
-                return True
-    return False
 
 
 def _blurs(thick: Plane, thin: Plane) -> bool:

@@ -1,9 +1,12 @@
 """How two planes stand to each other: side by side in a view, one within the other, or across."""
 
 import math
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 
+from cplcore.arrays import Mask
 from cplcore.linear.search import noise
 from cplcore.linear.search.evidence import OVER_FLANKS
 from cplcore.linear.search.plane import THINNER, Plane
@@ -16,6 +19,8 @@ _NESTED, _NESTED_SCALES = 0.8, 3.5
 # Planes whose scaled weights differ by less than this cross so slowly that they share many rows.
 _ALMOST_PARALLEL = 0.3
 _PARALLEL = 0.02
+# A proposal repeats a plane when this share of the smaller one's rows is in both.
+_REPEATED = 0.7
 
 
 def same_slopes(one: Plane, other: Plane, sample: Sample) -> bool:
@@ -73,15 +78,40 @@ def share_rows(one: Plane, other: Plane, sample: Sample) -> bool:
         return False
     if len(differing):
         both = len(np.unique(sample.keys[np.ix_(differing, in_both)].sum(axis=0)))
+    # Merely by crossing, each takes in as many of the other's rows as lie just beside it.
+    by_crossing = 0.0
     for plane, mine, theirs in zip((thin, thick), distances, distances[::-1], strict=True):
         on_theirs = mine[theirs <= 1]
         beside = int(np.sum((on_theirs > 1) & (on_theirs <= noise.FLANK))) / (noise.FLANK - 1)
-        beside = max(
-            beside,
-            len(on_theirs) * math.erf(plane.core * plane.chance_density * math.sqrt(math.pi)),
-        )
-        if both > _SHARED * len(on_theirs) and both > OVER_FLANKS * (
-            beside + 3 * math.sqrt(beside + 1)
-        ):
-            return True
-    return False
+        independent = math.erf(plane.core * plane.chance_density * math.sqrt(math.pi))
+        by_crossing += max(beside, len(on_theirs) * independent)
+    smaller = min(int(np.sum(distance <= 1)) for distance in distances)
+    return both > max(
+        _SHARED * smaller, OVER_FLANKS * (by_crossing + 3 * math.sqrt(by_crossing + 1))
+    )
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """What is remembered of a plane, to recognise proposals that would come to the same."""
+
+    rows: Mask
+    cols: frozenset[int]
+    thickness: float
+
+    @classmethod
+    def of(cls, plane: Plane, rows: Mask) -> "Footprint":
+        return cls(rows, frozenset(plane.cols.tolist()), plane.thickness)
+
+    def repeats(self, earlier: Iterable["Footprint"]) -> bool:
+        """Whether an earlier plane on like columns, not much thicker, held much these rows."""
+        count = np.count_nonzero(self.rows)
+        for other in earlier:
+            if other.thickness < THINNER * self.thickness and len(self.cols & other.cols) > 1:
+                common, size = (
+                    np.count_nonzero(self.rows & other.rows),
+                    np.count_nonzero(other.rows),
+                )
+                if common > _REPEATED * min(count, size) and 3 * common > max(count, size):
+                    return True
+        return False

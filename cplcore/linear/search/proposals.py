@@ -120,7 +120,7 @@ class _Proposer:
                 np.ones(len(offered), dtype=bool),
                 np.full(len(offered), math.log(len(rows) * s.width)),
                 float(min(len(rows), 2000)),
-                max(s.floor[left] ** 2, 1e-13 * local[0, 0]),
+                terms.RESOLVED * local[0, 0] + 1e-300,
             )
             w = np.append(1.0, -slopes[1:])
             if slopes.any():

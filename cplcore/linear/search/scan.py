@@ -12,7 +12,8 @@ from cplcore.arrays import Floats, Ints, Mask
 _OCTAVES = 40
 _ABOVE = 6
 # Columns whose grain is within this factor of the finest compete to be explained on equal terms.
-_LIKE_GRAIN = 4.0
+# Past this many spreads, values are so few that every step of grain is evidence lost.
+_LIKE_GRAIN, _FINE = 4.0, 0.1
 
 
 @njit(nogil=True, cache=True)
@@ -26,7 +27,7 @@ def merits(cols: Ints, w: Floats, scale: float, grain: Floats, counter: Mask) ->
     for j in range(len(w)):
         if w[j] != 0.0:
             finest = min(finest, abs(w[j]) * grain[cols[j]])
-    blur = max(3.5 * scale, _LIKE_GRAIN * finest)  # 3.5 scales span a uniform error
+    blur = max(3.5 * scale, min(_LIKE_GRAIN * finest, _FINE))  # 3.5 scales span a uniform error
     result = np.empty(len(w))
     for j in range(len(w)):
         result[j] = abs(w[j]) / max(blur, abs(w[j]) * grain[cols[j]])
@@ -66,7 +67,9 @@ def _best_width(
             near, far = (counts[k + 2] - inside) / 3.0, (counts[k + 5] - inside) / 31.0
             expected = max(near, far, total * atoms[k] / inside, luck[k])
             if inside > 1.5 * expected:
-                score = inside * math.log(inside / expected) - (inside - expected)
+                score, outside = inside * math.log(inside / expected), total - inside
+                if outside > 0.0:
+                    score += outside * math.log(outside / (total - expected))
                 if score > best:
                     best, where = score, k
     return best, where

@@ -19,7 +19,9 @@ _SHORTLIST = 32
 # A row further out than this many spreads weighs no more than one at this distance.
 _LEVERAGE = 10.0
 # The share of a column's variance that sums of squares can still tell from zero.
-_RESOLVED = 1e-13
+RESOLVED = 1e-13
+# Residual variance below this share of the rounding's is none at all.
+_EXACT = 1e-4
 
 
 def coefficient_cost(scale: float, rows: float) -> float:
@@ -60,8 +62,13 @@ def select(
     price = coefficient_cost(scale, count) + math.log(sample.width) + _MARGIN
     dear = sample.costs[offered] / (sample.costs[offered] + np.median(sample.costs) + 1e-300)
     prices = max(price, _WORTH_READING * count) * (0.75 + 0.5 * dear + 0.1 * set_aside[offered])
-    floor = max(sample.floor[cols[0]] ** 2, _RESOLVED * cov[0, 0])
+    floor = max(sample.floor[cols[0]] ** 2, RESOLVED * cov[0, 0])
     current, nothing = np.arange(len(offered)) < len(cols), np.zeros(len(offered), dtype=bool)
+    own = cov[: len(cols), : len(cols)]
+    left_over = own[0, 0] - own[0, 1:] @ np.linalg.lstsq(own[1:, 1:], own[1:, 0])[0]
+    if left_over < _EXACT * floor:
+        # Nothing was rounded, so a shorter equation that is merely within a step is not as good.
+        floor = max(_EXACT * floor, RESOLVED * cov[0, 0])
     shunned = np.where(set_aside[offered] | (dear > 0.5), np.inf, prices)
     _, slopes = min(
         (

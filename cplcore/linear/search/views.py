@@ -25,6 +25,9 @@ _MOST_VIEWS = 24
 _SUBSETS = 5000
 # Views after the first start from its leads and hints, and get this share of its budget.
 _LATER = 0.25
+# Correlated columns give a loose regression for nearly every column. Once this many views are
+# noisier than `_LOOSE` spreads, each further one must be twice as thin as the last had to be.
+_LOOSE_VIEWS, _LOOSE = 2, 0.03
 
 
 @dataclass(frozen=True)
@@ -58,10 +61,12 @@ def find_views(
     leads: list[Plane] = []
     stalled = False
     for done in range(most):
+        loose = sum(min(plane.raw_scale for plane in view) > _LOOSE for view in views)
+        limit = loosest / 2 ** max(loose - _LOOSE_VIEWS + 1, 0)
         known = [plane for view in views for plane in view]
         fewest = max(effort.rarest * sample.rows, 5)
         growth = Growth(
-            Judge(sample, known, Chance(sample, views, rng), loosest, fewest), curves, rng
+            Judge(sample, known, Chance(sample, views, rng), limit, fewest), curves, rng
         )
         report = progress.part(1 - 0.6**done, 1 - 0.6 ** (done + 1))
         growth.run(leads, _budget(sample, effort).share(_LATER if done else 1), report)
