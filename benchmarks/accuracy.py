@@ -17,11 +17,12 @@ import numpy as np
 import pandas as pd
 from sklearn.mixture import GaussianMixture
 from sklearn.preprocessing import scale
+from threadpoolctl import threadpool_limits
 
 from cplcore import DependencyExtractor, KPlans
 from cplcore.linear import warm_up
 
-SEEDS, NULL_SEEDS, REAL_SEEDS, PEER_SEEDS = 10, 100, 5, 2
+SEEDS, NULL_SEEDS, REAL_SEEDS, PEER_SEEDS = 10, 100, 5, 1
 KPLANS_FAMILIES = ["planes", "origin", "parallel", "dense", "sparse", "units"]
 SWEEP = range(1, 13)
 
@@ -37,7 +38,7 @@ def timed(work: Callable[..., T], *args: Any) -> tuple[T, float]:
 def mixture_sweep(table: pd.DataFrame) -> GaussianMixture:
     """The best peer that needs no hints: full-covariance mixtures, chosen by BIC."""
     values = scale(table.to_numpy())
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings(action="ignore"), threadpool_limits(1):  # its fastest setting
         fits = [GaussianMixture(count, random_state=0).fit(values) for count in SWEEP]
     return min(fits, key=lambda fit: fit.bic(values))
 

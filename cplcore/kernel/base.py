@@ -15,8 +15,8 @@ from cplcore.arrays import Floats, Ints, Mask, checked_prices, largest_first
 from cplcore.errors import InputError
 from cplcore.kernel.check import KernelCheck, check_kernel
 from cplcore.kernel.space import Recipe, Space
-from cplcore.kernel.threads import one_blas_thread
 from cplcore.progress import Progress, ProgressCallback
+from cplcore.threads import one_blas_thread
 
 
 class KernelClusterer(ClusterMixin, BaseEstimator, ABC):

@@ -14,8 +14,8 @@ from sklearn.metrics.pairwise import pairwise_kernels
 from cplcore.arrays import Floats, Ints
 from cplcore.kernel.leader import Leader
 from cplcore.kernel.quality import held_out_accuracy
-from cplcore.kernel.threads import one_blas_thread
 from cplcore.progress import Progress, ProgressCallback
+from cplcore.threads import one_blas_thread
 
 DEGREE = 5
 """That of the paper's figure 2."""

@@ -12,8 +12,8 @@ from cplcore.kernel.functions import squared_distances
 from cplcore.kernel.leader_pass import Ruler, nearest_leader, one_pass, reach_for, reassigned
 from cplcore.kernel.rows import distinct
 from cplcore.kernel.settings import MEMORY_MB, check_count, check_number, is_auto
-from cplcore.kernel.threads import one_blas_thread
 from cplcore.progress import Progress, ProgressCallback
+from cplcore.threads import one_blas_thread
 
 GRAPH_GROUPS = 8
 """The graph kernel is made to show a number of groups; this one, if none is asked for."""

@@ -19,8 +19,8 @@ from cplcore.kernel.reduction import Reduction
 from cplcore.kernel.rows import sample
 from cplcore.kernel.settings import check_choice
 from cplcore.kernel.spectral import Spectral
-from cplcore.kernel.threads import one_blas_thread
 from cplcore.progress import Progress, ProgressCallback
+from cplcore.threads import one_blas_thread
 
 METHODS = {"spectral": Spectral, "kmeans": KernelKMeans, "leader": Leader}
 

@@ -19,6 +19,7 @@ from cplcore.linear.search.sample import draw
 from cplcore.linear.search.views import EFFORTS, LOOSEST, find_views
 from cplcore.linear.sides import solved_for_reading
 from cplcore.progress import Progress, ProgressCallback
+from cplcore.threads import one_blas_thread
 
 
 class DependencyExtractor(PlaneEstimator):
@@ -72,6 +73,7 @@ class DependencyExtractor(PlaneEstimator):
         self.random_state = random_state
         self.effort = effort
 
+    @one_blas_thread()
     def fit(
         self,
         X: Any,

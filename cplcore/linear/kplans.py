@@ -29,6 +29,7 @@ from cplcore.linear.search.sample import Sample, draw
 from cplcore.linear.search.views import EFFORTS, LOOSEST, find_views
 from cplcore.linear.sides import solved_for_reading
 from cplcore.progress import Progress, ProgressCallback
+from cplcore.threads import one_blas_thread
 
 # Random starts run on this many rows per plane, for this many rounds. Only the best goes on.
 _START_ROWS, _START_ROUNDS = 150, 12
@@ -86,6 +87,7 @@ class KPlans(PlaneEstimator):
         self.max_iter = max_iter
         self.tol = tol
 
+    @one_blas_thread()
     def fit(
         self,
         X: Any,

@@ -11,7 +11,7 @@ from cplcore.arrays import Floats, Ints, Mask
 from cplcore.linear.search import fitting
 from cplcore.linear.search.curves import BENT, STRAIGHT, Curve, bend, broken_line, joined, surface
 from cplcore.linear.search.judge import Judge
-from cplcore.linear.search.moves import halves, level, parallels, realigned, shortened
+from cplcore.linear.search.moves import halves, level, parallels, realigned, shortened, turns
 from cplcore.linear.search.overlap import (
     Footprint,
     refines,
@@ -59,8 +59,10 @@ class Growth:
     def run(self, leads: Sequence[Plane], budget: Budget, progress: Progress) -> None:
         """`leads` are the planes that the view before deferred."""
         tier, rounds, fewest = 0, 0, self._judge.fewest
-        while tier < len(_TIERS) and len(pool := self._pool()) >= fewest:
-            before = list(self.planes)
+        while tier < len(_TIERS) and len(self._pool(wide=True)) >= fewest:
+            before, pool = list(self.planes), self._pool()
+            if tier == 1 or len(pool) < fewest:
+                pool = self._pool(wide=True)
             report = progress.part(*[1 - self._free.mean() * (1 - tier / 4)] * 2)
             share = replace(budget.share(_TIERS[tier]), regressions=tier == 0)
             found = [*self.planes, *leads]
@@ -72,10 +74,10 @@ class Growth:
         self._join_pieces()
         self._settle(final=True)
 
-    def _pool(self) -> Ints:
-        """The rows of no group, or of one so thick beside the others that it may hide more."""
+    def _pool(self, *, wide: bool = False) -> Ints:
+        """The rows of no group; if `wide`, also those of one so thick that it may hide others."""
         thinnest = min(self.planes, key=lambda plane: plane.thickness, default=None)
-        return np.flatnonzero((self._free if thinnest is None else self._open_to(thinnest)) > 0.5)
+        return np.flatnonzero((self._open_to(thinnest) if wide and thinnest else self._free) > 0.5)
 
     def _open_to(self, plane: Plane) -> Floats:
         """Each row's chance of being unclaimed, but for groups that `plane` could be a part of."""
@@ -208,7 +210,11 @@ class Growth:
         rivals = [other for other in self.planes if not supersedes(plane, other, sample)]
         if any(within_rounding(plane, other, sample) for other in rivals):
             return False
-        shared = [other for other in rivals if share_rows(plane, other, sample)]
+        forms = [plane]
+        if rivals and all(other.left != plane.left for other in rivals):
+            # The rows of equations for other columns may hide how far this one reaches.
+            forms += turns([plane], sample, np.ones(sample.rows))
+        shared = [other for other in rivals if any(share_rows(p, other, sample) for p in forms)]
         if not all(refines(plane, other, sample) for other in shared):
             self.deferred.append(plane)
             return False

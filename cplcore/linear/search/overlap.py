@@ -19,6 +19,9 @@ _NESTED, _NESTED_SCALES = 0.8, 3.5
 # Planes whose scaled weights differ by less than this cross so slowly that they share many rows.
 _ALMOST_PARALLEL = 0.3
 _PARALLEL = 0.02
+# Broad correlation makes planes cross at most this many times as often as in independent columns.
+# Past that, the rows beside one of them obey a looser form of it, and so overlap the other too.
+_CORRELATED = 6.0
 # A proposal repeats a plane when this share of the smaller one's rows is in both.
 _REPEATED = 0.7
 
@@ -84,7 +87,8 @@ def share_rows(one: Plane, other: Plane, sample: Sample) -> bool:
         on_theirs = mine[theirs <= 1]
         beside = int(np.sum((on_theirs > 1) & (on_theirs <= noise.FLANK))) / (noise.FLANK - 1)
         independent = math.erf(plane.core * plane.chance_density * math.sqrt(math.pi))
-        by_crossing += max(beside, len(on_theirs) * independent)
+        most = math.inf if thin.left == thick.left else _CORRELATED * independent
+        by_crossing += len(on_theirs) * min(max(beside / max(len(on_theirs), 1), independent), most)
     smaller = min(int(np.sum(distance <= 1)) for distance in distances)
     return both > max(
         _SHARED * smaller, OVER_FLANKS * (by_crossing + 3 * math.sqrt(by_crossing + 1))
