@@ -15,6 +15,7 @@ _PATH_ROWS = 1000
 _PATH_COLUMNS = 8
 # Columns that step 3 found idle cost this many times more, so that they go first.
 _IDLE_SURCHARGE = 4.0
+_BEFORE_NEXT = 0.8
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,12 @@ def _idle_columns(fitter: Fitter, line: Line, rows: Ints) -> Ints:
     return others[complete[: max(room, 0)]]
 
 
+def _largest_lam(path: tuple[Stop, ...], stop: Stop) -> float:
+    """The largest λ that is sure to keep the stop's columns: the next change is placed late."""
+    later = [other.lam for other in path if other.lam > stop.lam]
+    return max(stop.lam, _BEFORE_NEXT * later[0]) if later else stop.lam
+
+
 def reduced(
     fitter: Fitter, equation: Equation, view: int, tau2: float | None, lam: float | None
 ) -> Dependency:
@@ -113,7 +120,7 @@ def reduced(
         phi=line.phi,
         tau1=min(equation.tau1, limit),
         tau2=limit,
-        lam=stop.lam if lam is None else lam,
+        lam=_largest_lam(equation.path, stop) if lam is None else lam,
         phi_unit=unit,
         path=tuple(PathStep(s.lam, tuple(columns.names[s.cols]), s.phi) for s in equation.path),
     )

@@ -26,6 +26,9 @@ def test_the_automatic_margins_hold_and_keep_the_terms_that_matter(graded):
     model = fit(graded)
     [found] = model.dependencies_
     assert terms(model) == "abc"
+    assert found.lam > 0
+    assert terms(model.with_terms(lam=found.lam)) == "abc"
+    assert terms(model.with_terms(lam=1.3 * found.lam)) == "ab"
     assert 0 < found.phi <= found.tau1 <= found.tau2
     assert found.phi * found.phi_unit == pytest.approx(np.abs(found.residuals(graded)).mean())
 

@@ -35,6 +35,7 @@ _PATIENCE, _THICK_PATIENCE, _THINNEST = 5, 3, 0.002
 _MOST_OF_CURVE = 0.7
 # Two planes that blur into one thinner than this are found one at a time.
 _THICK = 0.08
+# This many proposals at each scale contend to be the first plane of a view.
 _CONTENDERS = 3
 # Among rival rules, a term that only a few rows need stays if fewer than this share of the
 # rows would do without it.
