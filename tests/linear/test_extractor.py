@@ -285,3 +285,21 @@ def test_an_identity_of_a_dozen_designs_is_not_hidden_by_a_curve():
     table = pd.DataFrame({"roof": roof, "walls": walls, "surface": walls + 2 * roof})
     table["compactness"] = (504 / table.surface).round(2)
     assert "surface = 2*roof + walls" in equations(fit(pd.concat([table] * 20)))
+
+
+def test_a_sum_of_rounded_parts_is_one_rule_not_one_for_each_cent(rng):
+    parts = pd.DataFrame(rng.gamma(2, 5, (3000, 4)), columns=list("abcd"))
+    model = fit(parts.assign(total=parts.sum(axis=1)).round(2))
+    [found] = model.dependencies_
+    assert (str(found), found.precision) == ("total = a + b + c + d", "exact to 0.01")
+    assert (model.labels_ == 0).all()
+
+
+def test_rounded_rules_that_almost_coincide_keep_their_own_factors(rng):
+    parts = rng.gamma(1.2, 10, (3000, 3)).round(2)
+    factors = np.array([[4, 9, 4], [4.3, 8.8, 3.8], [0, 0, 0]])[
+        rng.choice(3, 3000, p=[0.5, 0.3, 0.2])
+    ]
+    factors += (factors == 0) * rng.normal([4, 9, 4], 0.4, (3000, 3))
+    table = pd.DataFrame(parts, columns=list("abc")).assign(y=(parts * factors).sum(axis=1).round())
+    assert equations(fit(table))[:2] == ["y = 4*a + 9*b + 4*c", "y = 4.3*a + 8.8*b + 3.8*c"]
