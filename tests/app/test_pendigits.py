@@ -13,7 +13,7 @@ def open_tab(visitor, name):
 
 def test_opens_on_a_result_that_follows_the_settings(digits):
     assert "10 groups, in which" in digits.text
-    assert len(open_tab(digits, "Members").at.get("plotly_chart")) == 2
+    assert len(digits.at.get("plotly_chart")) == 2
     accuracy = open_tab(digits, "Against the digits").widget("metric", "Accuracy").value
     assert float(accuracy.rstrip("%")) > 85
     digits.set("selectbox", "Method", "leader").set("number_input", "Number of groups", 40)
@@ -37,6 +37,9 @@ def test_the_equation_methods_run_on_request(digits, method):
 
 def test_selecting_points_on_the_map_shows_their_strokes(page):
     page.goto("/pendigits")
+    page.get_by_text("most typical member").wait_for()
+    assert not page.locator(".gl-canvas").count()  # WebGL would hold back the first paint
+    page.get_by_role("tab", name="Map").click()
     page.get_by_text("24 of 10,992 strokes").wait_for()
     area = page.locator(".js-plotly-plot:has(.legend) .nsewdrag")
     area.scroll_into_view_if_needed()
