@@ -15,6 +15,7 @@ _HOMES = {
     "KPlans": "cplcore.linear.kplans",
     "KernelKMeans": "cplcore.kernel",
     "Leader": "cplcore.kernel",
+    "Review": "cplcore.review",
     "Spectral": "cplcore.kernel",
     "load_example": "cplcore.tables",
     "minimize_cpl": "cplcore.solver",

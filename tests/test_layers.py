@@ -17,9 +17,10 @@ LAYERS = [
     {"pages", "cli"},
     {"export"},
     {"figures"},
+    {"review"},
     {"linear", "kernel"},
     {"solver", "tables"},
-    {"arrays", "compiling", "paths", "progress"},
+    {"arrays", "compiling", "paths", "progress", "threads"},
     {"errors"},
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}

@@ -1,7 +1,7 @@
 """Which group a row belongs to, judged from its residuals alone, so that new rows can be judged."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -50,10 +50,13 @@ class Group:
 
 def assign(groups: Sequence[Group], values: Floats) -> tuple[Ints, Mask]:
     """Each row's likeliest group among those that it fits, and whether it fits several."""
-    rows = values.shape[1]
+    return likeliest((group.score(values) for group in groups), values.shape[1])
+
+
+def likeliest(scores: Iterable[Floats], rows: int) -> tuple[Ints, Mask]:
+    """`assign`, from each group's scores. A tie goes to the earlier group."""
     labels, best, fits = np.full(rows, -1), np.full(rows, -np.inf), np.zeros(rows, dtype=np.int32)
-    for k, group in enumerate(groups):
-        score = group.score(values)
+    for k, score in enumerate(scores):
         fits += score > -np.inf
         labels[score > best] = k
         best = np.fmax(best, score)

@@ -54,6 +54,10 @@ class PlaneEstimator(ClusterMixin, BaseEstimator):
         values[needed] = numbers(table, names[needed])
         return assign(groups, values)[0]
 
+    def gates(self, view: int) -> tuple[pd.Index, Sequence[Group]]:
+        """What `predict` judges rows by: column names, and a view's groups that refer to them."""
+        return self._fitter.columns.names, self._groups[view]
+
     def _read(self, X: Any, sample_weight: ArrayLike | None) -> Fitter:
         if self.method not in ("search", "paper"):
             raise InputError(f'method must be "search" or "paper", not {self.method!r}.')

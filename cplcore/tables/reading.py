@@ -73,6 +73,8 @@ class Reading:
         used = self.used
         if self.format == "parquet":
             return "Parquet, with the column types that it states"
+        if self.format == "saved":
+            return "The table as it was saved with the analysis"
         words = {mark: word for word, mark in SEPARATORS.items()}
         parts = (
             f"Sheet {used.sheet}" if used.sheet else f"Text in {used.encoding}",

@@ -173,6 +173,18 @@ class Recipe:
             table = _with_column(table, step)
         return table
 
+    def only_for(self, columns: Iterable[str]) -> "Recipe":
+        """The missing codes and filters, with just the joins and features that `columns` need."""
+        needed = {*columns, *(each.column for each in self.filters)}
+        for feature in reversed(self.features):
+            needed.update(feature.sources if feature.name in needed else ())
+        return Recipe(
+            missing_codes=self.missing_codes,
+            joins=tuple(join for join in self.joins if join.name in needed),
+            features=tuple(feature for feature in self.features if feature.name in needed),
+            filters=self.filters,
+        )
+
     def pinned(self, table: pd.DataFrame) -> "Recipe":
         """With the logarithms that `power_laws` adds to this table written out as feature maps.
 

@@ -15,7 +15,7 @@ from cplcore.tables import limits
 Source = str | PathLike[str] | IO[bytes] | bytes
 Content = bytes | mmap
 """A file on disk is mapped, not read: copying it would cost a third as much as parsing it."""
-Format = Literal["text", "workbook", "parquet"]
+Format = Literal["text", "workbook", "parquet", "saved"]
 
 _GZIP = b"\x1f\x8b"
 _ZIP = b"PK\x03\x04"

@@ -1,0 +1,165 @@
+"""All that is kept of an analysis, as plain data. `file` writes it, and `Review` changes it."""
+
+import hashlib
+import zlib
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from cplcore.arrays import Ints, Mask
+from cplcore.errors import InputError
+from cplcore.review.rules import Rule
+from cplcore.tables import Reading, ReadOptions, Recipe
+from cplcore.tables.kinds import kind_of
+
+Method = Literal["extract", "kplans", "cluster"]
+Setting = str | int | float | None
+
+
+@dataclass(frozen=True)
+class Source:
+    """The table that was analysed, and how its file was read."""
+
+    name: str
+    rows: int
+    sha256: str
+    """`table_hash` of the table as it was read, before any preparation."""
+    options: ReadOptions = field(default_factory=ReadOptions)
+    """What the user chose."""
+    used: ReadOptions = field(default_factory=ReadOptions)
+    """Every choice as it was made for that file."""
+
+    @classmethod
+    def of(cls, reading: Reading) -> "Source":
+        table = reading.table
+        return cls(reading.name, len(table), table_hash(table), reading.options, reading.used)
+
+
+@dataclass(frozen=True)
+class Run:
+    """A fit, with what it takes to repeat it and with what it found."""
+
+    method: Method
+    settings: dict[str, Setting]
+    """The estimator's parameters, the seed among them. The target and costs are the recipe's."""
+    recipe: Recipe
+    when: datetime
+    rules: tuple[Rule, ...] = ()
+    view: int | None = None
+    notes: tuple[str, ...] = ()
+    clusters: bytes = b""
+    """A kernel run's labels: little-endian 32-bit integers, compressed by zlib."""
+
+    @property
+    def labels(self) -> Ints:
+        """A kernel run's cluster for each row that passes the recipe's filters."""
+        return np.frombuffer(zlib.decompress(self.clusters), "<i4").astype(np.int64)
+
+    def with_labels(self, labels: Ints) -> "Run":
+        return replace(self, clusters=zlib.compress(labels.astype("<i4").tobytes(), 1))
+
+    def repeats(self, other: "Run") -> bool:
+        asked = (self.method, self.settings, self.recipe)
+        return asked == (other.method, other.settings, other.recipe)
+
+
+@dataclass(frozen=True)
+class Split:
+    """One view of the rows, and how the analysed table fared under its rules."""
+
+    number: int
+    title: str = ""
+    """How it came about, if that was not a search of the whole table."""
+    checked: int = 0
+    """Rows that its rules could judge."""
+    misfits: int = 0
+    """Those of them that fit no rule, or only an exception that has not been accepted."""
+
+
+@dataclass(frozen=True)
+class Analysis:
+    source: Source
+    recipe: Recipe
+    made: Recipe = field(default_factory=Recipe)
+    """The joins and feature maps that rules may rest on, even if `recipe` has dropped them."""
+    rules: tuple[Rule, ...] = ()
+    views: tuple[Split, ...] = ()
+    view: int | None = None
+    """The view that files are checked against, unless another is asked for."""
+    runs: tuple[Run, ...] = ()
+    """The history. The last run of a kind is the one in force."""
+
+    def __post_init__(self) -> None:
+        ids, views = {rule.id for rule in self.rules}, {split.number for split in self.views}
+        if (
+            len(ids) < len(self.rules)
+            or not {rule.variant_of for rule in self.rules} <= {*ids, None}
+            or {rule.view for rule in self.rules} != views
+            or (self.view not in views if views else self.view is not None)
+        ):
+            raise ValueError("its equations and views do not match")
+
+    def rule(self, id: int) -> Rule:
+        found = next((rule for rule in self.rules if rule.id == id), None)
+        if found is None:
+            raise InputError(f"There is no equation {id} in this analysis.")
+        return found
+
+    def split(self, view: int | None = None) -> Split:
+        """A view by its number; by default, the one that files are checked against."""
+        if not self.views:
+            raise InputError("This analysis holds no equation.")
+        splits = {split.number: split for split in self.views}
+        number = self.view if view is None else view
+        if number is None or number not in splits:
+            raise InputError(f"There is no view {view}. Choose from {', '.join(map(str, splits))}.")
+        return splits[number]
+
+    def rules_in(self, view: int | None = None) -> list[Rule]:
+        """A view's rules in the order of their groups, the rejected ones included."""
+        number = self.split(view).number
+        return sorted((r for r in self.rules if r.view == number), key=lambda rule: rule.group)
+
+    def latest(self, *methods: Method) -> Run | None:
+        return next((run for run in reversed(self.runs) if run.method in methods), None)
+
+    @property
+    def touched(self) -> bool:
+        return any(rule.touched for rule in self.rules)
+
+    def steps_for(self, columns: Iterable[str]) -> Recipe:
+        """What must be done to a new table for it to have `columns`, and the filters."""
+        made = self.made
+        return self.recipe.adding(*made.joins, *made.features).only_for(columns)
+
+    def replayed(self, table: pd.DataFrame, columns: Iterable[str]) -> tuple[pd.DataFrame, Mask]:
+        """Every row of a new table, prepared as far as `columns` need, and which pass the filters.
+
+        A column that a step makes is made anew, even if the table has one of that name.
+        """
+        steps = self.steps_for(columns)
+        made = [*(join.name for join in steps.joins), *(each.name for each in steps.features)]
+        table = steps.extended(table.drop(columns=made, errors="ignore"))
+        scope = np.ones(len(table), dtype=bool)
+        for each in steps.filters:
+            scope &= each.keeps(table).to_numpy(dtype=bool)
+        return table, scope
+
+
+def table_hash(table: pd.DataFrame) -> str:
+    """SHA-256 of the names and cells, whatever the format of the file that they came from."""
+    digest = hashlib.sha256()
+    for name, column in table.items():
+        digest.update(f"\0{name}\0".encode())
+        if kind_of(column) == "number":
+            values = column.to_numpy(dtype="<f8", na_value=np.nan)
+            digest.update(np.where(np.isnan(values), np.nan, values + 0.0).data)
+        elif kind_of(column) == "date":
+            digest.update(column.to_numpy(dtype="<M8[us]").tobytes())
+        else:
+            digest.update("\0".join(column.astype("str").fillna("").tolist()).encode())
+    return digest.hexdigest()

@@ -1,0 +1,96 @@
+"""Bringing newly found equations into an analysis, beside the ones that the user has touched."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import count
+
+import numpy as np
+import pandas as pd
+
+from cplcore.review.labelling import residuals
+from cplcore.review.rules import Rule, groups_of
+
+# Two equations in the same columns are one if this share of the rows that obey either obey both.
+_SAME_ROWS = 0.5
+_COMPARED = 50_000  # rows, evenly spaced, that are enough to tell
+
+
+def kept_groups(rules: Sequence[Rule]) -> list[Rule]:
+    """The rules of every group in which the user has touched one."""
+    touched = {(rule.view, rule.group) for rule in rules if rule.touched}
+    return [replace(r, variant_of=None) for r in rules if (r.view, r.group) in touched]
+
+
+def carried(
+    kept: Sequence[Rule], found: Sequence[Rule], table: pd.DataFrame, first_id: int
+) -> tuple[list[Rule], dict[int, int]]:
+    """`kept` and what `found` adds to it, and the number that each view of `found` now has.
+
+    A found view joins the kept one that it is most like. Kept rules have first claim on rows.
+    """
+    homes: dict[int, int] = {}
+    views = _by_view(found)
+    for number, rules in views.items():
+        likeness = {
+            home: _likeness(rules, old, table)
+            for home, old in _by_view(kept).items()
+            if home not in homes.values()
+        }
+        if likeness and max(likeness.values()) > (0, 0):
+            homes[number] = max(likeness, key=likeness.__getitem__)
+    taken = {rule.view for rule in kept}
+    for number in sorted(views.keys() - homes.keys()):
+        homes[number] = free_number(taken, number)
+        taken.add(homes[number])
+    result, ids = list(kept), count(first_id)
+    for number, rules in views.items():
+        added = joined(kept, homes[number], rules, table)
+        result += [replace(rule, id=next(ids)) for rule in added]
+    return result, homes
+
+
+def joined(
+    old: Sequence[Rule], view: int, found: Sequence[Rule], table: pd.DataFrame
+) -> list[Rule]:
+    """The groups of `found` that restate no `old` rule, as further groups of `view`."""
+    present = [rule for rule in old if rule.view == view]
+    live = [rule for rule in present if rule.verdict != "rejected"]
+    # Rules from the very same fit share out the rows as they did there.
+    rivals = [r for r in live if all(r.admission != new.admission for new in found)]
+    rank = max((rule.rank + 1 for rule in rivals), default=0)
+    rank = max([rank, *(rule.rank for rule in live)])
+    taken, added = {rule.group for rule in present}, []
+    for number, group in groups_of(found).items():
+        if not any(restates(new, rule, table) for new in group for rule in old):
+            number = free_number(taken, number)
+            taken.add(number)
+            added += [replace(new, view=view, group=number, rank=rank) for new in group]
+    return added
+
+
+def restates(one: Rule, other: Rule, table: pd.DataFrame) -> bool:
+    """Whether they are the same equation, or one is a shorter form of the other."""
+    own, its = set(one.coef), set(other.coef)
+    if own != its and not (one.left == other.left and (own < its or its < own)):
+        return False
+    few = table.iloc[:: len(table) // _COMPARED + 1]
+    first, second = (np.abs(residuals(rule, few)) <= rule.tolerance for rule in (one, other))
+    return bool((first & second).sum() > _SAME_ROWS * (first | second).sum())
+
+
+def free_number(taken: Iterable[int], wanted: int = 0) -> int:
+    """`wanted`, or the first number after it that is not taken."""
+    return next(number for number in count(wanted) if number not in set(taken))
+
+
+def _by_view(rules: Sequence[Rule]) -> dict[int, list[Rule]]:
+    return {v: [r for r in rules if r.view == v] for v in sorted({rule.view for rule in rules})}
+
+
+def _likeness(found: Sequence[Rule], old: Sequence[Rule], table: pd.DataFrame) -> tuple[int, int]:
+    """Pairs that restate each other, and then pairs that explain one column by the same others."""
+    pairs = [(new, rule) for new in found for rule in old]
+    return (
+        sum(restates(new, rule, table) for new, rule in pairs),
+        sum(set(new.coef) == set(rule.coef) for new, rule in pairs),
+    )

@@ -1,0 +1,112 @@
+"""The analysis file: one JSON document with a version. docs/review.md describes it."""
+
+import os
+import tempfile
+from dataclasses import dataclass
+from io import BytesIO
+from pathlib import Path
+
+import msgspec
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from cplcore.errors import InputError
+from cplcore.review.analysis import Analysis, Source, table_hash
+from cplcore.tables import Reading, limits
+
+FORMAT = "cpl-analysis"
+VERSION = 1
+
+
+@dataclass(frozen=True)
+class _Header:
+    format: str = ""
+    version: int = 0
+
+
+@dataclass(frozen=True)
+class _Document:
+    format: str
+    version: int
+    analysis: Analysis
+    table: bytes | None = None
+
+
+def dumps(analysis: Analysis, table: pd.DataFrame | None = None) -> bytes:
+    """`table` is the one that was analysed, as it was read. With it, the file reopens alone."""
+    document = _Document(FORMAT, VERSION, analysis, None if table is None else packed(table))
+    return msgspec.json.format(msgspec.json.encode(document), indent=1) + b"\n"
+
+
+def loads(content: bytes) -> tuple[Analysis, Reading | None]:
+    """The analysis, and its table if the file holds that."""
+    limits.check_bytes(len(content))
+    content = content.removeprefix(b"\xef\xbb\xbf")  # which Windows editors add
+    if FORMAT.encode() not in content[:200] and not _says_so(content):
+        raise InputError("This is not an analysis file of CPL Explorer.")
+    try:
+        if (version := msgspec.json.decode(content, type=_Header).version) > VERSION:
+            raise InputError(
+                f"This analysis was saved by a newer CPL Explorer (format {version}; this one "
+                f"reads up to {VERSION}). Upgrade to open it."
+            )
+        document = msgspec.json.decode(content, type=_Document)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise InputError(f"The analysis file is cut off or damaged: {error}.") from error
+    analysis, table = document.analysis, document.table
+    return analysis, None if table is None else unpacked(table, analysis.source)
+
+
+def save(path: str | Path, analysis: Analysis, table: pd.DataFrame | None = None) -> None:
+    try:
+        write_whole(Path(path), dumps(analysis, table))
+    except OSError as error:
+        raise InputError(f"The analysis cannot be saved as {path}: {error.strerror}.") from error
+
+
+def load(path: str | Path) -> tuple[Analysis, Reading | None]:
+    try:
+        limits.check_bytes(Path(path).stat().st_size)
+        return loads(Path(path).read_bytes())
+    except OSError as error:
+        raise InputError(f"The analysis {path} cannot be opened: {error.strerror}.") from error
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """Replace a file in one step, so that a crash leaves the old content or the new."""
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".saving-") as folder:
+        draft = Path(folder, "draft")
+        with draft.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+
+
+def packed(table: pd.DataFrame) -> bytes:
+    """As Parquet, which keeps the types, so that no later reader has to work them out again."""
+    return table.to_parquet(compression="zstd")
+
+
+def unpacked(content: bytes, source: Source) -> Reading:
+    damaged = InputError("The table in the analysis file is damaged.")
+    try:
+        about = pq.read_metadata(BytesIO(content))
+        limits.check_bytes(about.num_rows * about.num_columns, unpacked=True)
+        table = pd.read_parquet(BytesIO(content))
+    except InputError:
+        raise
+    except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
+        raise damaged from error
+    if table_hash(table) != source.sha256:
+        raise damaged
+    return Reading(table, source.name, source.options, source.used, format="saved")
+
+
+def _says_so(content: bytes) -> bool:
+    """Whether it is an analysis whose keys a JSON tool has put in another order."""
+    try:
+        return msgspec.json.decode(content, type=_Header).format == FORMAT
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        return False

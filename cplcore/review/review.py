@@ -1,0 +1,301 @@
+"""An analysis with its table. Each action gives a new `Review`, so undoing is keeping the old."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cplcore.arrays import Ints
+from cplcore.errors import InputError
+from cplcore.linear.estimator import PlaneEstimator
+from cplcore.progress import ProgressCallback
+from cplcore.review.analysis import Analysis, Run, Source, Split
+from cplcore.review.carrying import carried, free_number, joined, kept_groups
+from cplcore.review.conditions import all_hold, parse_conditions
+from cplcore.review.labelling import Labelling, label, rows_of
+from cplcore.review.measuring import measured
+from cplcore.review.outcome import Outcome
+from cplcore.review.refitting import refitted, typed_rule
+from cplcore.review.rules import Rule, Verdict, rules_of
+from cplcore.review.runs import fitted, model_for, run_of
+from cplcore.review.typed import parse_equation
+from cplcore.review.variants import Variant
+from cplcore.tables import Prepared, Reading, Recipe
+
+MOST_RUNS = 30
+"""Older runs leave the history. The equations that the user has touched stay."""
+MOST_RULES = 500
+LONGEST_TEXT = 5000  # characters in a name or a note
+
+
+@dataclass(frozen=True, eq=False)
+class Review:
+    analysis: Analysis
+    reading: Reading
+    prepared: Prepared
+    _labellings: dict[int, Labelling] = field(default_factory=dict, repr=False)
+    _outcomes: dict[int, Outcome] = field(default_factory=dict, repr=False, init=False)
+
+    @classmethod
+    def of(cls, table: pd.DataFrame | Reading, recipe: Recipe | None = None) -> "Review":
+        """A review with no equations yet."""
+        reading = table if isinstance(table, Reading) else Reading(table.rename(columns=str))
+        recipe = recipe or Recipe.suggest(reading.table)
+        return cls.reopened(Analysis(Source.of(reading), recipe), reading)
+
+    @classmethod
+    def reopened(cls, analysis: Analysis, reading: Reading) -> "Review":
+        """`reading` must hold the table that was analysed."""
+        recipe = analysis.recipe.pinned(reading.table)
+        needed = analysis.steps_for(name for rule in analysis.rules for name in rule.columns)
+        for step in needed.features:
+            if step not in recipe.features:
+                recipe = recipe.adding(step).with_role(step.name, "describe")
+        return cls(analysis, reading, recipe.adding(*needed.joins).apply(reading.table))
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """The prepared table: the rows that pass the filters, with the columns that steps add."""
+        return self.prepared.table
+
+    @property
+    def rules(self) -> tuple[Rule, ...]:
+        return self.analysis.rules
+
+    def outcome(self, view: int | None = None) -> Outcome:
+        """The rows under a view; by default, the one that files are checked against."""
+        number = self.analysis.split(view).number
+        if number not in self._outcomes:
+            rules = self.analysis.rules_in(number)
+            if number not in self._labellings:
+                self._labellings[number] = label(rules, self.table)
+            self._outcomes[number] = Outcome(rules, self.table, self._labellings[number])
+        return self._outcomes[number]
+
+    # Searching
+
+    def prepared_as(self, recipe: Recipe, reading: Reading | None = None) -> "Review":
+        """With another preparation, or with the same file read in another way."""
+        source = self.analysis.source if reading is None else Source.of(reading)
+        analysis = replace(self.analysis, recipe=recipe, source=source)
+        return Review.reopened(analysis, reading or self.reading)._with(self.rules)
+
+    def searched(self, model: PlaneEstimator, progress: ProgressCallback | None = None) -> "Review":
+        """Fit an estimator as the recipe says, and take in what it finds."""
+        return self.after(run_of(fitted(model, self.prepared, progress), self.analysis.recipe))
+
+    def after(self, run: Run) -> "Review":
+        """Put a new run in force, or go back to one in the history.
+
+        Its equations replace those that the user has not touched. The others stay as they are.
+        """
+        old = self.analysis
+        runs = (*(each for each in old.runs if not each.repeats(run)), run)[-MOST_RUNS:]
+        if run.method == "cluster":
+            moved = replace(self, analysis=replace(old, runs=runs))
+            return moved if run.recipe == old.recipe else moved.prepared_as(run.recipe)
+        review = self if run.recipe == old.recipe else self.prepared_as(run.recipe)
+        kept = kept_groups(self.rules)
+        rules, homes = carried(kept, run.rules, review.table, self._next_id)
+        in_use = any(rule.view == old.view and rule.verdict != "rejected" for rule in kept)
+        view = old.view if in_use or run.view is None else homes[run.view]
+        views = tuple(split for split in old.views if any(r.view == split.number for r in kept))
+        return review._with(rules, splits=views, view=view, runs=runs)._without_idle()
+
+    def searched_within(
+        self, view: int, group: int, progress: ProgressCallback | None = None
+    ) -> "Review":
+        """Search one group's rows, or with -1 those that fit no rule, and add what is new.
+
+        Equations for a column of this view that are found among its misfits become further
+        groups. Any others make new views, which apply to the whole table.
+        """
+        outcome = self.outcome(view)
+        rows = np.flatnonzero((outcome.labels == group) & outcome.judged)
+        model = fitted(model_for(self.analysis.latest("extract")), self.prepared, progress, rows)
+        found, rules, splits = rules_of(model), list(self.rules), list(self.analysis.views)
+        lefts, at_home = {rule.left for rule in outcome.rules}, group < 0
+        for number in sorted({rule.view for rule in found}):
+            new = [rule for rule in found if rule.view == number]
+            if at_home and all(lefts & set(rule.coef) for rule in new):
+                home, at_home = view, False
+            else:
+                home = free_number(rule.view for rule in rules)
+                where = "the misfits" if group < 0 else f"group {group}"
+                splits.append(Split(home, f"Found within {where} of view {view}"))
+            rules += self._numbered(joined(rules, home, new, self.table), rules)
+        return self._with(rules, splits=tuple(splits))._without_idle()
+
+    # Judging
+
+    def judged(self, id: int, verdict: Verdict) -> "Review":
+        """Accept or reject an equation, or open it again. A rejected one takes no rows."""
+        if verdict not in ("open", "accepted", "rejected"):
+            raise InputError(f"A verdict is open, accepted or rejected, not {verdict!r}.")
+        return self._changed(replace(self.analysis.rule(id), verdict=verdict))
+
+    def annotated(self, id: int, name: str | None = None, note: str | None = None) -> "Review":
+        rule = self.analysis.rule(id)
+        if max(len(name or ""), len(note or "")) > LONGEST_TEXT:
+            raise InputError(f"A name or a note may have at most {LONGEST_TEXT:,} characters.")
+        rule = replace(
+            rule,
+            name=rule.name if name is None else name.strip(),
+            note=rule.note if note is None else note.strip(),
+        )
+        rules = tuple(rule if each.id == id else each for each in self.rules)
+        return replace(self, analysis=replace(self.analysis, rules=rules))
+
+    def conditioned(self, id: int, text: str) -> "Review":
+        """Let an equation apply only to rows like `color = green`. No text lifts the condition."""
+        conditions = parse_conditions(text, self.table)
+        return self._changed(replace(self.analysis.rule(id), conditions=conditions))
+
+    def accepting(self, exception: Variant) -> "Review":
+        """Make an exception a rule of its own, which takes its rows off the list of misfits."""
+        if exception.rule is not None:
+            return self.judged(exception.rule.id, "accepted")
+        base = exception.base
+        threshold = float(f"{base.threshold + exception.difference:.14g}")
+        admission = replace(base.admission, coef=base.coef, threshold=threshold)
+        admission = replace(admission, tolerance=base.tolerance)
+        rule = Rule(0, base.view, 0, base.coef, threshold, base.tolerance, admission, base.exact_to)
+        last = max(each.rank for each in self.analysis.rules_in(base.view))
+        return self._added(replace(rule, origin="edited", verdict="accepted", rank=last + 1))
+
+    def checking_against(self, view: int) -> "Review":
+        return replace(self, analysis=replace(self.analysis, view=self.analysis.split(view).number))
+
+    # Editing
+
+    def solved_for(self, id: int, column: str) -> "Review":
+        rule = self.analysis.rule(id)
+        solved = rule.showing(rule.dependency().solved_for(column))
+        return self._changed(replace(solved, origin=_edited(rule)))
+
+    def without_term(self, id: int, column: str, forbid: bool = False) -> "Review":
+        """Refit an equation on its rows without a term. Later searches omit a forbidden column."""
+        rule = self.analysis.rule(id)
+        if column not in rule.coef or column == rule.left:
+            raise InputError(f"The right side of the equation has no column {column!r}.")
+        rows = rows_of(rule, self.table, self.outcome(rule.view).labels)
+        review = self._changed(self._refit(rule, [n for n in rule.coef if n != column], rows))
+        if forbid:
+            return review.prepared_as(self.analysis.recipe.with_role(column, "describe"))
+        return review
+
+    def merged(self, view: int, groups: Iterable[int]) -> "Review":
+        """Replace groups by one, fitted to all their rows. Their names and notes are joined."""
+        outcome, groups = self.outcome(view), sorted(set(groups))
+        if len(groups) < 2 or not set(groups) <= outcome.groups.keys():
+            raise InputError("Merging takes two or more groups of one view that are not rejected.")
+        parts = [rule for group in groups for rule in outcome.groups[group]]
+        left = parts[0].left
+        about = [rule for rule in parts if left in rule.coef]
+        if {rule.group for rule in about} != set(groups):
+            raise InputError(f"These groups cannot be merged: not all are about {left!r}.")
+        names = list(dict.fromkeys([left, *(name for rule in about for name in rule.coef)]))
+        whole = replace(
+            self._refit(parts[0], names, np.flatnonzero(np.isin(outcome.labels, groups)), True),
+            name=" + ".join(rule.name for rule in parts if rule.name),
+            note="\n".join(rule.note for rule in parts if rule.note),
+            conditions=tuple(
+                c for c in parts[0].conditions if all(c in r.conditions for r in parts)
+            ),
+        )
+        gone = {rule.id for rule in parts}
+        return self._with([*(r for r in self.rules if r.id not in gone), whole], [view])
+
+    def typed(self, text: str) -> Outcome:
+        """Where a typed equation holds. Nothing is changed."""
+        equation = parse_equation(text, self.table)
+        meets = np.flatnonzero(all_hold(equation.conditions, self.table))
+        rules = [replace(typed_rule(equation, self.table, meets), id=self._next_id)]
+        found = label(rules, self.table)
+        return Outcome(measured(rules, self.table, found.labels), self.table, found)
+
+    def with_typed(self, text: str, view: int | None = None) -> "Review":
+        """Add a typed equation to a view, where it has first claim on rows, or as a new view."""
+        [rule] = self.typed(text).rules
+        if view is None:
+            view = free_number(each.view for each in self.rules)
+            return self._added(replace(rule, view=view), Split(view, "Typed"))
+        others = [each.rank - (each.origin != "typed") for each in self.analysis.rules_in(view)]
+        return self._added(replace(rule, view=view, rank=min(others)))
+
+    def removed(self, id: int) -> "Review":
+        """Forget an equation. Unlike a rejected one, a later search may find it again."""
+        view = self.analysis.rule(id).view
+        return self._with([rule for rule in self.rules if rule.id != id], [view])
+
+    @property
+    def _next_id(self) -> int:
+        return max((rule.id for rule in self.rules), default=0) + 1
+
+    @staticmethod
+    def _numbered(new: Sequence[Rule], old: Sequence[Rule]) -> list[Rule]:
+        last = max((rule.id for rule in old), default=0)
+        return [replace(rule, id=last + 1 + k) for k, rule in enumerate(new)]
+
+    def _without_idle(self) -> "Review":
+        """Without newly found rules whose rows have all gone to earlier ones."""
+        busy = [rule for rule in self.rules if rule.rows or rule.touched or not rule.rank]
+        return self if len(busy) == len(self.rules) else self._with(busy)
+
+    def _refit(self, rule: Rule, names: Sequence[str], rows: Ints, whole: bool = False) -> Rule:
+        """An accepted equation that changes is open again: it is not the one that was accepted."""
+        new = refitted(self.table, self.prepared.prices, names, rows, whole)
+        changed = replace(rule.showing(new.dependency()), admission=new.admission)
+        return replace(changed, origin=_edited(rule), verdict="open")
+
+    def _changed(self, rule: Rule) -> "Review":
+        return self._with([rule if r.id == rule.id else r for r in self.rules], [rule.view])
+
+    def _added(self, rule: Rule, *splits: Split) -> "Review":
+        group = max((r.group + 1 for r in self.rules if r.view == rule.view), default=0)
+        rules = [*self.rules, replace(rule, id=self._next_id, group=group)]
+        return self._with(rules, [rule.view], (*self.analysis.views, *splits))
+
+    def _with(
+        self,
+        rules: Sequence[Rule],
+        changed: Iterable[int] | None = None,
+        splits: Sequence[Split] | None = None,
+        **fields: Any,
+    ) -> "Review":
+        """With these rules, measured anew in the views that `changed`, or else in all."""
+        if len(rules) > MOST_RULES:
+            raise InputError(f"An analysis may hold at most {MOST_RULES} equations.")
+        old, numbers = self.analysis, sorted({rule.view for rule in rules})
+        known = {split.number: split for split in (old.views if splits is None else splits)}
+        changed = set(numbers if changed is None else changed)
+        labellings = {v: found for v, found in self._labellings.items() if v not in changed}
+        views, result = [], []
+        for number in numbers:
+            split = known.get(number, Split(number))
+            own = sorted((r for r in rules if r.view == number), key=lambda rule: rule.group)
+            if number in changed:
+                found = labellings[number] = label(own, self.table)
+                own = measured(own, self.table, found.labels)
+                outcome = Outcome(own, self.table, found)
+                checked, misfits = int(outcome.judged.sum()), int(outcome.misfits.sum())
+                split = replace(split, checked=checked, misfits=misfits)
+            views.append(split)
+            result += own
+        view = fields.pop("view", old.view)
+        pinned = old.recipe.pinned(self.reading.table)
+        analysis = replace(
+            old,
+            made=old.made.adding(*pinned.joins, *pinned.features),
+            rules=tuple(result),
+            views=tuple(views),
+            view=view if view in numbers else next(iter(numbers), None),
+            **fields,
+        )
+        return replace(self, analysis=analysis, _labellings=labellings)
+
+
+def _edited(rule: Rule) -> Any:
+    return "typed" if rule.origin == "typed" else "edited"

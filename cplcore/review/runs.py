@@ -1,0 +1,73 @@
+"""From estimators to the runs of an analysis's history, and back."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from numbers import Integral, Real
+from typing import Any, TypeVar
+
+from cplcore.arrays import Ints
+from cplcore.linear.estimator import PlaneEstimator
+from cplcore.linear.extractor import DependencyExtractor
+from cplcore.linear.kplans import KPlans
+from cplcore.progress import ProgressCallback
+from cplcore.review.analysis import Run, Setting
+from cplcore.review.rules import rules_of
+from cplcore.tables import Prepared, Recipe
+
+Model = TypeVar("Model", bound=PlaneEstimator)
+
+_FROM_RECIPE = ("target", "feature_costs")
+
+
+def fitted(
+    model: Model,
+    prepared: Prepared,
+    progress: ProgressCallback | None = None,
+    rows: Ints | slice = slice(None),
+) -> Model:
+    """Fit a plane estimator to `rows`, with the recipe's columns, target, prices and costs."""
+    model.set_params(target=prepared.target, feature_costs=prepared.feature_costs)
+    prices = None if prepared.prices is None else prepared.prices[rows]
+    return model.fit(prepared.X.iloc[rows], sample_weight=prices, progress=progress)
+
+
+def run_of(model: PlaneEstimator, recipe: Recipe) -> Run:
+    """The run of a plane estimator that was fitted to the table as `recipe` prepares it."""
+    return Run(
+        "kplans" if isinstance(model, KPlans) else "extract",
+        _plain({name: v for name, v in model.get_params().items() if name not in _FROM_RECIPE}),
+        recipe,
+        _now(),
+        rules_of(model),
+        model.view_,
+        tuple(map(str, model.notes_)),
+    )
+
+
+def cluster_run(settings: Mapping[str, Any], recipe: Recipe, labels: Ints) -> Run:
+    """`settings` are those of `make_model`, with `gaps`, and the `label` column left out."""
+    return Run("cluster", _plain(settings), recipe, _now()).with_labels(labels)
+
+
+def model_for(run: Run | None) -> PlaneEstimator:
+    """An estimator that repeats a run of a plane estimator; with no run, the default search."""
+    if run is None:
+        return DependencyExtractor(random_state=0)
+    return (KPlans() if run.method == "kplans" else DependencyExtractor()).set_params(
+        **run.settings
+    )
+
+
+def _plain(settings: Mapping[str, Any]) -> dict[str, Setting]:
+    """NumPy's numbers as Python's. A random generator cannot be kept, and becomes None."""
+
+    def plain(value: Any) -> Setting:
+        if isinstance(value, Real):
+            return int(value) if isinstance(value, Integral) else float(value)
+        return value if isinstance(value, str) else None
+
+    return {name: plain(value) for name, value in settings.items()}
+
+
+def _now() -> datetime:
+    return datetime.now(UTC).replace(microsecond=0)
