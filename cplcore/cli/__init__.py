@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from cplcore.cli.analyses import check
 from cplcore.cli.app import app
 from cplcore.cli.cluster import cluster
 from cplcore.cli.planes import extract, kplans
@@ -24,7 +25,7 @@ def main() -> None:
     """Find the linear equations that a table's rows obey, and the rows that obey none.
 
     The exit code is 0 for an answer ("no equation" is one), 1 if the file or a setting cannot
-    be used, and 2 for a mistake in the command.
+    be used, 2 for a mistake in the command, and 3 if `cpl check` finds too many misfits.
     """
 
 
@@ -32,3 +33,4 @@ main.add_command(app)
 main.add_command(extract)
 main.add_command(kplans)
 main.add_command(cluster)
+main.add_command(check)

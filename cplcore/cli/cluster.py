@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from cplcore.cli.output import result_options, save_rows
+from cplcore.cli.output import result_options, save_rows, saver
 from cplcore.cli.progress import progress_bar
-from cplcore.cli.reading import table_input
+from cplcore.cli.reading import Loaded, table_input
 
 if TYPE_CHECKING:
     from cplcore.kernel.study import Clustering
-    from cplcore.tables import Prepared
 
 _COUNT = click.IntRange(min=1)
 _POSITIVE = click.FloatRange(min=0, min_open=True)
@@ -49,29 +48,33 @@ def _choice(name: str, choices: str, text: str, **settings: Any) -> Any:
 @result_options
 @table_input
 def cluster(
-    prepared: "Prepared",
+    loaded: Loaded,
     method: str | None,
     gaps: str,
     label: str | None,
     silhouettes: int | None,
     in_json: bool,
     output: Path | None,
+    save: Path | None,
+    with_table: bool,
     **settings: Any,
 ) -> None:
     """Group the rows of FILE by likeness, for shapes that no equation describes."""
     from cplcore.export.spreadsheet import with_columns
     from cplcore.kernel.quality import agreement
-    from cplcore.kernel.study import cluster_table, make_model
+    from cplcore.kernel.study import make_model
+    from cplcore.review.runs import cluster_run, clustered
     from cplcore.tables.kinds import column_named
 
     implied = "leader" if settings["threshold"] else "kmeans" if settings["kernel"] else "spectral"
     method = method or implied
     model = make_model(method, **settings)
     _check_options(method, settings.keys() - model.get_params().keys(), settings["n_clusters"])
+    keep, prepared = saver(loaded, save, with_table), loaded.prepared
     classes = None if label is None else column_named(prepared.table, label)
-    columns = prepared.X.drop(columns=[label], errors="ignore")
+    settings |= {"method": method, "gaps": gaps, "label": label}
     with progress_bar() as progress:
-        result = cluster_table(model, columns, prepared.prices, gaps, progress)
+        result = clustered(settings, prepared, progress)
     report = _report(method, result)
     if classes is not None:
         scores = vars(agreement(result.labels, classes))
@@ -81,6 +84,8 @@ def cluster(
             curve = result.silhouettes(silhouettes, progress)
         report["silhouettes"] = curve.dropna().to_dict("index")
     click.echo(json.dumps(report, indent=2) if in_json else _as_text(report))
+    if save is not None:
+        keep(cluster_run(settings, loaded.recipe, result))
     if output is not None:
         save_rows(with_columns(prepared.table, group=result.labels), output)
 

@@ -1,19 +1,17 @@
 """`cpl extract` and `cpl kplans`."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from math import isfinite
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from cplcore.cli.output import result_options, save_rows
+from cplcore.cli.output import result_options, save_rows, saver
 from cplcore.cli.progress import progress_bar
-from cplcore.cli.reading import table_input
+from cplcore.cli.reading import Loaded, table_input
 from cplcore.errors import InputError
-
-if TYPE_CHECKING:
-    from cplcore.tables import Prepared
 
 
 class _AutoOrNumber(click.ParamType):
@@ -54,12 +52,10 @@ _METHOD = click.option(
 @click.option(
     "--view",
     type=click.IntRange(min=0),
-    help="The view that --output follows.  [default: the strongest that splits the rows]",
+    help="The view for --output and --save.  [default: the strongest that splits the rows]",
 )
 @table_input
-def extract(
-    prepared: "Prepared", in_json: bool, output: Path | None, view: int | None, **settings: Any
-) -> None:
+def extract(**given: Any) -> None:
     """Find the equations that the rows of FILE obey.
 
     This is Algorithm 1: the number of groups is not given, and a row may be in none. τ1 and τ2
@@ -67,7 +63,7 @@ def extract(
     """
     from cplcore import DependencyExtractor
 
-    _fit_and_print(DependencyExtractor(**settings), prepared, in_json, output, view)
+    _fit_and_print(DependencyExtractor, **given)
 
 
 @click.command(context_settings={"show_default": True})
@@ -92,25 +88,34 @@ def extract(
 @_METHOD
 @result_options
 @table_input
-def kplans(prepared: "Prepared", in_json: bool, output: Path | None, **settings: Any) -> None:
+def kplans(**given: Any) -> None:
     """Split the rows of FILE into K groups, each with an equation."""
     from cplcore import KPlans
 
-    _fit_and_print(KPlans(**settings), prepared, in_json, output)
+    _fit_and_print(KPlans, **given)
 
 
 def _fit_and_print(
-    model: Any, prepared: "Prepared", in_json: bool, output: Path | None, view: int | None = None
+    estimator: type,
+    loaded: Loaded,
+    in_json: bool,
+    output: Path | None,
+    save: Path | None,
+    with_table: bool,
+    view: int | None = None,
+    **settings: Any,
 ) -> None:
     from cplcore.export.equations import as_json, as_text, labelled_rows
+    from cplcore.review.runs import fitted, run_of
 
-    model.set_params(target=prepared.target, feature_costs=prepared.feature_costs)
+    keep, table = saver(loaded, save, with_table), loaded.prepared.table
     with progress_bar() as progress:
-        model.fit(prepared.X, sample_weight=prepared.prices, progress=progress)
-    click.echo((as_json if in_json else as_text)(model, prepared.table), nl=False)
-    if output is None:
-        return
-    if view is not None and view >= len(model.views_):
-        raise InputError(f"There is no view {view}, so {output} was not written.")
+        model = fitted(estimator(**settings), loaded.prepared, progress)
+    click.echo((as_json if in_json else as_text)(model, table), nl=False)
+    if view is not None and view >= len(model.views_) and (output or save):
+        raise InputError(f"There is no view {view}, so {output or save} was not written.")
     view = model.view_ if view is None else view
-    save_rows(labelled_rows(None if view is None else model.views_[view], prepared.table), output)
+    if save:
+        keep(replace(run_of(model, loaded.recipe), view=view))
+    if output:
+        save_rows(labelled_rows(None if view is None else model.views_[view], table), output)

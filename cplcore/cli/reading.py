@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import fields, replace
 from functools import reduce, wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
@@ -14,7 +14,7 @@ from cplcore.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
-    from cplcore.tables import Prepared, Reading, Recipe
+    from cplcore.tables import Prepared, Reading, ReadOptions, Recipe
 
 _LINE = click.IntRange(min=0)
 _FILE = click.Path(dir_okay=False, path_type=Path)
@@ -24,8 +24,7 @@ def _option(name: str, metavar: str | None, text: str, **settings: Any) -> Calla
     return click.option(*name.split(), metavar=metavar, help=text, **settings)
 
 
-_PARAMETERS: tuple[Callable[..., Any], ...] = (
-    click.argument("file", type=click.Path(allow_dash=True)),
+_PREPARING_OPTIONS = (
     _option("--target", "COLUMN", "The column that every equation must explain."),
     _option("--columns", "A,B,...", "Use only these columns.", multiple=True),
     _option("--ignore", "A,B,...", "Leave these columns out.", multiple=True),
@@ -44,6 +43,8 @@ _PARAMETERS: tuple[Callable[..., Any], ...] = (
     _option("--cost", "COLUMN=NUMBER", "A column's feature cost (default 1).", multiple=True),
     _option("--recipe", None, "Prepare the table as this saved recipe says.", type=_FILE),
     _option("--save-recipe", None, "Save the preparation, to replay it later.", type=_FILE),
+)
+_READING_OPTIONS = (
     _option("--sheet", "NAME", "The sheet of a workbook."),
     _option("--encoding", "NAME", "The text encoding, such as utf-8 or cp1252."),
     _option("--separator", "MARK", "comma, semicolon, tab, space, bar, or one character."),
@@ -62,48 +63,83 @@ _PREPARING = (
 )
 
 
-def table_input(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Give a command FILE and these options, and call it with `prepared`, a `Prepared`."""
+class File(NamedTuple):
+    """FILE, and how the user said to read it."""
+
+    path: str
+    options: "ReadOptions"
+
+    def read(self, reader: Callable[..., "Reading"]) -> "Reading":
+        """`reader` takes what `read` does. What it has to say goes to standard error."""
+        if self.path == "-":
+            return _told(reader(sys.stdin.buffer, self.options, "Standard input"))
+        return _told(reader(self.path, self.options))
+
+
+class Loaded(NamedTuple):
+    reading: "Reading"
+    recipe: "Recipe"
+    prepared: "Prepared"
+
+
+def file_input(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Give a command FILE and the options on reading it, and call it with `file`, a `File`."""
 
     @wraps(command)
-    def with_table(file: str, **given: Any) -> Any:
-        from cplcore.tables import ReadOptions
+    def with_file(file: str, **given: Any) -> Any:
+        from cplcore.tables.options import DECIMAL_MARKS, SEPARATORS, ReadOptions
 
-        reading = _read(file, {field.name: given.pop(field.name) for field in fields(ReadOptions)})
-        prepared = _prepare(reading.table, {name: given.pop(name) for name in _PREPARING})
-        return command(prepared=prepared, **given)
+        for other in filter(None, (file, given.get("analysis_file"), given.get("save"))):
+            if given.get("output") and given["output"].resolve() == Path(other).resolve():
+                raise InputError(f"--output would overwrite {other}. Give it another name.")
+        chosen = {field.name: given.pop(field.name) for field in fields(ReadOptions)}
+        marks = {"separator": SEPARATORS | {r"\t": "\t"}, "decimal": DECIMAL_MARKS}
+        chosen |= {name: words.get(chosen[name], chosen[name]) for name, words in marks.items()}
+        return command(file=File(file, ReadOptions(**chosen)), **given)
 
-    return reduce(lambda inner, parameter: parameter(inner), _PARAMETERS[::-1], with_table)
+    argument = click.argument("file", type=click.Path(allow_dash=True))
+    return _decorated(with_file, (argument, *_READING_OPTIONS))
 
 
-def _tell(notice: str) -> None:
+def table_input(command: Callable[..., Any]) -> Callable[..., Any]:
+    """`file_input` and the options on preparing. The command gets `loaded`, a `Loaded`."""
+
+    @wraps(command)
+    def with_table(file: File, **given: Any) -> Any:
+        from cplcore.tables import read
+
+        loaded = _prepare(file.read(read), {name: given.pop(name) for name in _PREPARING})
+        return command(loaded=loaded, **given)
+
+    return _decorated(file_input(with_table), _PREPARING_OPTIONS)
+
+
+def _decorated(command: Callable[..., Any], parameters: tuple[Any, ...]) -> Callable[..., Any]:
+    return reduce(lambda inner, parameter: parameter(inner), parameters[::-1], command)
+
+
+def tell(notice: str) -> None:
     click.echo(f"Note: {notice}", err=True)
 
 
-def _read(file: str, given: dict[str, Any]) -> "Reading":
-    from cplcore.tables import ReadOptions, read
-    from cplcore.tables.options import DECIMAL_MARKS, SEPARATORS
+def _told(reading: "Reading") -> "Reading":
+    from cplcore.tables.options import DECIMAL_MARKS
 
-    given["separator"] = (SEPARATORS | {r"\t": "\t"}).get(given["separator"], given["separator"])
-    given["decimal"] = DECIMAL_MARKS.get(given["decimal"], given["decimal"])
-    if file == "-":
-        reading = read(sys.stdin.buffer, ReadOptions(**given), "Standard input")
-    else:
-        reading = read(file, ReadOptions(**given))
     for notice in reading.notices:
-        _tell(notice)
+        tell(notice)
     words = {mark: word for word, mark in DECIMAL_MARKS.items()}
     for question in reading.findings.questions:
         message = question.with_answers(lambda name, value: f"--{name} {words.get(value, value)}")
         if question.required:
             raise InputError(message)
-        _tell(message)
+        tell(message)
     return reading
 
 
-def _prepare(table: "pd.DataFrame", given: dict[str, Any]) -> "Prepared":
+def _prepare(reading: "Reading", given: dict[str, Any]) -> Loaded:
     from cplcore.tables import Recipe, likely_missing_codes
 
+    table = reading.table
     recipe = _load(given["recipe"]) if given["recipe"] else Recipe.suggest(table)
     recipe = _with_steps(recipe, table, given)
     extended = recipe.extended(table)
@@ -112,14 +148,14 @@ def _prepare(table: "pd.DataFrame", given: dict[str, Any]) -> "Prepared":
     if not (given["recipe"] or given["columns"]):
         _tell_of_unused(table, recipe)
     for code in likely_missing_codes(extended[recipe.columns]):
-        _tell(f"{code.suspicion(extended)} If so, add --missing {code}.")
+        tell(f"{code.suspicion(extended)} If so, add --missing {code}.")
     if recipe.filters:
-        _tell(f"The filters keep {len(prepared.table):,} of {len(table):,} rows.")
+        tell(f"The filters keep {len(prepared.table):,} of {len(table):,} rows.")
     for notice in prepared.notices:
-        _tell(notice)
+        tell(notice)
     if given["save_recipe"]:
         _save(recipe.pinned(table), given["save_recipe"])
-    return prepared
+    return Loaded(reading, recipe, prepared)
 
 
 def _with_steps(recipe: "Recipe", table: "pd.DataFrame", given: dict[str, Any]) -> "Recipe":
@@ -161,7 +197,7 @@ def _tell_of_unused(table: "pd.DataFrame", recipe: "Recipe") -> None:
 
     for name, reason in reasons_to_describe(table[columns_of(table, "number")]).items():
         if recipe.role(name) == "describe":
-            _tell(f"{name} is not searched, because {reason}. --columns can name it.")
+            tell(f"{name} is not searched, because {reason}. --columns can name it.")
 
 
 def _names(lists: list[str], table: "pd.DataFrame") -> list[str]:

@@ -13,7 +13,7 @@ import pandas as pd
 from cplcore.arrays import Ints, Mask
 from cplcore.errors import InputError
 from cplcore.review.rules import Rule
-from cplcore.tables import Reading, ReadOptions, Recipe
+from cplcore.tables import Reading, ReadOptions, Recipe, limits
 from cplcore.tables.kinds import kind_of
 
 Method = Literal["extract", "kplans", "cluster"]
@@ -57,7 +57,11 @@ class Run:
     @property
     def labels(self) -> Ints:
         """A kernel run's cluster for each row that passes the recipe's filters."""
-        return np.frombuffer(zlib.decompress(self.clusters), "<i4").astype(np.int64)
+        try:
+            raw = zlib.decompressobj().decompress(self.clusters, 4 * limits.MAX_ROWS)
+            return np.frombuffer(raw, "<i4").astype(np.int64)
+        except (zlib.error, ValueError) as error:
+            raise InputError("The clusters in the analysis file are damaged.") from error
 
     def with_labels(self, labels: Ints) -> "Run":
         return replace(self, clusters=zlib.compress(labels.astype("<i4").tobytes(), 1))

@@ -13,8 +13,6 @@ from cplcore.review.analysis import Analysis, Split
 from cplcore.review.labelling import label
 from cplcore.review.outcome import BREAKING, Outcome
 from cplcore.review.rules import Rule, groups_of
-from cplcore.tables import Reading, ReadOptions, read
-from cplcore.tables.sources import Source
 
 # Unless a limit is set, misfits may exceed their share in the analysed table by this many standard
 # errors, and by this much in any case: tolerances were fitted to that table, and flatter it.
@@ -120,32 +118,6 @@ class Tally:
             "now": rows / max(self.checked, 1),
         }
         return pd.DataFrame(columns, pd.Index(list(groups), name="group"))
-
-
-def read_like(
-    analysis: Analysis, source: Source, given: ReadOptions | None = None, name: str | None = None
-) -> Reading:
-    """Read a new file with the choices that were made for the analysed one, or those `given`.
-
-    What this file leaves open, such as the order of 01/02/2025, is taken to be as it was there.
-    """
-    reading = read(source, reading_options(analysis, given), name)
-    used = vars(analysis.source.used)
-    answers = {q.option: used[q.option] for q in reading.findings.questions if used[q.option]}
-    return reading.again(replace(reading.options, **answers)) if answers else reading
-
-
-def reading_options(analysis: Analysis, given: ReadOptions | None = None) -> ReadOptions:
-    """Only choices about columns carry over.
-
-    Another file has its own sheet, lines, encoding and marks, and a wrong one would misread it.
-    """
-    chosen, given = analysis.source.options, given or ReadOptions()
-    return replace(
-        given,
-        text_columns=given.text_columns or chosen.text_columns,
-        number_columns=given.number_columns or chosen.number_columns,
-    )
 
 
 def _rows(group: Sequence[Rule]) -> int:

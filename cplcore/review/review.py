@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -19,10 +19,13 @@ from cplcore.review.measuring import measured
 from cplcore.review.outcome import Outcome
 from cplcore.review.refitting import refitted, typed_rule
 from cplcore.review.rules import Rule, Verdict, rules_of
-from cplcore.review.runs import fitted, model_for, run_of
+from cplcore.review.runs import as_saved, clustered, fitted, model_for, run_of
 from cplcore.review.typed import parse_equation
 from cplcore.review.variants import Variant
 from cplcore.tables import Prepared, Reading, Recipe
+
+if TYPE_CHECKING:
+    from cplcore.kernel.study import Clustering
 
 MOST_RUNS = 30
 """Older runs leave the history. The equations that the user has touched stay."""
@@ -55,6 +58,24 @@ class Review:
                 recipe = recipe.adding(step).with_role(step.name, "describe")
         return cls(analysis, reading, recipe.adding(*needed.joins).apply(reading.table))
 
+    @classmethod
+    def continued(cls, analysis: Analysis, reading: Reading, recipe: Recipe) -> "Review":
+        """The equations that the user has touched, on a table that may be another one.
+
+        The history goes along only if the table is the same, since its runs were fitted to that.
+        """
+        source = Source.of(reading)
+        if source.sha256 == analysis.source.sha256:
+            return cls.reopened(replace(analysis, source=source), reading).prepared_as(recipe)
+        rules = tuple(kept_groups(analysis.rules))
+        views = tuple(
+            split for split in analysis.views if any(r.view == split.number for r in rules)
+        )
+        numbers = [split.number for split in views]
+        view = analysis.view if analysis.view in numbers else next(iter(numbers), None)
+        moved = Analysis(source, recipe, analysis.made, rules, views, view)
+        return cls.reopened(moved, reading)._with(rules)
+
     @property
     def table(self) -> pd.DataFrame:
         """The prepared table: the rows that pass the filters, with the columns that steps add."""
@@ -76,11 +97,12 @@ class Review:
 
     # Searching
 
-    def prepared_as(self, recipe: Recipe, reading: Reading | None = None) -> "Review":
-        """With another preparation, or with the same file read in another way."""
-        source = self.analysis.source if reading is None else Source.of(reading)
-        analysis = replace(self.analysis, recipe=recipe, source=source)
-        return Review.reopened(analysis, reading or self.reading)._with(self.rules)
+    def prepared_as(self, recipe: Recipe) -> "Review":
+        """The same equations, on the table prepared in another way."""
+        if recipe == self.analysis.recipe:
+            return self
+        analysis = replace(self.analysis, recipe=recipe)
+        return Review.reopened(analysis, self.reading)._with(self.rules)
 
     def searched(self, model: PlaneEstimator, progress: ProgressCallback | None = None) -> "Review":
         """Fit an estimator as the recipe says, and take in what it finds."""
@@ -94,9 +116,8 @@ class Review:
         old = self.analysis
         runs = (*(each for each in old.runs if not each.repeats(run)), run)[-MOST_RUNS:]
         if run.method == "cluster":
-            moved = replace(self, analysis=replace(old, runs=runs))
-            return moved if run.recipe == old.recipe else moved.prepared_as(run.recipe)
-        review = self if run.recipe == old.recipe else self.prepared_as(run.recipe)
+            return replace(self, analysis=replace(old, runs=runs)).prepared_as(run.recipe)
+        review = self.prepared_as(run.recipe)
         kept = kept_groups(self.rules)
         rules, homes = carried(kept, run.rules, review.table, self._next_id)
         in_use = any(rule.view == old.view and rule.verdict != "rejected" for rule in kept)
@@ -104,19 +125,31 @@ class Review:
         views = tuple(split for split in old.views if any(r.view == split.number for r in kept))
         return review._with(rules, splits=views, view=view, runs=runs)._without_idle()
 
-    def searched_within(
+    def clustering(self, progress: ProgressCallback | None = None) -> "Clustering":
+        """The last kernel run, fitted again from its settings and seed."""
+        run = self.analysis.latest("cluster")
+        if run is None:
+            raise InputError("This analysis holds no kernel clustering.")
+        prepared = run.recipe.apply(self.reading.table)
+        return as_saved(clustered(run.settings, prepared, progress), run)
+
+    def search_within(
         self, view: int, group: int, progress: ProgressCallback | None = None
-    ) -> "Review":
-        """Search one group's rows, or with -1 those that fit no rule, and add what is new.
+    ) -> tuple[Rule, ...]:
+        """Search one group's rows, or with -1 those in no group. `with_found` adds the result."""
+        outcome = self.outcome(view)
+        rows = np.flatnonzero((outcome.labels == group) & outcome.judged)
+        model = model_for(self.analysis.latest("extract"))
+        return rules_of(fitted(model, self.prepared, progress, rows))
+
+    def with_found(self, view: int, group: int, found: Sequence[Rule]) -> "Review":
+        """Add those results of `search_within` that are new.
 
         Equations for a column of this view that are found among its misfits become further
         groups. Any others make new views, which apply to the whole table.
         """
-        outcome = self.outcome(view)
-        rows = np.flatnonzero((outcome.labels == group) & outcome.judged)
-        model = fitted(model_for(self.analysis.latest("extract")), self.prepared, progress, rows)
-        found, rules, splits = rules_of(model), list(self.rules), list(self.analysis.views)
-        lefts, at_home = {rule.left for rule in outcome.rules}, group < 0
+        rules, splits = list(self.rules), list(self.analysis.views)
+        lefts, at_home = {rule.left for rule in self.analysis.rules_in(view)}, group < 0
         for number in sorted({rule.view for rule in found}):
             new = [rule for rule in found if rule.view == number]
             if at_home and all(lefts & set(rule.coef) for rule in new):

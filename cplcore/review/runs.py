@@ -3,9 +3,12 @@
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from numbers import Integral, Real
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
 
 from cplcore.arrays import Ints
+from cplcore.errors import InputError
 from cplcore.linear.estimator import PlaneEstimator
 from cplcore.linear.extractor import DependencyExtractor
 from cplcore.linear.kplans import KPlans
@@ -13,6 +16,9 @@ from cplcore.progress import ProgressCallback
 from cplcore.review.analysis import Run, Setting
 from cplcore.review.rules import rules_of
 from cplcore.tables import Prepared, Recipe
+
+if TYPE_CHECKING:
+    from cplcore.kernel.study import Clustering
 
 Model = TypeVar("Model", bound=PlaneEstimator)
 
@@ -44,9 +50,31 @@ def run_of(model: PlaneEstimator, recipe: Recipe) -> Run:
     )
 
 
-def cluster_run(settings: Mapping[str, Any], recipe: Recipe, labels: Ints) -> Run:
-    """`settings` are those of `make_model`, with `gaps`, and the `label` column left out."""
-    return Run("cluster", _plain(settings), recipe, _now()).with_labels(labels)
+def clustered(
+    settings: Mapping[str, Any], prepared: Prepared, progress: ProgressCallback | None = None
+) -> "Clustering":
+    """`settings` are those of `make_model`, with `gaps`, and a `label` column to leave out."""
+    from cplcore.kernel.study import cluster_table, make_model  # slow to import, and seldom needed
+
+    columns = prepared.X.drop(columns=[settings.get("label")], errors="ignore")
+    gaps = settings.get("gaps", "drop")
+    return cluster_table(make_model(**settings), columns, prepared.prices, gaps, progress)
+
+
+def cluster_run(settings: Mapping[str, Any], recipe: Recipe, result: "Clustering") -> Run:
+    """The run of `clustered`, with every parameter of its model written out."""
+    own = {"method": settings["method"], "gaps": settings.get("gaps", "drop")}
+    own |= {"label": settings.get("label")} | result.model.get_params()
+    return Run("cluster", _plain(own), recipe, _now()).with_labels(result.labels)
+
+
+def as_saved(result: "Clustering", run: Run) -> "Clustering":
+    """A repeat of `run` with the labels that were saved, should another version find others."""
+    if len(labels := run.labels) != len(result.labels):
+        raise InputError("The clusters in the analysis file are damaged.")
+    if not np.array_equal(labels, result.labels):
+        result.model.labels_, result.model.n_clusters_ = labels, int(labels.max()) + 1
+    return result
 
 
 def model_for(run: Run | None) -> PlaneEstimator:

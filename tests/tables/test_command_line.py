@@ -19,8 +19,8 @@ bill_id;day;at;net;tax;shop
 
 @click.command()
 @table_input
-def command(prepared):
-    return prepared
+def command(loaded):
+    return loaded.prepared
 
 
 def run(*options, text=FILE):

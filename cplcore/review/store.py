@@ -1,0 +1,141 @@
+"""Where the app keeps visitors' work as it goes: a folder for each, under an unguessable name."""
+
+import os
+import re
+import secrets
+import shutil
+import threading
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import click
+
+from cplcore.errors import InputError
+from cplcore.review import file
+from cplcore.review.analysis import Analysis
+from cplcore.tables import Reading
+
+_ID = re.compile("[0-9a-f]{32}")  # 128 random bits
+_ANALYSIS, _TABLES = "analysis.cpl", "table-*.parquet"
+_REVIEWED = "reviewed"  # an empty file, in the folder of work that holds a verdict or a note
+_LEAST_BYTES = 500_000  # each piece of work counts for this much, which bounds their number too
+_UNREVIEWED_DAYS = 30
+_WRITING = threading.Lock()
+
+
+class _Kept(NamedTuple):
+    saved: float
+    folder: Path
+    size: int
+    tables: int
+    """The part of `size` that dropping its table would free."""
+    reviewed: bool
+
+
+@dataclass(frozen=True)
+class Store:
+    """It has no way to list its work: only whoever has an id can read or delete that piece."""
+
+    root: Path
+    budget: int
+    """Bytes. Work without verdicts makes room first, then tables. Verdicts and notes never do."""
+
+    @classmethod
+    def configured(cls) -> "Store":
+        """In `CPL_WORK_DIR`, within `CPL_WORK_MB`."""
+        root = os.environ.get("CPL_WORK_DIR") or Path(click.get_app_dir("cpl-explorer"), "work")
+        return cls(Path(root), int(float(os.environ.get("CPL_WORK_MB", 2000)) * 10**6))
+
+    @staticmethod
+    def new_id() -> str:
+        return secrets.token_hex(16)
+
+    def save(self, id: str, analysis: Analysis, reading: Reading) -> None:
+        """The table is written once, and only if there is room for it."""
+        folder, content = self._folder(id), file.dumps(analysis)
+        table = folder / _table_name(analysis)
+        # A table that was dropped or never fitted is not tried again at every click.
+        first = not table.exists() and not table.with_suffix(".none").exists()
+        packed = file.packed(reading.table) if first else b""
+        try:
+            with _WRITING:
+                self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+                own = _measured(folder).tables if table.exists() else 0
+                if not self._make_room(folder, max(len(content), _LEAST_BYTES) + own):
+                    raise InputError("The space for saved work is full.")
+                folder.mkdir(mode=0o700, exist_ok=True)
+                if first and self._make_room(folder, max(len(content), _LEAST_BYTES) + len(packed)):
+                    file.write_whole(table, packed)
+                elif first:
+                    table.with_suffix(".none").touch()
+                if analysis.touched:
+                    (folder / _REVIEWED).touch()
+                file.write_whole(folder / _ANALYSIS, content)
+                for old in set(folder.glob(_TABLES)) - {table}:
+                    old.unlink()
+        except OSError as error:
+            raise InputError(f"The work cannot be written to disk: {error.strerror}.") from error
+
+    def analysis(self, id: str) -> Analysis:
+        if self.stamp(id) is None:
+            raise InputError("No work is saved under this link. It may have been deleted.")
+        return file.load(self._folder(id) / _ANALYSIS)[0]
+
+    def reading(self, id: str, analysis: Analysis) -> Reading | None:
+        """None if the table had to make room, or is damaged: the user can give it again."""
+        try:
+            content = (self._folder(id) / _table_name(analysis)).read_bytes()
+            return file.unpacked(content, analysis.source)
+        except (OSError, InputError):
+            return None
+
+    def stamp(self, id: str) -> tuple[int, int] | None:
+        """Changes at each save, so that one tab can tell that another has saved."""
+        try:
+            about = (self._folder(id) / _ANALYSIS).stat()
+        except OSError:
+            return None
+        return about.st_ino, about.st_mtime_ns
+
+    def delete(self, id: str) -> None:
+        with _WRITING:
+            shutil.rmtree(self._folder(id), ignore_errors=True)
+
+    def _folder(self, id: str) -> Path:
+        if not _ID.fullmatch(id):
+            raise InputError("This link is not complete, so its work cannot be found.")
+        return self.root / id
+
+    def _make_room(self, own: Path, needed: int) -> bool:
+        """Drop what it takes of other work, the oldest first. Nothing goes if that is in vain."""
+        folders = (each for each in self.root.iterdir() if _ID.fullmatch(each.name) and each != own)
+        others = sorted(map(_measured, folders))
+        if needed + sum(each.size - each.tables for each in others if each.reviewed) > self.budget:
+            return False
+        excess = needed + sum(each.size for each in others) - self.budget
+        stale = time.time() - _UNREVIEWED_DAYS * 86_400
+        for each in others:
+            if not each.reviewed and (excess > 0 or each.saved < stale):
+                shutil.rmtree(each.folder, ignore_errors=True)
+                excess -= each.size
+        for each in others:
+            if each.reviewed and excess > 0:
+                for table in each.folder.glob(_TABLES):
+                    table.unlink()
+                excess -= each.tables
+        return True
+
+
+def _table_name(analysis: Analysis) -> str:
+    """By its hash, so that a crash between the two writes cannot pair the wrong files."""
+    return _TABLES.replace("*", analysis.source.sha256[:16].encode().hex())
+
+
+def _measured(folder: Path) -> _Kept:
+    files = {each.name: each.stat() for each in os.scandir(folder)}
+    tables = sum(about.st_size for name, about in files.items() if name.endswith(".parquet"))
+    rest = sum(about.st_size for about in files.values()) - tables
+    saved = max((about.st_mtime for about in files.values()), default=0.0)
+    return _Kept(saved, folder, max(rest, _LEAST_BYTES) + tables, tables, _REVIEWED in files)
