@@ -52,7 +52,7 @@ def smallest_eigenpairs(
         return linalg.eigh(laplacian.toarray(), subset_by_index=(0, count - 1))
 
     order = reverse_cuthill_mckee(laplacian, symmetric_mode=True)  # neighbours share the cache
-    laplacian = laplacian[order][:, order]
+    laplacian = laplacian[order][:, order].sorted_indices()  # or every round would sort them
     vectors = rng.standard_normal((nodes, count + SPARE_VECTORS))
     values = np.full(vectors.shape[1], np.inf)
     edge = FIRST_EDGE

@@ -23,6 +23,12 @@ from cplcore.progress import Progress
 NEIGHBOURS = 15
 """Enough to hold a noisy cluster together, and few enough not to leap the gap to the next."""
 
+CURVE_NEIGHBOURS = 8
+"""Along a curve, neighbours run out sooner, and the farthest would be on the next curve."""
+
+CURVE_DIMENSION = 1.8
+"""Rows lie along curves if their local dimension is below this. Flat lumps come out near 2."""
+
 BROKEN_LINK = 1e-4
 """A link this weak (three local widths long) is no link."""
 
@@ -68,7 +74,11 @@ class GraphEmbedding:
         # In a small table, a row's neighbours must not outnumber its cluster.
         count = n_neighbors or int(np.clip(len(nodes) // (2 * n_clusters), 3, NEIGHBOURS))
         count = min(count, len(nodes) - 1)
-        links, widths = _links(nodes, weights, count, progress.part(0, 0.45))
+        # The first neighbour is the node itself.
+        distances, near = nearest(nodes, nodes, count + 1, progress.part(0, 0.45))
+        if not n_neighbors and count > CURVE_NEIGHBOURS and _along_curves(distances[:, 1:]):
+            count = CURVE_NEIGHBOURS
+        links, widths = _links(distances[:, : count + 1], near[:, : count + 1], weights)
         pieces, piece = connected_components(links, directed=False)
         solid = _solid(piece, weights, n_clusters, count)
         if weights[solid].sum() < weights.sum() / 2 or solid.sum() < n_clusters:
@@ -116,21 +126,25 @@ def _sparse_rows(values: Floats, columns: Ints, width: int) -> sparse.csr_array:
     return sparse.csr_array(entries, shape=(len(values), width))
 
 
-def _links(
-    nodes: Floats, weights: Floats, count: int, progress: Progress
-) -> tuple[sparse.csr_array, Floats]:
+def _along_curves(distances: Floats) -> bool:
+    """By Levina and Bickel's estimate of dimension, from each node's ascending `distances`."""
+    logs = np.log(distances[distances[:, 0] > 0])
+    return bool(logs.size and CURVE_DIMENSION * np.mean(logs[:, -1:] - logs[:, :-1]) > 1)
+
+
+def _links(distances: Floats, near: Ints, weights: Floats) -> tuple[sparse.csr_array, Floats]:
     """The symmetric link strengths W, and each node's local width σ.
 
     A link is exp(-d² / σᵢσⱼ) times the number of neighbours that its ends share, which weakens
     the chance links between clusters.
     """
-    distances, near = nearest(nodes, nodes, count + 1, progress)  # the first is the node itself
+    nodes, count = len(near), near.shape[1] - 1
     widths = distances[:, 1 + _middle(count)]
     widths = np.maximum(widths, 1e-9 * (np.median(widths) or distances.max() or 1.0))
     strength = np.exp(-(distances**2) / (widths[:, None] * widths[near]))
-    strength[(strength < BROKEN_LINK) | (near == np.arange(len(nodes))[:, None])] = 0
-    members = _sparse_rows(np.ones(near.shape, np.float32), near, len(nodes))
-    links = _sparse_rows(strength, near, len(nodes)) * (members @ members.T)
+    strength[(strength < BROKEN_LINK) | (near == np.arange(nodes)[:, None])] = 0
+    members = _sparse_rows(np.ones(near.shape, np.float32), near, nodes)
+    links = _sparse_rows(strength, near, nodes) * (members @ members.T)
     root = sparse.diags_array(np.sqrt(weights / weights.mean()))
     links = (root @ (links + links.T) @ root).tocsr()
     links.eliminate_zeros()

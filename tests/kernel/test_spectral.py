@@ -83,6 +83,16 @@ def test_repeated_measurements_count_as_one_place(rings, rng):
     assert adjusted_rand_score(truth, fit(2, X + rng.normal(0, 1e-9, X.shape)).labels_) == 1
 
 
+def test_rows_along_curves_get_fewer_neighbours(rng):
+    arm, radius = np.arange(600) % 3, np.linspace(0.15, 1, 600)
+    angle = 2 * np.pi * (1.5 * radius + arm / 3)
+    X = radius[:, None] * np.column_stack([np.cos(angle), np.sin(angle)])
+    spirals = fit(3, X + rng.normal(0, 0.005, X.shape))
+    assert adjusted_rand_score(arm, spirals.labels_) == 1
+    lumps = fit(2, clumps(rng, (0, 300), (6, 300))[0])
+    assert spirals.space_.graph.n_neighbors < lumps.space_.graph.n_neighbors
+
+
 def test_a_long_thin_chain_is_cut_in_the_middle():
     labels = fit(2, np.arange(3000.0)[:, None]).labels_
     (cut,) = np.flatnonzero(np.diff(labels))
