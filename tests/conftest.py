@@ -12,7 +12,7 @@ def make_bills(rows=2000, seed=0, start="2026-03-02"):
     rng = np.random.default_rng(seed)
     when = pd.Timestamp(start) + pd.to_timedelta(rng.integers(0, 28 * 1440, rows), "min")
     kind = rng.choice(["city", "suburb"], rows, p=[0.8, 0.2])
-    rush = (when.weekday < 5) & (when.hour >= 16) & (when.hour < 20)
+    rush = (when.day_of_week < 5) & (when.hour >= 16) & (when.hour < 20)
     extra = np.where(kind == "suburb", 0.8, np.where(rush, 4.3, 3.3))
     extra[:15] = 5.25
     extra[15:20] += [40.0, -9.0, 17.0, 23.5, 11.0]

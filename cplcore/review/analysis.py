@@ -1,6 +1,7 @@
 """All that is kept of an analysis, as plain data. `file` writes it, and `Review` changes it."""
 
 import hashlib
+import re
 import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -32,6 +33,10 @@ class Source:
     """What the user chose."""
     used: ReadOptions = field(default_factory=ReadOptions)
     """Every choice as it was made for that file."""
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch("[0-9a-f]{64}", self.sha256):
+            raise ValueError("the table's hash is not one")
 
     @classmethod
     def of(cls, reading: Reading) -> "Source":

@@ -67,7 +67,7 @@ def part_of(table: pd.DataFrame, column: str, part: Part | None) -> pd.Series:
     dates = column_named(table, column, "date").dt
     if part == "hour":
         return dates.hour
-    places = dates.weekday if part == "weekday" else dates.month - 1
+    places = dates.day_of_week if part == "weekday" else dates.month - 1
     codes = places.fillna(-1).astype(int)
     return pd.Series(pd.Categorical.from_codes(codes, NAMES[part], ordered=True), table.index)
 

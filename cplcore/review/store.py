@@ -130,7 +130,7 @@ class Store:
 
 def _table_name(analysis: Analysis) -> str:
     """By its hash, so that a crash between the two writes cannot pair the wrong files."""
-    return _TABLES.replace("*", analysis.source.sha256[:16].encode().hex())
+    return _TABLES.replace("*", analysis.source.sha256[:16])
 
 
 def _measured(folder: Path) -> _Kept:
