@@ -1,0 +1,57 @@
+"""Conditions and figures in everyday words. The text holds users' text: show it as such."""
+
+from collections.abc import Sequence
+
+from cplcore.linear.dependency import number
+from cplcore.review.conditions import NAMES, Condition
+
+_NUMBERS = {"=": "", "!=": "not ", "<": "under ", "<=": "at most ", ">": "over ", ">=": "at least "}
+_DAYS = {NAMES["weekday"][:5]: "on weekdays", NAMES["weekday"][5:]: "at weekends"}
+
+
+def percent(share: float) -> str:
+    """It says 0% only for none, and 100% only for all."""
+    if 0 < share < 0.01:
+        return f"{100 * share:.1f}%" if share >= 0.001 else "under 0.1%"
+    return "over 99%" if 0.995 <= share < 1 else f"{share:.0%}"
+
+
+def rough(value: float, digits: int = 2) -> str:
+    return number(float(f"{value:.{digits}g}"))
+
+
+def listed(words: Sequence[str], joint: str = "and") -> str:
+    return f" {joint} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def in_words(conditions: Sequence[Condition], dates: Sequence[str] = ()) -> str:
+    """As in "color is yellow, pickup on weekdays, 16-20 h".
+
+    `dates` are the columns that hold dates. Hours, weekdays and months must each be one run.
+    """
+    text, last = "", None
+    for condition in conditions:
+        dated = condition.column in dates and "" not in condition.values
+        words = _when(condition) if condition.part or dated else _what(condition)
+        if condition.column != last:
+            verb = "" if condition.part or dated else " is"
+            text += f", {condition.column}{verb} {words}"
+        else:
+            text += f"{',' if condition.part or dated else ' and'} {words}"
+        last = condition.column
+    return text.removeprefix(", ")
+
+
+def _what(condition: Condition) -> str:
+    values = [value or "missing" for value in condition.values]
+    return _NUMBERS[condition.relation] + listed(values, "or")
+
+
+def _when(condition: Condition) -> str:
+    values = condition.values
+    if condition.part is None:
+        return f"{'before' if condition.relation == '<' else 'from'} {values[0]}"
+    if condition.part == "hour":
+        return f"{values[0]}-{int(values[-1]) + 1} h"
+    run = listed(values, "or") if len(values) <= 2 else f"{values[0]} to {values[-1]}"
+    return _DAYS.get(values, f"on {run}") if condition.part == "weekday" else f"in {run}"
