@@ -16,7 +16,7 @@ from cplcore import read_table
 
 FILE_BYTES = 100_000_000
 DISTINCT_CELLS = 500_000  # these are repeated to fill the file, which is quicker than writing it
-REPEATS = 3
+REPEATS = 5
 
 
 def numbers(columns: int, rng: np.random.Generator) -> pd.DataFrame:

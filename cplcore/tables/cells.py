@@ -28,6 +28,7 @@ _ASCII = 128
 _SAMPLE = 300  # cells of a column: enough to tell its kind, and to meet a mark that 2% of it has
 _SAMPLED_IN_ALL = 100_000  # so that a very wide table is not sampled whole
 _LEAST_SAMPLE = 30
+_TRIMMED_AT_ONCE = 10_000  # cells: on fewer, the calls cost more than the work
 
 
 def matches(cells: Cells, pattern: str) -> Mask:
@@ -55,6 +56,27 @@ def trimmed(cells: Cells) -> Cells:
     if not is_ascii(cells):  # on these cells alone, since it would also turn 10² into 102
         cells = pc.if_else(matches(cells, _FULL_WIDTH), pc.utf8_normalize(cells, "NFKC"), cells)
     return emptied(cells, np.array(pc.equal(cells, "").fill_null(False)))
+
+
+def trim_all(columns: list[Cells]) -> None:
+    """Trim columns of one length in place, so that a file is not held twice over."""
+    rows = len(columns[0])
+    together = max(1, _TRIMMED_AT_ONCE // max(rows, 1))
+    for start in range(0, len(columns), together):
+        some = columns[start : start + together]
+        cells = trimmed(pa.concat_arrays(some) if len(some) > 1 else some[0])
+        columns[start : start + together] = [
+            cells.slice(at * rows, rows) for at in range(len(some))
+        ]
+
+
+def among(cells: Cells, words: Sequence[str]) -> Mask:
+    """Which cells are one of `words`. First letters rule most columns out, far more quickly."""
+    text, offsets = _buffers(cells)
+    initials = text.take(offsets[:-1], mode="clip").tobytes() if len(text) else b""
+    if not any(word.encode()[:1] in initials for word in words):
+        return np.zeros(len(cells), bool)
+    return np.array(pc.is_in(cells, pa.array(words, cells.type)))
 
 
 def _buffers(cells: Cells) -> tuple[NDArray[np.uint8], Ints]:

@@ -19,6 +19,7 @@ from cplcore.tables.cells import (
     TEXT_GAPS,
     Cells,
     Samples,
+    among,
     count_of,
     emptied,
     filled,
@@ -106,11 +107,12 @@ def typed_columns(
     options: ReadOptions,
     findings: Findings,
 ) -> tuple[dict[str, pd.Series], str | None]:
-    """The columns, and the order of their dates. A Series holds numbers that are parsed already."""
+    """The columns, and the order of their dates. A Series is parsed already."""
     cells = _without_units(cells, plan.units)
     findings.remarks += (f"{name} is in {unit.strip()}." for name, unit in plan.units.items())
     direct = {"date": dates.parse_iso, "text": _text}
-    names = [name for name, kind in plan.kinds.items() if kind in direct]
+    parsed = {name for name, column in cells.items() if isinstance(column, pd.Series)}
+    names = [name for name, kind in plan.kinds.items() if kind in direct and name not in parsed]
     with ThreadPoolExecutor() as pool:  # Arrow lets go of the GIL
         done = pool.map(lambda name: direct[plan.kinds[name]](cells[name]), names)
     finished = dict(zip(names, done, strict=True))
@@ -125,8 +127,8 @@ def typed_columns(
         column = _Column(name, cells[name], lines, name in options.number_columns, findings)
         if finished.get(name) is not None:
             columns[name] = finished[name]
-        elif isinstance(cells[name], pd.Series):
-            columns[name] = column.numbers_or_dates(cells[name])
+        elif name in parsed:
+            columns[name] = cells[name] if kind == "date" else column.numbers_or_dates(cells[name])
         elif kind == "number":
             columns[name] = column.numbers(plan.marks[name], name in plan.bare)
         elif kind == "date" and order_of[name] != dates.UNCLEAR:
@@ -186,7 +188,7 @@ def _are_codes(cells: Cells) -> bool:
 
 def _text(cells: Cells) -> pd.Series:
     """With one spelling for what looks the same: accents joined, and spaces plain."""
-    gaps = np.array(pc.is_in(cells, pa.array(TEXT_GAPS, cells.type)))
+    gaps = among(cells, TEXT_GAPS)
     if gaps.any() and matches(cells.drop_null(), "[A-Z]{2}").all():
         gaps[:] = False  # among country codes, NA is Namibia
     if not is_ascii(cells):

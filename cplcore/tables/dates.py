@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -52,11 +53,14 @@ DATE = _for_arrow(*_DATES)
 TIME = _for_arrow(_TIME)
 
 
-def parse_iso(cells: Cells) -> pd.Series | None:
+def parse_iso(cells: Cells | pa.ChunkedArray) -> pd.Series | None:
     """The cells as dates, at speed, if all are like 2025-01-31 or 2025-01-31 16:30; else None."""
     try:
         cells[:1].cast(pa.timestamp("us"))  # Arrow is slow to fail on a whole column
-        return cells.cast(pa.timestamp("us")).to_pandas()
+        pieces = cells.chunks if isinstance(cells, pa.ChunkedArray) else [cells]
+        with ThreadPoolExecutor() as pool:
+            days = pool.map(lambda piece: piece.cast(pa.timestamp("us")), pieces)
+        return pa.chunked_array(days, pa.timestamp("us")).to_pandas()
     except pa.ArrowInvalid:
         return None
 

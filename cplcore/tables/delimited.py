@@ -18,7 +18,7 @@ import pyarrow.csv
 from cplcore.arrays import Ints
 from cplcore.errors import InputError
 from cplcore.tables import limits
-from cplcore.tables.cells import Cells, count_of, trimmed
+from cplcore.tables.cells import Cells, count_of, trim_all, trimmed
 from cplcore.tables.findings import Findings
 from cplcore.tables.grid import Grid
 from cplcore.tables.options import SEPARATORS
@@ -93,8 +93,7 @@ def text_grid(data: bytes, separator: str | None, findings: Findings) -> Grid:
             f"The quotation mark on line {lines[-1]:,} is never closed. The file is cut off, or "
             "that mark is a slip."
         )
-    for at, column in enumerate(columns):  # in place, so that the file is not held twice over
-        columns[at] = trimmed(column)
+    trim_all(columns)
     if f'{separator} "' in head:
         columns = [*map(_unquoted, columns)]
     grid = Grid(columns, lines, widths, separator, ends_mid_line)

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from cplcore.arrays import Ints
 from cplcore.tables.cells import Cells, filled
@@ -29,6 +30,14 @@ class Grid:
             if column.null_count:
                 counts -= ~filled(column)
         return counts
+
+    @cached_property
+    def _batch(self) -> pa.RecordBatch:
+        return pa.record_batch(self.columns, names=[""] * len(self.columns))
+
+    def cells_of(self, rows: Ints) -> Cells:
+        """The cells of these rows, column after column."""
+        return pa.concat_arrays(self._batch.take(rows).columns)
 
     def row(self, position: int) -> list[str]:
         return [column[position].as_py() or "" for column in self.columns]

@@ -45,7 +45,9 @@ NUMBER = "|".join([*_NUMBER.values(), _ACCOUNTING_ZERO])
 def unit_of(cells: Cells) -> str | None:
     """The one unit that stands after every number of a column, as in 12 kg and 3.5 kg."""
     cells = cells.filter(~matches(cells, GAP))
-    if not len(cells) or not matches(cells, f"(?:{NUMBER})(?:{_UNIT})").all():
+    # The second pattern takes milliseconds to compile, which the first spares a column of words.
+    patterns = (r".*[-\d].*", f"(?:{NUMBER})(?:{_UNIT})")
+    if not len(cells) or not all(matches(cells, pattern).all() for pattern in patterns):
         return None
     units = pc.extract_regex(cells, f"(?P<unit>{_UNIT})$").field("unit").unique()
     return units[0].as_py() if len(units) == 1 else None

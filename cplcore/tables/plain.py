@@ -17,9 +17,11 @@ import pyarrow as pa
 from cplcore.tables import limits
 from cplcore.tables.cells import Cells, count_of, matches, trimmed
 from cplcore.tables.columns import Plan
+from cplcore.tables.dates import parse_iso
 from cplcore.tables.delimited import decoded, text_grid
 from cplcore.tables.findings import Findings
 from cplcore.tables.grid import Grid
+from cplcore.tables.kinds import Kind
 from cplcore.tables.layout import Layout, find_layout
 from cplcore.tables.options import ReadOptions
 from cplcore.tables.sources import Content
@@ -69,7 +71,7 @@ class Sample:
     def parse_whole(
         self, content: Content, source: Path | bytes, plan: Plan
     ) -> dict[str, Cells | pd.Series] | None:
-        """Bare numbers as finished columns, and the others as cells."""
+        """Bare numbers and ISO dates as finished columns, and the others as cells."""
         decimal = "," if plan.decimal == "," != self.grid.separator else "."
         bare = {name for name in plan.bare if plan.marks[name] == decimal}
         try:
@@ -78,7 +80,11 @@ class Sample:
             return None
         limits.check_shape(*table.shape)
         with ThreadPoolExecutor() as pool:
-            texts = {name: pool.submit(_on_one_line, table[name]) for name in {*table} - bare}
+            texts = {
+                name: pool.submit(_dates_or_cells, table[name], kind)
+                for name, kind in plan.kinds.items()
+                if name not in bare
+            }
             columns = {
                 name: _finite(column) if name in bare else texts[name].result()
                 for name, column in table.items()
@@ -146,10 +152,14 @@ def _finite(column: pd.Series) -> pd.Series | None:
     )
 
 
-def _on_one_line(column: pd.Series) -> Cells | None:
-    if column.dtype != "str" or count_of("\r\n", cells := _cells(column)):
+def _dates_or_cells(column: pd.Series, kind: Kind) -> Cells | pd.Series | None:
+    """None if the column is not text, or a cell of it runs over several lines."""
+    if column.dtype != "str":
         return None
-    return trimmed(cells)
+    if kind == "date" and (days := parse_iso(pa.chunked_array(column))) is not None:
+        return days
+    cells = _cells(column)
+    return None if count_of("\r\n", cells) else trimmed(cells)
 
 
 def _cells(column: pd.Series) -> Cells:

@@ -181,7 +181,8 @@ def _by_short_cut(content: Content, source: Path | bytes, options: ReadOptions) 
     cells = None if findings.questions else sample.parse_whole(content, source, plan)
     if cells is None:
         return None
-    lines = np.arange(len(next(iter(cells.values())))) + grid.lines[layout.rows[0]]
+    first = grid.lines[layout.rows[0]]
+    lines = np.arange(first, first + len(next(iter(cells.values()))))
     columns, order = typed_columns(cells, plan, lines, options, findings)
     if findings.strays or computed_totals(list(columns.values())).any():
         return None  # stray cells may be a note or a repeated header

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 import numpy as np
-import pyarrow as pa
 
 from cplcore.arrays import Ints, Mask
 from cplcore.tables.cells import GAP, SPREADSHEET_ERROR, Cells, filled, matches, spread
@@ -47,9 +46,7 @@ def _row_shapes(grid: Grid, rows: Ints) -> Ints:
     """Shape (rows, columns). Times count as dates, since 10.03.04 may be either."""
     if not len(rows):
         return np.empty((0, len(grid.columns)), np.int64)
-    positions = pa.array(rows)
-    cells = pa.concat_arrays([column.take(positions) for column in grid.columns])
-    shapes = shapes_of(cells).reshape(len(grid.columns), len(rows)).T
+    shapes = shapes_of(grid.cells_of(rows)).reshape(len(grid.columns), len(rows)).T
     return np.where(shapes == Shape.TIME, Shape.DATE, shapes)
 
 

@@ -1,5 +1,7 @@
 """Rows that total or average the others. Such a row is no record, and would pull on every fit."""
 
+from itertools import compress
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -41,12 +43,14 @@ def computed_totals(columns: list[pd.Series]) -> Mask:
     ends = np.flatnonzero(named)
     if numeric and len(ends):
         totals[ends] = _are_subtotals(numeric, ends)
+    sums = np.array([_sum(values) for values in numeric])
     for row in (len(totals) - 1, 0):
-        totals[row] |= _totals_the_rest(numeric, row, np.flatnonzero(totals), bool(named[row]))
+        others = np.flatnonzero(totals)
+        totals[row] |= _totals_the_rest(numeric, sums, row, others, bool(named[row]))
     return totals
 
 
-def _close(stated: Floats, added: Floats | float) -> Mask:
+def _close(stated: Floats, added: Floats) -> Mask:
     return np.abs(stated - added) <= _ROUNDING * np.abs(added)
 
 
@@ -61,16 +65,15 @@ def _are_subtotals(numeric: list[Floats], ends: Ints) -> Mask:
     return (agreeing > 0) & (agreeing >= stated / 2)
 
 
-def _totals_the_rest(numeric: list[Floats], row: int, totals: Ints, named: bool) -> bool:
-    stated = [values for values in numeric if abs(values[row]) > 0]
-    needed = 1 if named or len(stated) == 1 else max(2, len(stated) / 2)
-    left_out = np.union1d(totals, [row])
-    agreeing: list[Floats] = []
-    for checked, values in enumerate(stated):
-        if len(agreeing) + len(stated) - checked < needed:
-            return False
-        if _close(values[row], _sum(values) - _sum(values[left_out])):
-            agreeing.append(values)
+def _totals_the_rest(
+    numeric: list[Floats], sums: Floats, row: int, totals: Ints, named: bool
+) -> bool:
+    left_out = np.append(row, totals[totals != row])
+    apart = np.array([values[left_out] for values in numeric], float).reshape(-1, len(left_out))
+    stated = np.abs(apart[:, 0]) > 0
+    needed = 1 if named or stated.sum() == 1 else max(2, stated.sum() / 2)
+    agrees = stated & _close(apart[:, 0], sums - np.nansum(apart, axis=1))
+    agreeing = list(compress(numeric, agrees))
     if len(agreeing) < needed:
         return False
     least = _LEAST_TERMS if len(agreeing) > 1 else _LEAST_TERMS_IN_ONE_COLUMN
@@ -78,8 +81,8 @@ def _totals_the_rest(numeric: list[Floats], row: int, totals: Ints, named: bool)
 
 
 def _sum(values: Floats) -> float:
-    total = values.sum(dtype=float)  # several times quicker than nansum, where there is no gap
-    return np.nansum(values) if np.isnan(total) else total
+    total = values.sum(dtype=float)  # nansum would copy the column
+    return values.sum(where=~np.isnan(values)) if np.isnan(total) else total
 
 
 def _no_accident(total: float, terms: Floats, least: int) -> bool:

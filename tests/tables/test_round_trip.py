@@ -152,3 +152,17 @@ def test_the_short_cut_for_large_files_changes_nothing(seed, fault, monkeypatch,
     short_cut = read(path)
     pd.testing.assert_frame_equal(short_cut.table, long_way.table, check_exact=True)
     assert (short_cut.notices, short_cut.used) == (long_way.notices, long_way.used)
+
+
+@pytest.mark.parametrize("odd", ["", " 2025-03-04 ", "4 March 2025", '"2025-03-04\n"', "soon"])
+def test_the_short_cut_reads_an_odd_date_as_the_long_way_does(odd, monkeypatch):
+    rows = [f"2025-01-{row % 28 + 1:02},{row}.5,card" for row in range(9000)]
+    rows[3210] = f"{odd},1.5,NA"
+    content = "\n".join(["sold,net,payment", *rows]).encode()
+    long_way = read(content)
+    monkeypatch.setattr(plain, "LARGE", 0)
+    short_cut = read(content)
+    pd.testing.assert_frame_equal(short_cut.table, long_way.table, check_exact=True)
+    assert short_cut.notices == long_way.notices
+    assert short_cut.table["sold"].dtype.kind == "M"
+    assert short_cut.table["payment"].isna().sum() == 1
