@@ -1,0 +1,142 @@
+"""A report for a colleague: one HTML file that opens offline and prints well."""
+
+from dataclasses import asdict
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from cplcore.arrays import Ints
+from cplcore.export import checks, wording
+from cplcore.export.templates import template
+from cplcore.figures.fit import actual_against_computed, edge_on
+from cplcore.figures.palette import colour, group_name
+from cplcore.figures.planes import rows_and_planes, view_columns
+from cplcore.linear.dependency import parallel_rules
+from cplcore.review.analysis import Run
+from cplcore.review.checking import Checker
+from cplcore.review.conditions import written
+from cplcore.review.describing import describe_groups
+from cplcore.review.outcome import Outcome
+from cplcore.review.review import Review
+from cplcore.review.rules import Rule
+
+LISTED_MISFITS = 50
+"""About two printed pages. The labelled rows have them all."""
+LISTED_EXTREMES = 20
+_OF_EACH = 3  # rows of one exception in a list that is cut short, lest they crowd out all others
+_LISTED_LINES = 8  # of an exception: enough to look a few up
+_CHART_WIDTH = 680  # pixels that fit both A4 and Letter, since a chart is not redrawn for print
+_METHODS = {"extract": "Algorithm 1", "kplans": "K-plans", "cluster": "Kernel clustering"}
+
+
+def as_html(review: Review, view: int | None = None) -> str:
+    """One view in full, by default the one that files are checked against; the rest in brief."""
+    analysis = review.analysis
+    shown = analysis.views or view is not None
+    outcome = review.outcome(view) if shown else None
+    number = analysis.split(view).number if shown else None
+    runs = filter(None, (analysis.latest("extract", "kplans"), analysis.latest("cluster")))
+    return template("report.html").render(
+        analysis=analysis,
+        review=review,
+        view=outcome and _view(review, outcome),
+        others=[split for split in analysis.views if split.number != number],
+        runs=[_run(run) for run in runs],
+        recipe=analysis.recipe.pinned(review.reading.table),
+        options={
+            k: v for k, v in asdict(analysis.source.options).items() if v not in (None, (), False)
+        },
+        version=version("cpl-explorer"),
+        words=wording,
+        colour=colour,
+        group_name=group_name,
+        written=written,
+        figure=_figure,
+    )
+
+
+def _view(review: Review, outcome: Outcome) -> dict[str, Any]:
+    split = review.analysis.split(outcome.rules[0].view)
+    tally = Checker(review.analysis, split, tuple(outcome.rules)).tally(outcome.rows)
+    chart = _chart(review, outcome)
+    extreme, lines = np.flatnonzero(outcome.extreme), outcome.table.index
+    return {
+        "split": split,
+        "tally": tally,
+        "remarks": checks.remarks(tally),
+        "shared": int(outcome.labelling.shared.sum()),
+        "rules": sorted(outcome.rules, key=lambda rule: rule.verdict == "rejected"),
+        "who": describe_groups(review, split.number),
+        "chart": chart and _drawn(chart),
+        "caption": chart and chart.layout.meta,
+        "exceptions": [(each, lines[each.rows[:_LISTED_LINES]]) for each in outcome.exceptions],
+        "index": lines.name or "row",
+        "misfits": _listed(outcome, _worst(outcome)),
+        "of_each": _OF_EACH,
+        "extremes": _listed(outcome, extreme[:LISTED_EXTREMES]),
+    }
+
+
+def _worst(outcome: Outcome) -> Ints:
+    rows = outcome.ranked
+    if len(rows) > LISTED_MISFITS:
+        for exception in outcome.exceptions:
+            rows = rows[~np.isin(rows, exception.rows[_OF_EACH:])]
+    return rows[:LISTED_MISFITS]
+
+
+def _listed(outcome: Outcome, rows: Ints) -> list[dict[str, Any]]:
+    """Each of `rows` with its line, its rule, and its values in that rule's columns."""
+    rules = {str(rule): rule for group in outcome.groups.values() for rule in group}
+    listed = []
+    for row, (line, facts) in zip(rows, outcome.rows.iloc[rows].iterrows(), strict=True):
+        rule: Rule | None = rules.get(facts["equation"])
+        values = {name: outcome.table[name].iloc[row] for name in (rule.coef if rule else ())}
+        listed.append({**facts, "line": line, "rule": rule, "cells": values})
+    return listed
+
+
+def _run(run: Run) -> dict[str, Any]:
+    settings = {name: value for name, value in run.settings.items() if value is not None}
+    labels = run.labels if run.method == "cluster" else np.zeros(0, dtype=int)
+    return {
+        "title": _METHODS[run.method],
+        "when": f"{run.when:%Y-%m-%d %H:%M %Z}",
+        "seed": settings.pop("random_state", "none"),
+        "settings": settings,
+        "notes": run.notes,
+        "sizes": np.bincount(labels[labels >= 0]).tolist(),
+    }
+
+
+def _chart(review: Review, outcome: Outcome) -> go.Figure | None:
+    """A flat chart, since paper cannot be turned."""
+    table, view = outcome.table, outcome.view
+    if not view.dependencies:
+        return None
+    columns = view_columns(view, review.prepared.columns)
+    if len(columns) == 2:
+        return rows_and_planes(table, view, columns)
+    rule = parallel_rules(view.dependencies)[0]
+    return (edge_on if len(rule) > 1 else actual_against_computed)(table, view, rule)
+
+
+def _drawn(chart: go.Figure) -> str:
+    """With Plotly itself inside, and in SVG: WebGL may print as an empty box."""
+    traces = [trace.to_plotly_json() | {"type": "scatter"} for trace in chart.data]
+    flat = go.Figure(traces, chart.layout).update_layout(
+        template="plotly_white", width=_CHART_WIDTH, font_family="system-ui, sans-serif"
+    )
+    config = {"displayModeBar": False, "responsive": False}
+    return flat.to_html(config, full_html=False, div_id="chart", default_height="auto")
+
+
+def _figure(value: float, digits: int = 7, sign: str = "") -> str:
+    """To `digits` digits, but with no exponent for an amount that a ledger could hold."""
+    if pd.isna(value):
+        return ""
+    ledger = 10 ** (digits - 2) <= abs(value) < 1e15
+    return f"{value:{sign},.2f}".removesuffix(".00") if ledger else f"{value:{sign},.{digits}g}"

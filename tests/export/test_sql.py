@@ -1,0 +1,82 @@
+import sqlite3
+from contextlib import closing
+
+import duckdb
+import numpy as np
+import pytest
+import sqlglot
+from sqlglot import exp
+
+from cplcore import InputError
+from cplcore.export import formulas, sql_columns
+from cplcore.export.sql import DIALECTS, as_sql
+from cplcore.review import Checker
+from cplcore.tables import FEATURE_MAPS
+from cplcore.tables.kinds import kind_of
+
+REVIEWS = ["review", "awkward", "derived", "noisy", "planes", "twofold"]
+
+
+def run(query, dialect, table):
+    """The names and the rows of the query's result."""
+    if dialect == "duckdb":
+        connection = duckdb.connect(config={"autoinstall_known_extensions": False})
+        connection.register("my_table", table)
+    else:
+        connection = sqlite3.connect(":memory:")
+        times = {name: "str" for name in table if kind_of(table[name]) == "time"}
+        table.astype(times).to_sql("my_table", connection, index=False)
+    with closing(connection):
+        result = connection.execute(query)
+        return [column[0] for column in result.description], result.fetchall()
+
+
+@pytest.mark.parametrize("dialect", ["duckdb", "sqlite"])
+@pytest.mark.parametrize("name", REVIEWS)
+def test_the_query_gives_the_checkers_labels(request, name, dialect):
+    review = request.getfixturevalue(name)
+    table, outcome = review.reading.table, Checker.of(review.analysis).outcome(review.reading.table)
+    names, rows = run(as_sql(review.analysis, dialect=dialect), dialect, table)
+    assert set(outcome.groups) <= set(outcome.labels)
+    assert [row[names.index("group")] for row in rows] == outcome.labels.tolist()
+
+
+@pytest.mark.parametrize("name", ["noisy", "planes", "twofold"])
+def test_scores_decide_between_overlapping_groups(request, name):
+    """Without this, the test above could pass on tolerances alone."""
+    outcome = request.getfixturevalue(name).outcome()
+    assert len(np.unique(outcome.labels[outcome.labelling.shared])) > 1
+
+
+def test_the_result_is_the_table_and_its_group(review, awkward):
+    table = review.reading.table
+    assert run(as_sql(review.analysis), "duckdb", table)[0] == [*table, "group"]
+    table = awkward.reading.table
+    names, rows = run(as_sql(awkward.analysis), "duckdb", table)
+    assert names == [*table.rename(columns={"group": "group_"}), "group"]
+    assert rows[0][names.index("group_")] == table["group"].iloc[0]
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_users_text_stays_in_one_statement(awkward, derived, dialect):
+    for review in (awkward, derived):
+        text = as_sql(review.analysis, dialect=dialect, table='sales.a"; `b')
+        [query] = [s for s in sqlglot.parse(text, dialect) if not isinstance(s, exp.Semicolon)]
+        assert ("sales", 'a"; `b') in {(t.db, t.name) for t in query.find_all(exp.Table)}
+        read = {column.name for column in query.find_all(exp.Column) if column.table}
+        assert read <= set(review.reading.table)
+
+
+def test_an_absent_column_is_an_error_in_sqlite(review):
+    with pytest.raises(sqlite3.OperationalError, match="no such column"):
+        run(as_sql(review.analysis, dialect="sqlite"), "sqlite", review.table.drop(columns="tip"))
+
+
+@pytest.mark.parametrize("given", [{"dialect": "oracle"}, {"table": " "}, {"view": 9}])
+def test_a_wrong_choice_is_refused(review, given):
+    with pytest.raises(InputError):
+        as_sql(review.analysis, **given)
+
+
+def test_every_feature_map_can_be_written_out():
+    assert sql_columns.FEATURES.keys() == formulas.FEATURES.keys() == FEATURE_MAPS.keys()
