@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from pages.components import shell
+from pages.components import links, opening, shell
 
 # Script in pages/, title, Material icon.
 PAGES = {
@@ -10,6 +10,7 @@ PAGES = {
         ("start", "Start", "upload_file"),
         ("prepare", "Prepare", "table_edit"),
         ("equations", "Equations", "function"),
+        ("review", "Review", "fact_check"),
         ("kplans", "K-plans", "stacks"),
         ("kernel", "Kernel clustering", "bubble_chart"),
     ],
@@ -31,7 +32,11 @@ def main() -> None:
     }
     page = st.navigation(menu, position="top")
     st.set_page_config(f"{page.title} · CPL Explorer")
-    page.run()
+    links.follow()
+    if waiting := opening.waiting():
+        opening.ask_for_table(*waiting)
+    else:
+        page.run()
 
 
 # With a function as the entry, a deep link to a cold server cannot bypass this menu.

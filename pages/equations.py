@@ -3,7 +3,7 @@
 import streamlit as st
 
 from cplcore import DependencyExtractor
-from pages.components import jobs, results, settings, state
+from pages.components import jobs, links, results, settings, state
 from pages.components.controls import kept
 from pages.components.empty import require_table
 from pages.components.no_equation import show_no_equation
@@ -28,7 +28,7 @@ with st.sidebar:
 result = jobs.run(
     "equations",
     (data.version, search),
-    lambda progress: results.fit(DependencyExtractor(**search), data.prepared, progress),
+    lambda progress: results.fit(DependencyExtractor(**search), data, progress),
 )
 
 view = None
@@ -36,7 +36,10 @@ if result is not None:
     result = result.with_terms(kept("tau2", "auto"), kept("lam", "auto"))
     view = results.choose_view("equations", result)
     with top:
+        links.demo_link("tau", "lam", "effort", "equations")
         results.downloads(result, view, data)
+        if jobs.succeeded("equations"):
+            results.review_button(result, data, record=True)
 with sliders:
     settings.margin_sliders(view.dependencies[0] if view else None)
 

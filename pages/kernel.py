@@ -2,7 +2,18 @@
 
 import streamlit as st
 
-from pages.components import jobs, kernel_results, kernel_settings, kernel_table, results, state
+from pages.components import (
+    jobs,
+    keeping,
+    kernel_results,
+    kernel_settings,
+    kernel_table,
+    links,
+    recall,
+    results,
+    state,
+    work,
+)
 from pages.components.empty import require_table
 
 GAPS = {"drop": "Leave those rows out", "median": "Fill with the column's median"}
@@ -13,18 +24,22 @@ controls = kernel_settings.Controls(lambda name: state.key(f"kernel-{name}"))
 
 with st.sidebar:
     chosen = kernel_settings.method_settings(controls, kernel_table.usual_groups(data))
-    label = kernel_table.label_column(controls, data)
+    chosen["label"] = kernel_table.label_column(controls, data)
     with st.expander("Advanced"):
-        gaps = controls.choose("gaps", "Rows with gaps", GAPS)
+        chosen["gaps"] = controls.choose("gaps", "Rows with gaps", GAPS)
         chosen |= kernel_settings.advanced_settings(controls)
 
+chosen |= recall.extra("cluster")
+saved = work.required().review.analysis.latest("cluster")
 done = jobs.run(
     "kernel",
-    (data.version, chosen, label, gaps),
-    lambda progress: kernel_table.fit(data, chosen, label, gaps, progress),
+    (data.version, chosen),
+    lambda progress: kernel_table.fit(data, chosen, saved, progress),
 )
 if done is None:
     st.stop()
+if jobs.succeeded("kernel"):
+    work.record(done.run)
 result, classes = done.result, done.classes
 
 
@@ -40,7 +55,10 @@ def show_map() -> None:
 
 
 with top:
-    kernel_table.download(done, data)
+    links.demo_link("kernel")
+    with st.popover("Download", icon=":material/download:"):
+        kernel_table.download(done, data)
+        keeping.analysis_downloads(work.required().review)
 kernel_results.summary(result)
 kernel_results.tabs(
     controls,

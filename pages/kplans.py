@@ -3,7 +3,7 @@
 import streamlit as st
 
 from cplcore import KPlans
-from pages.components import comparisons, jobs, results, settings, state
+from pages.components import comparisons, jobs, links, recall, results, settings, state
 from pages.components.controls import back_to_auto, kept
 from pages.components.empty import require_table
 
@@ -38,12 +38,13 @@ with st.sidebar:
         "lam": kept("kplans-lam", "auto"),
         "trim": trim / 100,
         "n_init": restarts,
-    } | settings.advanced("kplans", data)
+    }
+    chosen |= settings.advanced("kplans", data) | recall.extra("kplans")
 
 result = jobs.run(
     "kplans",
     (data.version, chosen),
-    lambda progress: results.fit(KPlans(**chosen), data.prepared, progress),
+    lambda progress: results.fit(KPlans(**chosen), data, progress),
 )
 
 view = results.choose_view("kplans", result) if result else None
@@ -53,7 +54,9 @@ with price:
 
 if result is not None and view is not None:
     with top:
+        links.demo_link("kplans")
         results.downloads(result, view, data)
+        results.review_button(result, data, record=False)
     tabs = {
         "Choosing K": lambda: comparisons.choosing_k(data, chosen),
         "Against K-centres": lambda: comparisons.against_centres(

@@ -25,7 +25,7 @@ with st.sidebar:
         ("Algorithm 1", "K-plans"),
         default="Algorithm 1",
         required=True,
-        key="lecture-procedure",
+        key=state.key("lecture-procedure"),
         persist_state="session",
         help="Algorithm 1 peels off one line at a time. K-plans moves K lines at once.",
     )
@@ -33,11 +33,13 @@ with st.sidebar:
         "Seed",
         0,
         2**32 - 1,
-        key="lecture-seed",
+        key=state.key("lecture-seed"),
         persist_state="session",
         help="K-plans and K-means start at random. The same seed gives the same steps.",
     )
-    groups = st.slider("Number of groups (K)", 1, 6, 3, key="lecture-k", persist_state="session")
+    groups = st.slider(
+        "Number of groups (K)", 1, 6, 3, key=state.key("lecture-k"), persist_state="session"
+    )
     if procedure == "Algorithm 1":
         st.caption("Here K is for K-means alone: Algorithm 1 finds its own.")
         margin = "Rows are omitted until the line's average error (Φ) is below this."

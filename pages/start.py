@@ -2,10 +2,12 @@
 
 import streamlit as st
 
+from cplcore.errors import InputError
 from cplcore.export.wording import counted
+from cplcore.review.file import loads
 from cplcore.tables import EXAMPLES
 from cplcore.tables.kinds import columns_of
-from pages.components import jobs, state
+from pages.components import jobs, links, opening, state, work
 from pages.components.controls import controlled, reset
 from pages.components.examples import example_buttons, example_cards
 from pages.components.reading import reading_report, table_source
@@ -15,6 +17,25 @@ from pages.components.shell import SKETCH, script
 from pages.components.text import code, notice
 
 PREVIEW_ROWS = 200
+
+
+def open_analysis(content: bytes) -> None:
+    try:
+        analysis, reading = loads(content)
+        opening.open_analysis(analysis, reading)
+    except InputError as error:
+        notice(f"The analysis was not opened. {error}", "error")
+    else:
+        st.switch_page(script("kernel" if analysis.runs and not analysis.rules else "review"))
+
+
+def earlier_work() -> None:
+    """Nothing lists saved work, so a review that this tab has left is offered here."""
+    for id, name in list(work.earlier().items()):
+        label, icon = f"Back to the review of {code(name)}", ":material/history:"
+        if st.button(label, key=f"earlier-{id}", icon=icon, type="tertiary"):
+            links.open_saved(id)
+            st.switch_page(script("review"))
 
 
 def choose_columns(data: state.Data) -> None:
@@ -78,8 +99,10 @@ with words:
     st.markdown(
         "Find the equations that a table's rows obey, which rows obey which, and which obey none."
     )
-    if reading := table_source():
+    if reading := table_source(open_analysis):
         state.load(reading)
+        st.rerun()  # which saves it, and puts its id in the address
+    earlier_work()
 sketch.image(str(SKETCH), alt="Points on two lines, each with its equation, and three on neither")
 
 if data := state.current():

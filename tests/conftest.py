@@ -23,6 +23,14 @@ def make_bills(rows=2000, seed=0, start="2026-03-02"):
     return pd.DataFrame(columns | {"fare": fare, "tip": tip, "total": total})
 
 
+@pytest.fixture(scope="session", autouse=True)
+def private_work_folder(tmp_path_factory):
+    """The app saves work as it goes, and the tests' must not land among the user's."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CPL_WORK_DIR", str(tmp_path_factory.mktemp("work")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def bills():
     return make_bills

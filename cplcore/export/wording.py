@@ -8,6 +8,7 @@ import pandas as pd
 
 from cplcore.arrays import Mask
 from cplcore.linear.dependency import Dependency, View
+from cplcore.review.analysis import Run
 from cplcore.tables import power_law
 
 # Least strength (log10 of the odds against chance) for each word: a thousand, a million and a
@@ -17,6 +18,17 @@ EVIDENCE = {"weak": -np.inf, "moderate": 3.0, "strong": 6.0, "overwhelming": 12.
 NO_EQUATION = "No equation holds for more rows than chance would explain."
 CURVED = "These rows lie on a curve, which this equation only approximates."
 PAST_TAU2 = "Off by more than the error allowed (τ2)."
+
+
+_METHODS = {"extract": "Search", "kplans": "K-plans", "cluster": "Kernel clustering"}
+_SETTINGS = {
+    "tau1": "noise (τ1)",
+    "tau2": "error allowed (τ2)",
+    "lam": "price of a term (λ)",
+    "n_clusters": "K",
+    "n_init": "restarts",
+    "random_state": "seed",
+}
 
 
 class Outsiders(NamedTuple):
@@ -98,3 +110,24 @@ def rule_text(rule: Sequence[Dependency]) -> str:
 def as_power_law(dependency: Dependency, table: pd.DataFrame) -> str | None:
     """The equation without its logarithms, if all its columns are logarithms in `table`."""
     return power_law(dependency.coef, dependency.threshold, table.attrs.get("derived"))
+
+
+def run_summary(run: Run) -> str:
+    """As in "Search: 13 equations"."""
+    if run.method == "cluster":
+        return f"{_METHODS[run.method]}: {counted(int(run.labels.max()) + 1, 'group')}"
+    return f"{_METHODS[run.method]}: {counted(len(run.rules), 'equation')}"
+
+
+def run_settings(run: Run) -> str:
+    """The settings that were not left automatic, and the preparation. It holds users' text."""
+    recipe = run.recipe
+    chosen = {name: value for name, value in run.settings.items() if value not in ("auto", None)}
+    parts = [
+        *(f"{_SETTINGS.get(name, name)} {value}" for name, value in chosen.items()),
+        counted(len(recipe.columns), "column"),
+        recipe.target and f"explaining {recipe.target}",
+        recipe.power_laws and "power laws",
+        *(f"only {each}" for each in recipe.filters),
+    ]
+    return ", ".join(part for part in parts if isinstance(part, str))

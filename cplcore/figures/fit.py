@@ -13,6 +13,7 @@ from cplcore.figures.palette import colour, group_name
 from cplcore.figures.points import add_line, frame, scatter, values
 from cplcore.figures.theme import figure, plain
 from cplcore.linear.dependency import Dependency, View
+from cplcore.review.outcome import Outcome
 
 _BINS = 31  # odd, so that one bar is centred on zero
 _PANELS_ACROSS = 3
@@ -73,6 +74,27 @@ def edge_on(table: pd.DataFrame, view: View, rule: Sequence[Dependency]) -> go.F
         ends = np.column_stack([bounds[:, 0], [level, level]])
         add_line(chart, ends, dependency.group, width=1)
     return chart
+
+
+def off_by(outcome: Outcome) -> go.Figure:
+    """Each row's residual under its own or its nearest rule. Misfits are drawn as in no group."""
+    points = values(outcome.rows, ["expected", "residual"])
+    lefts = {rule.left for rule in outcome.rules}
+    name = lefts.pop() if len(lefts) == 1 else "value"
+    bounds = frame(points)
+    # The misfits are the point here, and they are too few to count as the bulk.
+    bounds[:, 1] = frame(np.vstack([points[outcome.misfits], [0, 0]]))[:, 1]
+    chart = scatter(
+        points,
+        np.where(outcome.misfits, -1, outcome.labels),
+        [f"{name}, expected", "off by"],
+        outcome.table.index,
+        bounds=bounds,
+        caption="Drag over points to see their rows.",
+    )
+    return chart.update_traces(
+        name="No rule", marker_opacity=0.9, selector={"legendgroup": "-1"}
+    ).update_layout(dragmode="select")
 
 
 def residuals(table: pd.DataFrame, view: View) -> go.Figure:

@@ -73,10 +73,11 @@ class Outcome:
     @cached_property
     def exceptions(self) -> list[Variant]:
         """The variants that have not been accepted, the largest first."""
-        lost = np.flatnonzero(self.misfits & (self.labels < 0) & (self.labelling.barred < 0))
-        variants = find_variants(
-            self.rules, self.table, self.labels, lost[: len(lost) * self.crowds]
-        )
+        free = self.misfits & (self.labels < 0) & (self.labelling.barred < 0) & self.crowds
+        for rule in self.rules:  # a rejected rule is not offered again as an exception
+            if rule.verdict == "rejected" and set(rule.coef) <= set(self.table):
+                free &= ~(np.abs(residuals(rule, self.table)) <= rule.tolerance)
+        variants = find_variants(self.rules, self.table, self.labels, np.flatnonzero(free))
         return [each for each in variants if each.rule is None or each.rule.is_exception]
 
     @cached_property

@@ -20,6 +20,8 @@ from cplcore.review.typed import Typed
 # A band around a typed equation is its noise if it is this many nats fuller than the bands
 # beside it, each of which is as wide.
 _CLEAR = 12.0
+# It must also hold this share of the three bands' rows, which the middle of a mere cloud does not.
+_FULLER = 0.65
 _WIDEST = 1.0  # in spreads of the left column; any table is within a wider band of any equation
 _BAND_STEP = 2**0.25
 
@@ -78,7 +80,7 @@ def _band(distance: Floats, line: Line, fitter: Fitter) -> float:
     share = inside / np.maximum(inside + beside, 1)
     with np.errstate(all="ignore"):
         clear = inside * np.log(3 * share) + np.nan_to_num(beside * np.log(1.5 * (1 - share)))
-    clear = np.where(share > 1 / 3, clear, 0.0)
+    clear = np.where(share > _FULLER, clear, 0.0)
     best = 0
     for k in range(len(widths)):
         best = k if clear[k] > clear[best] else best

@@ -1,9 +1,10 @@
 """Reading next month's file as last month's was read."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from cplcore.errors import InputError
-from cplcore.review.analysis import Analysis
+from cplcore.review.analysis import Analysis, table_hash
 from cplcore.tables import Reading, ReadOptions, read
 from cplcore.tables.sources import Source, content_of, name_of
 
@@ -39,6 +40,16 @@ def read_like(
     open_choices = (question.option for question in reading.findings.questions)
     answered = _filled(reading.options, analysis.source.used, *open_choices)
     return reading if answered == reading.options else reading.again(answered)
+
+
+def read_same(analysis: Analysis, content: bytes, name: str) -> Reading | None:
+    """The analysed table itself, from its file or from a copy in another form; else None."""
+    for options in dict.fromkeys([analysis.source.options, ReadOptions()]):
+        with suppress(InputError):
+            reading = read(content, options, name)
+            if table_hash(reading.table) == analysis.source.sha256:
+                return reading
+    return None
 
 
 def _filled(options: ReadOptions, earlier: ReadOptions, *names: str) -> ReadOptions:

@@ -18,7 +18,7 @@ from cplcore.review.labelling import Labelling, label, rows_of
 from cplcore.review.measuring import measured
 from cplcore.review.outcome import Outcome
 from cplcore.review.refitting import refitted, typed_rule
-from cplcore.review.rules import Rule, Verdict, rules_of
+from cplcore.review.rules import Rule, Verdict, new_rule, rules_of
 from cplcore.review.runs import as_saved, clustered, fitted, model_for, run_of
 from cplcore.review.typed import parse_equation
 from cplcore.review.variants import Variant
@@ -192,11 +192,13 @@ class Review:
             return self.judged(exception.rule.id, "accepted")
         base = exception.base
         threshold = float(f"{base.threshold + exception.difference:.14g}")
-        admission = replace(base.admission, coef=base.coef, threshold=threshold)
-        admission = replace(admission, tolerance=base.tolerance)
-        rule = Rule(0, base.view, 0, base.coef, threshold, base.tolerance, admission, base.exact_to)
-        last = max(each.rank for each in self.analysis.rules_in(base.view))
-        return self._added(replace(rule, origin="edited", verdict="accepted", rank=last + 1))
+        equation = replace(base.dependency(), threshold=threshold, strength=0.0)
+        gate = replace(
+            base.admission, coef=base.coef, threshold=threshold, tolerance=base.tolerance
+        )
+        rank = max(each.rank for each in self.analysis.rules_in(base.view)) + 1
+        rule = replace(new_rule(equation, gate), origin="edited", verdict="accepted", rank=rank)
+        return self._added(rule)
 
     def checking_against(self, view: int) -> "Review":
         return replace(self, analysis=replace(self.analysis, view=self.analysis.split(view).number))

@@ -68,6 +68,8 @@ class Rule:
     threshold: float
     tolerance: float
     admission: Admission
+    left: str = ""
+    """The first of `coef`. It is written out, because JSON does not promise the order of keys."""
     exact_to: float | None = None
     curved: bool = False
     strength: float = 0.0
@@ -92,12 +94,11 @@ class Rule:
     """The id of the large rule of which this is a rare variant."""
 
     def __post_init__(self) -> None:
-        if next(iter(self.coef.values()), None) != 1 or self.group < 0 or self.spread <= 0:
+        left = self.left or next(iter(self.coef), "")
+        if self.coef.get(left) != 1 or self.group < 0 or self.spread <= 0:
             raise ValueError("an equation needs a left side, a group and a spread")
-
-    @property
-    def left(self) -> str:
-        return next(iter(self.coef))
+        object.__setattr__(self, "left", left)
+        object.__setattr__(self, "coef", {left: 1.0} | self.coef)
 
     @property
     def columns(self) -> list[str]:
@@ -140,6 +141,7 @@ class Rule:
         return replace(
             self,
             coef={str(name): float(value) for name, value in dependency.coef.items()},
+            left=str(dependency.left),
             threshold=float(dependency.threshold),
             tolerance=float(dependency.tolerance),
             exact_to=None if dependency.exact_to is None else float(dependency.exact_to),

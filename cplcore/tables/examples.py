@@ -109,6 +109,10 @@ EXAMPLES = {example.name: example for example in _CATALOGUE}
 
 def load_example(name: str) -> pd.DataFrame:
     """One of the tables in `EXAMPLES`."""
+    return example_named(name).read().table
+
+
+def example_named(name: str) -> Example:
     if name not in EXAMPLES:
         raise InputError(f"There is no example {name!r}. The examples are {', '.join(EXAMPLES)}.")
-    return EXAMPLES[name].read().table
+    return EXAMPLES[name]

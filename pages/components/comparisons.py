@@ -12,6 +12,7 @@ from cplcore.figures.centres import add_centres, criterion_against_k
 from cplcore.figures.planes import rows_by_group
 from cplcore.linear.dependency import View
 from cplcore.progress import Progress, ProgressCallback
+from cplcore.review.runs import fitted
 from cplcore.tables import Prepared
 from pages.components import jobs, results, state
 from pages.components.charts import chart
@@ -72,7 +73,7 @@ def _criteria(prepared: Prepared, settings: dict[str, Any], progress: Progress) 
     for k in range(1, most + 1):
         model = KPlans(**settings | {"n_clusters": k})
         try:
-            results.fit(model, prepared, progress.part((k - 1) / most, k / most))
+            fitted(model, prepared, progress.part((k - 1) / most, k / most))
         except InputError:  # the table has too few rows for this many groups, or more
             break
         criteria[k] = model.criterion_

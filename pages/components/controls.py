@@ -1,12 +1,14 @@
 """Widgets whose value is kept elsewhere: in the recipe, or under a key that outlives the widget."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import streamlit as st
 
 from pages.components import state
+
+Value = TypeVar("Value")
 
 _STOPS = (1, 1.5, 2, 3, 5, 7)  # in each decade: about evenly spaced on a logarithmic scale
 
@@ -39,6 +41,27 @@ def controlled(
     widget(label, *args, key=widget_key, on_change=changed, **options)
 
 
+def text_field(
+    widget: Callable[..., Any],
+    label: str,
+    key: str,
+    value: str,
+    on_change: Callable[[str], bool],
+    **options: Any,
+) -> None:
+    """`controlled` for text. What the visitor is typing stays, and so does text that is refused."""
+    edition, shown = st.session_state.get(key, (0, value))
+    edition += shown != value
+    widget_key = f"{key}-{edition}"
+
+    def changed() -> None:
+        if on_change(text := st.session_state[widget_key]):
+            st.session_state[key] = edition, text.strip()
+
+    st.session_state[key] = edition, value
+    widget(label, value, key=widget_key, on_change=changed, **options)
+
+
 def kept(name: str, default: Any) -> Any:
     """What the visitor chose under `name` for this table, or else `default`."""
     return st.session_state.get(state.key(name), default)
@@ -46,6 +69,13 @@ def kept(name: str, default: Any) -> Any:
 
 def keep(name: str, value: object) -> None:
     st.session_state[state.key(name)] = value
+
+
+def remembered(name: str, key: object, compute: Callable[[], Value]) -> Value:
+    """`compute()`, called again only when `key` differs from the last time."""
+    if (last := kept(name, None)) is None or last[0] != key:
+        keep(name, last := (key, compute()))
+    return last[1]
 
 
 def pick(

@@ -13,9 +13,7 @@ from cplcore.figures.palette import group_name
 from cplcore.linear.dependency import Dependency, View
 from pages.components.charts import chart
 from pages.components.controls import pick
-from pages.components.rows import show_rows
-
-_ROWS_SHOWN = 1000  # more than anyone reads on a page; the download has them all
+from pages.components.rows import ROWS_SHOWN, show_rows
 
 
 def rows(name: str, table: pd.DataFrame, view: View) -> None:
@@ -35,9 +33,9 @@ def rows(name: str, table: pd.DataFrame, view: View) -> None:
     place = pick(st.selectbox, "Rows to list", list(sets), f"{name}-rows", width=320)
     chosen = list(sets.values())[place]
     source = table if view.labels[chosen[0]] < 0 else labelled_rows(view, table)
-    show_rows(source.iloc[chosen[:_ROWS_SHOWN]], "The chosen rows, by their line in the file")
-    if len(chosen) > _ROWS_SHOWN:
-        st.caption(f"These are the first {_ROWS_SHOWN:,}. The download has every row.")
+    show_rows(source.iloc[chosen[:ROWS_SHOWN]], "The chosen rows, by their line in the file")
+    if len(chosen) > ROWS_SHOWN:
+        st.caption(f"These are the first {ROWS_SHOWN:,}. The download has every row.")
 
 
 def residuals(table: pd.DataFrame, view: View) -> None:

@@ -90,6 +90,17 @@ def run(name: str, settings: object, work: Work[Result]) -> Result | None:
     return watch(name)
 
 
+def latest(name: str, settings: object, work: Work[Result]) -> Result | None:
+    """`run`, for a result that would mislead if it were an earlier one."""
+    found = run(name, settings, work)
+    return found if succeeded(name) else None
+
+
+def succeeded(name: str) -> bool:
+    """Whether `result(name)` is that of the last fit to be started."""
+    return name in _slots() and _slots()[name].succeeded
+
+
 def start(name: str, work: Work[Any], settings: object = None) -> None:
     """Start `work`, in place of any fit of this name that is still running."""
     earlier = result(name)

@@ -11,9 +11,11 @@ from cplcore.export.spreadsheet import safe_csv, with_columns
 from cplcore.figures.clusters import MOST_GROUPS, cluster_map
 from cplcore.kernel.study import Clustering, cluster_table, make_model
 from cplcore.progress import ProgressCallback
+from cplcore.review.analysis import Run
+from cplcore.review.runs import as_saved, cluster_run, clustered
 from pages.components import state
 from pages.components.charts import chart
-from pages.components.controls import keep, kept
+from pages.components.controls import remembered
 from pages.components.kernel_settings import Controls
 
 
@@ -23,11 +25,12 @@ class Fit:
 
     result: Clustering
     table: pd.DataFrame
-    label: str | None
+    run: Run
 
     @property
     def classes(self) -> pd.Series | None:
-        return None if self.label is None else self.table[self.label]
+        label = self.run.settings["label"]
+        return None if label is None else self.table[label]
 
 
 def usual_groups(data: state.Data) -> int:
@@ -38,12 +41,8 @@ def usual_groups(data: state.Data) -> int:
 
 def label_column(controls: Controls, data: state.Data) -> str | None:
     """Offer the columns with few enough values to be classes."""
-    if kept("kernel-classes", (None,))[0] != data.version:
-        counts = data.prepared.table.nunique()
-        keep(
-            "kernel-classes", (data.version, list(counts.index[counts.between(2, 2 * MOST_GROUPS)]))
-        )
-    names = kept("kernel-classes", None)[1]
+    counts = remembered("kernel-classes", data.version, data.prepared.table.nunique)
+    names = list(counts.index[counts.between(2, 2 * MOST_GROUPS)])
     usual = data.example.label if data.example else None
     unused = (name for name in names if name not in data.prepared.columns)
     first = usual if usual in names else next(unused, None)
@@ -59,25 +58,23 @@ def label_column(controls: Controls, data: state.Data) -> str | None:
 
 
 def fit(
-    data: state.Data,
-    chosen: dict[str, Any],
-    label: str | None,
-    gaps: str,
-    progress: ProgressCallback,
+    data: state.Data, chosen: dict[str, Any], saved: Run | None, progress: ProgressCallback
 ) -> Fit:
-    prepared = data.prepared
-    columns = prepared.X.drop(columns=[label], errors="ignore")
-    result = cluster_table(make_model(**chosen), columns, prepared.prices, gaps, progress)
-    return Fit(result, prepared.table, label)
+    """If this repeats the `saved` run, it has that run's labels."""
+    result = clustered(chosen, data.prepared, progress)
+    run = cluster_run(chosen, data.recipe, result)
+    if saved is not None and saved.repeats(run):
+        result, run = as_saved(result, saved), saved
+    return Fit(result, data.prepared.table, run)
 
 
 def download(done: Fit, data: state.Data) -> None:
     st.download_button(
-        "Rows with their groups",
+        "Rows with their groups (CSV)",
         lambda: safe_csv(with_columns(done.table, group=done.result.labels)),
         f"{PurePath(data.reading.name).stem}-groups.csv",
-        icon=":material/download:",
         on_click="ignore",
+        width="stretch",
     )
 
 

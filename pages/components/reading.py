@@ -3,6 +3,7 @@
 Only bytes that the visitor sends are read here: never a path or an address that they type.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import pandas as pd
@@ -31,15 +32,16 @@ class _Unread(NamedTuple):
     """Stands for the table that was loaded at the time. The message goes when that table does."""
 
 
-def table_source() -> Reading | None:
+def table_source(open_analysis: Callable[[bytes], None]) -> Reading | None:
     """The uploader and the box for pasted cells.
 
     Gives a Reading on the one run in which a new table arrives, and None on every other.
-    A file that cannot be read gets a message here, so the table already loaded stays.
+    A file that cannot be read gets a message here, so the table already loaded stays. A saved
+    analysis goes to `open_analysis`.
     """
     with st.container(horizontal=True, vertical_alignment="bottom"):
         upload = st.file_uploader(
-            "Upload a table",
+            "Upload a table, or a saved analysis",
             help=f"{_FORMATS}. Up to {LIMITS}.",
             max_upload_size=MAX_BYTES // 10**6,
             on_change=st.session_state.update,
@@ -48,7 +50,10 @@ def table_source() -> Reading | None:
         pasted = _pasted_cells()
     reading = None
     if st.session_state.pop("new-upload", False) and upload:
-        reading = _attempt(upload.getvalue(), upload.name, ReadOptions())
+        if upload.name.lower().endswith(".cpl"):
+            open_analysis(upload.getvalue())
+        else:
+            reading = _attempt(upload.getvalue(), upload.name, ReadOptions())
     elif pasted is not None:
         reading = _attempt(pasted.encode(errors="replace"), "Pasted cells", ReadOptions())
     return reading or _second_chance()
@@ -92,7 +97,7 @@ def reading_report(reading: Reading, recipe: Recipe) -> tuple[Reading, Recipe]:
     Gives back the same two objects, or new ones if the visitor changed something: store those
     and rerun. Hold the search back while `reading.unsettled`.
     """
-    answers = [_sheet_picker(reading), _questions(reading)]
+    answers = [_sheet_picker(reading), answer_to_questions(reading)]
     if not reading.unsettled:
         recipe = _missing_codes(reading, recipe)
     answers.append(_account(reading))
@@ -116,7 +121,8 @@ def _sheet_picker(reading: Reading) -> ReadOptions | None:
     return None if sheet == reading.used.sheet else ReadOptions(sheet=sheet)
 
 
-def _questions(reading: Reading) -> ReadOptions | None:
+def answer_to_questions(reading: Reading) -> ReadOptions | None:
+    """Ask what the file leaves open. Gives the options to read it again with, once answered."""
     answer = None
     for question in reading.findings.questions:
         with st.container(horizontal=True, vertical_alignment="center"):

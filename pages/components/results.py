@@ -1,8 +1,8 @@
 """A fitted plane estimator on the page: its views, equations beside a chart, and details."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from pathlib import PurePath
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from textwrap import shorten
 from typing import Any
 
@@ -13,8 +13,10 @@ from cplcore.export.equations import as_json, as_text, labelled_rows
 from cplcore.export.spreadsheet import safe_csv
 from cplcore.linear.dependency import View, parallel_rules
 from cplcore.progress import ProgressCallback
-from cplcore.tables import Prepared
-from pages.components import details, state
+from cplcore.review.analysis import Run
+from cplcore.review.runs import fitted, run_of
+from cplcore.tables import Prepared, Recipe
+from pages.components import details, keeping, state, work
 from pages.components.cards import coverage_bar, equation_cards
 from pages.components.controls import pick
 from pages.components.main_chart import main_chart
@@ -31,7 +33,12 @@ class Result:
 
     model: Any
     prepared: Prepared
+    recipe: Recipe
     _latest: dict[tuple[object, object], "Result"] = field(default_factory=dict)
+
+    @cached_property
+    def run(self) -> Run:
+        return run_of(self.model, self.recipe)
 
     def with_terms(self, tau2: float | str, lam: float | str) -> "Result":
         """Algorithm 1's step 4 again. Every click reruns the page, so the last one is kept."""
@@ -39,14 +46,33 @@ class Result:
             return self
         if (tau2, lam) not in self._latest:
             self._latest.clear()
-            self._latest[tau2, lam] = Result(self.model.with_terms(tau2, lam), self.prepared)
+            self._latest[tau2, lam] = replace(
+                self, model=self.model.with_terms(tau2, lam), _latest={}
+            )
         return self._latest[tau2, lam]
 
 
-def fit(model: Any, prepared: Prepared, progress: ProgressCallback) -> Result:
+def fit(model: Any, data: state.Data, progress: ProgressCallback) -> Result:
     """A job's work: fit a plane estimator as the recipe says."""
-    model.set_params(target=prepared.target, feature_costs=prepared.feature_costs)
-    return Result(model.fit(prepared.X, sample_weight=prepared.prices, progress=progress), prepared)
+    return Result(fitted(model, data.prepared, progress), data.prepared, data.recipe)
+
+
+def review_button(result: Result, data: state.Data, record: bool) -> None:
+    """With `record`, the result joins the history even if the visitor does not go to review it."""
+    if result.recipe != data.recipe:  # an earlier result, shown while the next is fitted
+        return
+    if record:
+        work.record(result.run)
+    if result.model.views_ and st.button("Review", type="primary", icon=":material/fact_check:"):
+        work.record(result.run, again=True)
+        st.switch_page(script("review"))
+
+
+def kept_equations() -> None:
+    """That a review's verdicts stand, whatever this search has found."""
+    if count := sum(rule.touched for rule in work.required().review.rules):
+        label = f"No search changes the {wording.counted(count, 'equation')} that you reviewed"
+        st.page_link(script("review"), label=label, icon=":material/lock:")
 
 
 def heading(title: str) -> Any:
@@ -72,8 +98,7 @@ def choose_view(name: str, result: Result) -> View | None:
             st.radio,
             f"The rows can be seen in {len(views)} ways, strongest first",
             [
-                f"**View {place}** · {wording.view_summary(view)} "
-                + code(shorten(lead, _LABEL_WIDTH, placeholder=" …"))
+                view_label(place, wording.view_summary(view), lead)
                 for place, (view, lead) in enumerate(zip(views, leads, strict=True))
             ],
             f"{name}-view",
@@ -83,6 +108,11 @@ def choose_view(name: str, result: Result) -> View | None:
             "two groups.",
         )
     return views[place]
+
+
+def view_label(number: int, summary: str, lead: str) -> str:
+    """`lead`, the view's first equation, may hold users' text."""
+    return f"**View {number}** · {summary} {code(shorten(lead, _LABEL_WIDTH, placeholder=' …'))}"
 
 
 def show_view(
@@ -96,6 +126,7 @@ def show_view(
             coverage_bar(view)
             st.caption(" ".join(wording.view_remarks(view, table)) or "No row is left over.")
             equation_cards(view, table)
+            kept_equations()
             show_notes(result)
             if any(note.kind == "curve" for note in model.notes_):
                 link_to_transforms()
@@ -110,6 +141,11 @@ def show_view(
         "Solve for a column": lambda: details.solve(name, view),
         "All as text": lambda: st.code(as_text(model, table), language=None),
     }
+    lazy_tabs(name, tabs)
+
+
+def lazy_tabs(name: str, tabs: Mapping[str, Callable[[], object]]) -> None:
+    """Tabs by label, of which only the open one is drawn."""
     opened = st.tabs(list(tabs), key=f"{name}-tab", on_change="rerun")
     for tab, draw in zip(opened, tabs.values(), strict=True):
         if tab.open:
@@ -136,12 +172,11 @@ def link_to_transforms() -> None:
 
 def downloads(result: Result, view: View | None, data: state.Data) -> None:
     """The files are made when they are asked for, and asking reruns nothing."""
-    model, table, stem = result.model, result.prepared.table, PurePath(data.reading.name).stem
-    files: dict[str, tuple[str, Callable[[], str | bytes]]] = {
-        "Rows with their groups (CSV)": ("rows.csv", lambda: safe_csv(labelled_rows(view, table))),
-        "Equations (text)": ("equations.txt", lambda: as_text(model, table)),
-        "Equations (JSON)": ("equations.json", lambda: as_json(model, table)),
+    model, table = result.model, result.prepared.table
+    files: keeping.Files = {
+        "Rows with their groups (CSV)": ("-rows.csv", lambda: safe_csv(labelled_rows(view, table))),
+        "Equations (text)": ("-equations.txt", lambda: as_text(model, table)),
+        "Equations (JSON)": ("-equations.json", lambda: as_json(model, table)),
     }
     with st.popover("Download", icon=":material/download:"):
-        for label, (ending, make) in files.items():
-            st.download_button(label, make, f"{stem}-{ending}", on_click="ignore", width="stretch")
+        keeping.buttons(data.reading.name, files)

@@ -5,8 +5,12 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from cplcore.arrays import Ints
+from cplcore.export.spreadsheet import with_columns
+from cplcore.review.outcome import Outcome
 from cplcore.tables.kinds import columns_of
 
+ROWS_SHOWN = 1000  # more than anyone reads on a page; the download has them all
 _TINY = 1e-4  # Streamlit shows four decimals, and only the first digit of anything smaller
 
 
@@ -19,3 +23,19 @@ def show_rows(table: pd.DataFrame, alt: str, **options: Any) -> None:
     for name in sizes.index[sizes.between(0, _TINY, inclusive="neither")]:
         formats[name] = st.column_config.NumberColumn(format="scientific")
     st.dataframe(table, column_config=formats, placeholder="", alt=alt, **options)
+
+
+def show_misfits(outcome: Outcome, rows: Ints, alt: str) -> None:
+    """Rows by position: what each is off by, then the equations' columns, then the others."""
+    table, found = outcome.table.iloc[rows[:ROWS_SHOWN]], outcome.rows.iloc[rows[:ROWS_SHOWN]]
+    used = dict.fromkeys(name for rule in outcome.rules for name in rule.columns if name in table)
+    added: dict[str, Any] = {
+        "off by": found["residual"].to_numpy(),
+        "expected": found["expected"].to_numpy(),
+        "nearest rule": found["equation"].to_numpy(),
+        "flag": found["flag"].to_numpy(),
+    }
+    shown = with_columns(table[[*used, *table.columns.drop(list(used))]], **added)
+    show_rows(shown[[*added, *shown.columns.drop(list(added))]], alt)
+    if len(rows) > ROWS_SHOWN:
+        st.caption(f"These are the first {ROWS_SHOWN:,}. The download has every row.")

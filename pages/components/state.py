@@ -38,11 +38,16 @@ def current() -> Data | None:
     return st.session_state.get("data")
 
 
-def load(reading: Reading, example: Example | None = None) -> None:
+def load(reading: Reading, example: Example | None = None, recipe: Recipe | None = None) -> None:
     """Start afresh on a new table. The fits of the last one are dropped."""
     table = reading.table
-    recipe = example.recipe(table) if example else Recipe.suggest(table)
+    recipe = recipe or (example.recipe(table) if example else Recipe.suggest(table))
     st.session_state["data"] = Data(reading, recipe, recipe.apply(table), example)
+    jobs.forget()
+
+
+def unload() -> None:
+    del st.session_state["data"]
     jobs.forget()
 
 

@@ -23,7 +23,7 @@ def code(text: object) -> str:
     return f"{fence} {line} {fence}"
 
 
-def notice(sentence: object, kind: Literal["info", "warning", "error"] = "info") -> None:
+def notice(sentence: object, kind: Literal["info", "success", "warning", "error"] = "info") -> None:
     """A tinted box for a sentence that may hold users' text, such as an `InputError`."""
     role = "alert" if kind == "error" else "note"
     st.html(f'<div class="cpl-notice cpl-{kind}" role="{role}">{escape(str(sentence))}</div>')

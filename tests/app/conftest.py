@@ -26,8 +26,9 @@ PATIENCE = 180  # seconds: the first fit of a new install compiles the solver
 class Visitor:
     """One session of the app. Every step waits for the fits it starts, and fails on a crash."""
 
-    def __init__(self):
+    def __init__(self, **query):
         self.at = AppTest.from_file(Path(__file__).with_name("entry.py"), default_timeout=PATIENCE)
+        self.at.query_params.update(query)
         self.settle()
 
     def load_example(self, name):
@@ -76,6 +77,15 @@ class Visitor:
         return self.at.session_state["data"]
 
     @property
+    def equations(self):
+        """What the page offers to copy, apart from its demo link."""
+        return [each.value for each in self.at.code if "?example=" not in each.value]
+
+    @property
+    def review(self):
+        return self.at.session_state["own-work"].review
+
+    @property
     def text(self):
         """All the words on the page."""
         kinds = ("title", "header", "subheader", "markdown", "caption", "text", "code")
@@ -90,6 +100,12 @@ def visitor():
     return Visitor()
 
 
+@pytest.fixture
+def visit():
+    """`visit(work=id)` is a new session that comes by a link."""
+    return Visitor
+
+
 @pytest.fixture(scope="session")
 def browser():
     path = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -100,19 +116,42 @@ def browser():
         yield playwright.chromium.launch(executable_path=path, args=["--enable-unsafe-swiftshader"])
 
 
+class Server:
+    """`cpl app`, started outside the checkout."""
+
+    def __init__(self, folder):
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            self.port = probe.getsockname()[1]
+        self.folder, self.address = folder, f"http://127.0.0.1:{self.port}"
+
+    def start(self):
+        command = [
+            sys.executable,
+            "-m",
+            "cplcore.cli",
+            "app",
+            f"--port={self.port}",
+            "--no-browser",
+        ]
+        environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
+        self.process = subprocess.Popen(command, cwd=self.folder, env=environment)
+        _when_ready(self.address, self.process)
+
+    def kill(self):
+        """With no chance to save anything on its way out."""
+        self.process.kill()
+        self.process.wait()
+
+
 @pytest.fixture(scope="session")
 def server(browser, tmp_path_factory):
-    """The address of `cpl app`, started outside the checkout."""
     warm_up()  # fills numba's cache: compiling is much slower under a page that polls its progress
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    command = [sys.executable, "-m", "cplcore.cli", "app", "--port", str(port), "--no-browser"]
-    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
-    with subprocess.Popen(command, cwd=tmp_path_factory.mktemp("app"), env=environment) as process:
-        try:
-            yield _when_ready(f"http://127.0.0.1:{port}", process)
-        finally:
-            process.terminate()
+    server = Server(tmp_path_factory.mktemp("app"))
+    try:
+        server.start()
+        yield server
+    finally:
+        server.kill()
 
 
 def _when_ready(address, process):
@@ -123,13 +162,14 @@ def _when_ready(address, process):
         except OSError:
             time.sleep(0.2)
         else:
-            return address
+            return
     pytest.fail("The app did not start")
 
 
 @pytest.fixture
 def page(browser, server):
     """A new tab, on a laptop's screen. `page.goto("/")` opens the app."""
-    with browser.new_context(base_url=server, viewport={"width": 1366, "height": 860}) as context:
-        context.set_default_timeout(PATIENCE * 1000)
+    screen = {"width": 1366, "height": 860}
+    with browser.new_context(base_url=server.address, viewport=screen) as context:
+        context.set_default_timeout(PATIENCE * 1000 / 3)  # by now, the solver is compiled
         yield context.new_page()

@@ -16,10 +16,6 @@ def search(visitor):
     return visitor.at.session_state["jobs"]["equations"].job
 
 
-def equations(visitor):
-    return [each.value for each in visitor.at.code]
-
-
 @pytest.fixture
 def invoices(visitor):
     return visitor.load_example("invoices").open("equations")
@@ -29,11 +25,11 @@ def invoices(visitor):
 def test_without_a_table_a_page_offers_examples(visitor, page):
     assert "No table is loaded yet" in visitor.open(page).text
     visitor.press("**Three planes**")
-    assert len(visitor.at.code) == 3
+    assert len(visitor.equations) == 3
 
 
 def test_the_first_example_shows_several_groups_and_lists_its_misfits(invoices):
-    assert {"total = 1.45*weight_kg + 18", "total = 0.85*weight_kg"} <= set(equations(invoices))
+    assert {"total = 1.45*weight_kg + 18", "total = 0.85*weight_kg"} <= set(invoices.equations)
     misfits = search(invoices).result.model.views_[0].labels < 0
     assert f"Rows that obey none of these: {misfits.sum()}." in invoices.text
     assert invoices.at.dataframe[0].value.index.equals(invoices.data.prepared.table.index[misfits])
@@ -43,7 +39,7 @@ def test_parallel_rules_are_one_rule_with_several_constants(visitor):
     fare = np.random.default_rng(0).integers(300, 9000, 300) / 100
     total = (fare + np.repeat([3.3, 0.8], [200, 100])).round(2)
     visitor.load_table(pd.DataFrame({"fare": fare, "total": total})).open("equations")
-    assert equations(visitor) == ["total = fare + c"]
+    assert visitor.equations == ["total = fare + c"]
     assert "c = 3.3 200 rows exact" in visitor.text
     assert "c = 0.8 100 rows exact" in visitor.text
 
@@ -64,15 +60,15 @@ def test_every_tab_and_chart_draws_without_a_new_search(invoices):
 
 def test_lambda_and_tau2_act_without_a_new_search_and_tau1_starts_one(visitor):
     visitor.load_example("three_planes").open("equations")
-    first, before = search(visitor), equations(visitor)
+    first, before = search(visitor), visitor.equations
     visitor.set("select_slider", "Price of a term", 2.0)
     assert [equation.count("*") for equation in before] == [2, 2, 2]
-    assert all(equation.count("*") < 2 for equation in equations(visitor))
+    assert all(equation.count("*") < 2 for equation in visitor.equations)
     assert "Off by more than the error allowed" in visitor.text
     visitor.press("Back to automatic")
-    assert equations(visitor) == before
+    assert visitor.equations == before
     visitor.set("select_slider", "Error allowed", 1.0)
-    assert equations(visitor) != before
+    assert visitor.equations != before
     assert search(visitor) is first
 
     visitor.set("select_slider", "Noise", 0.1)
@@ -87,11 +83,11 @@ def test_tau2_is_never_below_tau1(invoices):
 def test_settings_and_results_survive_a_change_of_page(invoices):
     invoices.set("segmented_control", "Search effort", "quick")
     invoices.set("select_slider", "Price of a term", 0.01)
-    first, before = search(invoices), equations(invoices)
+    first, before = search(invoices), invoices.equations
     invoices.open("start").open("equations")
     assert invoices.widget("segmented_control", "Search effort").value == "quick"
     assert invoices.widget("select_slider", "Price of a term").value == 0.01
-    assert (search(invoices), equations(invoices)) == (first, before)
+    assert (search(invoices), invoices.equations) == (first, before)
 
 
 def test_row_prices_reach_the_search(invoices):
@@ -107,13 +103,13 @@ def test_each_view_can_be_chosen(visitor):
     table["sum"] = table["a"] + table["b"]
     table["y"] = table["x"] * rng.choice([2, 5], 300)
     visitor.load_table(table).open("equations")
-    seen = [equations(visitor.set("radio", "The rows can be seen", view)) for view in (0, 1)]
+    seen = [visitor.set("radio", "The rows can be seen", view).equations for view in (0, 1)]
     assert sorted(map(sorted, seen)) == [["sum = a + b"], ["y = 2*x", "y = 5*x"]]
 
 
 def test_an_equation_in_logarithms_is_also_shown_as_a_power_law(visitor):
     visitor.load_example("gravity").open("equations")
-    assert any("distance^" in equation for equation in equations(visitor))
+    assert any("distance^" in equation for equation in visitor.equations)
 
 
 def test_a_curve_is_called_one_and_leads_to_the_prepare_page(visitor):

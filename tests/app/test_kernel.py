@@ -70,6 +70,7 @@ def test_odd_column_names_stay_text_in_charts_and_the_download(page):
     page.locator(".ytitle", has_text="<b>x</b>").wait_for()
     page.get_by_role("tab", name="Sizes and profiles").click()
     page.locator(".xtick", has_text="<b>x</b>").wait_for()
+    page.get_by_role("button", name="Download").first.click()
     with page.expect_download() as pending:
         page.get_by_role("button", name="Rows with their groups").click()
     saved = pd.read_csv(pending.value.path())

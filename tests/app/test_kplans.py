@@ -11,10 +11,10 @@ def result(visitor, name):
 
 
 def test_k_sets_the_number_of_equations_and_is_kept(planes):
-    assert len(planes.at.code) == 3
+    assert len(planes.equations) == 3
     planes.set("slider", "Number of groups", 2).open("start").open("kplans")
     assert planes.widget("slider", "Number of groups").value == 2
-    assert len(planes.at.code) == 2
+    assert len(planes.equations) == 2
 
 
 def test_trimming_leaves_rows_in_no_group(planes):

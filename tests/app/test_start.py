@@ -14,7 +14,7 @@ def test_columns_and_the_column_to_explain_go_to_the_recipe_and_are_kept(visitor
     visitor.set("multiselect", "Columns to use", ["weight_kg", "total"])
     visitor.set("selectbox", "Column to explain", "weight_kg")
     visitor.press("Find equations")
-    assert visitor.at.code[0].value.startswith("weight_kg = ")
+    assert visitor.equations[0].startswith("weight_kg = ")
     visitor.open("start")
     assert visitor.widget("multiselect", "Columns to use").value == ["weight_kg", "total"]
     assert visitor.widget("selectbox", "Column to explain").value == "weight_kg"

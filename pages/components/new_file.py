@@ -1,0 +1,101 @@
+"""Checking a file that the visitor uploads against an analysis."""
+
+from pathlib import PurePath
+from typing import NamedTuple
+
+import pandas as pd
+import streamlit as st
+
+from cplcore.errors import InputError
+from cplcore.export import checks
+from cplcore.export.spreadsheet import safe_csv
+from cplcore.review import Analysis, Checker
+from cplcore.review.checking import Tally
+from cplcore.review.outcome import Outcome
+from cplcore.review.rereading import read_like
+from cplcore.tables import Reading, ReadOptions
+from pages.components import jobs
+from pages.components.reading import answer_to_questions
+from pages.components.rows import show_misfits
+from pages.components.text import notice
+
+_NOTICES_SHOWN = 4
+
+
+class _Checked(NamedTuple):
+    reading: Reading
+    outcome: Outcome
+    tally: Tally
+
+
+def check(analysis: Analysis, view: int | None) -> None:
+    reading = uploaded(analysis, "File to check")
+    accepted = any(rule.verdict == "accepted" for rule in analysis.rules_in(view))
+    only = accepted and st.toggle("Count only the accepted equations")
+    if reading is None:
+        st.caption("Columns are matched by name. The file is not kept.")
+        return
+    done = jobs.latest(
+        "check", (reading, analysis, view, only), lambda _: _check(analysis, view, only, reading)
+    )
+    if done is not None:
+        _show(done)
+
+
+def uploaded(analysis: Analysis, label: str) -> Reading | None:
+    """An uploader, whose file is read as the analysed one was. None until that has worked."""
+    upload, key = st.file_uploader(label), f"read-{label}"
+    if upload is None:
+        st.session_state.pop(key, None)
+        return None
+    file, options, reading = st.session_state.get(key, (None, None, None))
+    options = options if file == upload.file_id else ReadOptions()
+    if file != upload.file_id or reading is None:
+        try:
+            with st.spinner("Reading the table"):
+                reading = read_like(analysis, upload.getvalue(), options, upload.name)
+        except InputError as error:
+            notice(f"{upload.name} was not read. {error}", "error")
+            return None
+        st.session_state[key] = upload.file_id, options, reading
+    for sentence in reading.notices[:_NOTICES_SHOWN]:
+        notice(sentence)
+    if answered := answer_to_questions(reading):
+        st.session_state[key] = upload.file_id, answered, None
+        st.rerun()
+    return None if reading.unsettled else reading
+
+
+def _check(analysis: Analysis, view: int | None, only: bool, reading: Reading) -> _Checked:
+    checker = Checker.of(analysis, view, only)
+    outcome = checker.outcome(reading.table)
+    return _Checked(reading, outcome, checker.tally(outcome.rows))
+
+
+def _show(done: _Checked) -> None:
+    reading, outcome, tally = done
+    with st.container(horizontal=True, vertical_alignment="center"):
+        notice(checks.verdict(tally), "success" if tally.passes() else "error")
+        st.download_button(
+            "Checked rows (CSV)",
+            lambda: safe_csv(checks.flagged_rows(outcome, reading.table)),
+            f"{PurePath(reading.name).stem}-checked.csv",
+            icon=":material/download:",
+            on_click="ignore",
+        )
+    st.caption(" ".join(checks.remarks(tally)))
+    shares: pd.DataFrame = tally.shares()
+    shares = shares.assign(change=100 * (shares["now"] - shares["before"]))
+    percent = st.column_config.NumberColumn
+    st.dataframe(
+        shares if shares["name"].any() else shares.drop(columns="name"),
+        column_config={
+            "before": percent("share before", format="percent"),
+            "now": percent("share now", format="percent"),
+            "change": percent("change, points", format="%+.1f"),
+        },
+        alt="Each group's share of the rows, before and now",
+    )
+    if tally.misfits:
+        st.markdown("**Rows that fit no rule**, the furthest off first")
+        show_misfits(outcome, outcome.ranked, "The new file's rows that fit no rule")

@@ -1,0 +1,80 @@
+"""Typing an equation, seeing where it holds, and adding it to the review."""
+
+import numpy as np
+import streamlit as st
+
+from cplcore.errors import InputError
+from cplcore.export import wording
+from cplcore.figures.fit import edge_on
+from cplcore.figures.palette import group_name
+from cplcore.review import Review
+from cplcore.review.outcome import Outcome
+from cplcore.review.typed import LONGEST
+from pages.components import state, work
+from pages.components.charts import chart
+from pages.components.controls import keep
+from pages.components.text import notice
+
+_GROUPS_NAMED = 4
+
+
+def form(review: Review, view: int | None) -> None:
+    text = st.text_input(
+        "An equation in this table's columns",
+        key=state.key("typed"),
+        persist_state="session",
+        max_chars=LONGEST,
+        placeholder="total = fare + tip + 3.3",
+    )
+    st.caption(
+        "Add `within 0.5` to say how far off a row may be, and `where color = green` to say which "
+        "rows it applies to. Press Enter to see where it holds."
+    )
+    if not text.strip():
+        return
+    try:
+        outcome = review.typed(text)
+    except InputError as error:
+        notice(error, "error")
+        return
+    with st.grid(2, min_column_width=400, gap="medium"):
+        with st.container(gap="xsmall", key="equations"):
+            _where_it_holds(outcome, None if view is None else review.outcome(view))
+            with st.container(horizontal=True):
+                if view is not None:
+                    first = "Its rows leave the groups that they are in now."
+                    st.button("Add to this view", on_click=add, args=(text, view), help=first)
+                st.button("Add as a view of its own", on_click=add, args=(text,))
+        if outcome.view.dependencies:
+            figure = edge_on(review.table, outcome.view, outcome.view.dependencies)
+            chart(figure, "The rows on which the typed equation holds")
+
+
+def add(text: str, view: int | None = None) -> None:
+    """Add a typed equation, and show it in the list."""
+    if work.change(lambda review: review.with_typed(text, view)):
+        new = max(work.required().review.rules, key=lambda rule: rule.id)
+        keep("review-view", new.view)
+        keep("review-rule", new.id)
+        keep("typed", "")
+        st.session_state["review-tab"] = "Equations"
+
+
+def _where_it_holds(typed: Outcome, present: Outcome | None) -> None:
+    [rule], checked = typed.rules, int(typed.labelling.checked.sum())
+    st.code(str(rule), language=None, wrap_lines=True)
+    if not rule.rows:
+        notice("It holds on no row. If it is only meant roughly, add `within` and a number.")
+        return
+    st.markdown(
+        f"It holds on **{wording.counted(rule.rows, 'row')}**, {wording.share(rule.rows, checked)} "
+        f"of those it applies to: {rule.dependency().precision}. A row may be off by "
+        f"{rule.tolerance:.2g}."
+    )
+    if present is not None:
+        groups, counts = np.unique(present.labels[typed.labels >= 0], return_counts=True)
+        largest = np.argsort(-counts, kind="stable")[:_GROUPS_NAMED]
+        homes = ", ".join(f"{counts[k]:,} in {group_name(groups[k]).lower()}" for k in largest)
+        st.caption(
+            f"In this view, these rows are now: {homes}{' …' * (len(groups) > len(largest))}"
+        )

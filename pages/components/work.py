@@ -1,0 +1,168 @@
+"""The visitor's review of their table. Each change goes to disk, under the id in the address."""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import streamlit as st
+
+from cplcore.errors import InputError
+from cplcore.review import Analysis, Review
+from cplcore.review.analysis import Run
+from cplcore.review.store import Store
+from cplcore.tables import Example, Reading
+from pages.components import recall, state
+
+_UNDO_STEPS = 50
+
+
+@dataclass
+class Work:
+    review: Review
+    load: str
+    """The `Data.load` of its table."""
+    id: str = field(default_factory=Store.new_id)
+    stamp: object = None
+    """Of the file as this session last saw it."""
+    unsaved: str = ""
+    """Why the last change is not on disk."""
+    undo: deque[Analysis] = field(default_factory=lambda: deque(maxlen=_UNDO_STEPS))
+    recorded: dict[str, Run] = field(default_factory=dict)
+    """The last run that each page has offered, so that a mere visit changes nothing."""
+
+
+def current() -> Work | None:
+    """The work on the loaded table, in step with its preparation and with other tabs."""
+    data, work = state.current(), st.session_state.get("own-work")
+    if data is None:
+        return None
+    if work is None or work.load != data.load:
+        return _begin(Work(Review.of(data.reading, data.recipe), data.load))
+    if Store.configured().stamp(work.id) not in (work.stamp, None):
+        return _caught_up(work)
+    review = work.review
+    if review.reading is not data.reading or review.analysis.recipe != data.recipe:
+        try:
+            if review.reading is not data.reading:
+                review = Review.continued(review.analysis, data.reading, data.recipe)
+            _keep(work, review.prepared_as(data.recipe))
+        except InputError:  # its equations do not suit the table any more, so it stays as it was
+            return _begin(Work(Review.of(data.reading, data.recipe), data.load))
+        work.undo.clear()
+    return work
+
+
+def required() -> Work:
+    """For a page that has called `require_table`."""
+    work = current()
+    assert work is not None
+    return work
+
+
+def change(action: Callable[[Review], Review]) -> bool:
+    """Act on the latest review and save it. A refusal changes nothing, and is kept as `refusal`."""
+    work = required()
+    try:
+        review = action(work.review)
+    except InputError as error:
+        st.session_state["refusal"] = str(error)
+        return False
+    if review.analysis != work.review.analysis:
+        work.undo.append(work.review.analysis)
+        _keep(work, review)
+    return True
+
+
+def action(method: Callable[..., Review], *args: object) -> Callable[[], None]:
+    """`change` as a button's callback: `action(Review.judged, 3, "accepted")`."""
+
+    def act() -> None:
+        change(lambda review: method(review, *args))
+
+    return act
+
+
+def refusal() -> str | None:
+    """Why the last change was refused. It is told once."""
+    return st.session_state.pop("refusal", None)
+
+
+def undo() -> None:
+    work = required()
+    if work.undo:
+        _keep(work, Review.reopened(work.undo.pop(), work.review.reading))
+
+
+def record(run: Run, again: bool = False) -> None:
+    """Put a page's fit in force: when it is new, or `again` because the visitor asks for it."""
+    work = required()
+    last, latest = work.recorded.get(run.method), work.review.analysis.latest("extract", "kplans")
+    work.recorded[run.method] = run
+    if (last and last.repeats(run) and not again) or (latest and latest.repeats(run)):
+        return
+    first = not work.review.rules
+    if change(lambda review: review.after(run)) and first:
+        work.undo.clear()  # there is nothing to go back to
+
+
+def reopen(review: Review, id: str | None = None, example: Example | None = None) -> None:
+    """Load a review's table, and set every page to its runs. With no `id`, it is a new copy."""
+    analysis = review.analysis
+    state.load(review.reading, example, analysis.recipe)
+    data, store = state.current(), Store.configured()
+    assert data is not None
+    work = Work(review, data.load, id or store.new_id(), id and store.stamp(id))
+    for run in analysis.runs:
+        work.recorded[run.method] = run
+        recall.run(run)
+    _begin(work, saved=id is not None)
+
+
+def delete() -> None:
+    """Remove the work and its table, from the disk and from this session."""
+    Store.configured().delete(required().id)
+    del st.session_state["own-work"]
+    state.unload()
+
+
+def earlier() -> dict[str, str]:
+    """The ids of reviews that this session has moved on from, with their tables' names."""
+    return st.session_state.setdefault("earlier-work", {})
+
+
+def _begin(work: Work, saved: bool = False) -> Work:
+    old: Work | None = st.session_state.get("own-work")
+    if old is not None and old.review.analysis.touched:
+        earlier()[old.id] = old.review.reading.name
+    earlier().pop(work.id, None)
+    st.session_state["own-work"] = work
+    if not saved:
+        _keep(work, work.review)
+    return work
+
+
+def _keep(work: Work, review: Review) -> None:
+    store = Store.configured()
+    work.review = review
+    state.update(review.reading, review.analysis.recipe)
+    try:
+        store.save(work.id, review.analysis, review.reading)
+    except InputError as error:
+        work.unsaved = str(error)
+    else:
+        work.unsaved, work.stamp = "", store.stamp(work.id)
+
+
+def _caught_up(work: Work) -> Work:
+    """Take over what another tab has saved, so that the next change here does not erase it."""
+    store = Store.configured()
+    work.stamp, analysis = store.stamp(work.id), store.analysis(work.id)
+    reading: Reading | None = work.review.reading
+    if analysis.source.sha256 != work.review.analysis.source.sha256:
+        reading = store.reading(work.id, analysis)
+    if reading is None:
+        return _begin(Work(work.review, work.load))
+    work.review = Review.reopened(analysis, reading)
+    work.undo.clear()
+    state.update(reading, analysis.recipe)
+    return work

@@ -1,0 +1,45 @@
+"""Review: judge each equation, see which rows break it, and take the result away."""
+
+from functools import partial
+
+import streamlit as st
+
+from pages.components import (
+    history,
+    keeping,
+    misfits,
+    new_file,
+    results,
+    searching_again,
+    typing_in,
+    verdicts,
+    work,
+)
+from pages.components.empty import require_table
+from pages.components.shell import script
+from pages.components.text import notice
+
+top = results.heading("Review")
+require_table()
+searching_again.watch()
+review = work.required().review
+with st.container():
+    if refusal := work.refusal():
+        notice(refusal, "error")
+
+view = verdicts.choose_view(review)
+with top:
+    keeping.toolbar(review, view)
+
+if view is None:
+    st.markdown("There is no equation to review yet. Search for some, or type one that you know.")
+    st.page_link(script("equations"), label="Find equations", icon=":material/function:")
+    tabs = {"Type an equation": partial(typing_in.form, review, None)}
+else:
+    tabs = {
+        "Equations": partial(verdicts.show, review, view),
+        "Rows that fit no rule": partial(misfits.show, review, view),
+        "Type an equation": partial(typing_in.form, review, view),
+        "New file": partial(new_file.check, review.analysis, view),
+    }
+results.lazy_tabs("review", tabs | {"History": partial(history.show, review)})

@@ -1,0 +1,138 @@
+"""The analysis file, the store of work in progress, and reading the next file like the last."""
+
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from cplcore import InputError, Review
+from cplcore.review import Checker, load, save
+from cplcore.review.analysis import table_hash
+from cplcore.review.file import dumps, loads
+from cplcore.review.rereading import read_like
+from cplcore.review.store import Store
+from cplcore.tables import ReadOptions, read
+
+FIRST_VERSION = Path(__file__).with_name("version-1.cpl")
+
+
+@pytest.fixture(scope="module")
+def reviewed(review):
+    return (
+        review.judged(1, "accepted").annotated(2, "=1+1", "µ\n<b>").conditioned(2, "kind = suburb")
+    )
+
+
+def test_a_file_reopens_to_the_same_result(reviewed, tmp_path):
+    save(tmp_path / "a.cpl", reviewed.analysis, reviewed.reading.table)
+    again = Review.reopened(*load(tmp_path / "a.cpl"))
+    assert again.analysis == reviewed.analysis
+    assert again.outcome().rows.equals(reviewed.outcome().rows)
+    assert [file.name for file in tmp_path.iterdir()] == ["a.cpl"]
+
+
+def test_the_table_is_left_out_unless_it_is_asked_for(reviewed):
+    content = dumps(reviewed.analysis)
+    assert json.loads(content)["table"] is None
+    resaved = json.dumps(json.loads(content), sort_keys=True).encode("utf-8-sig")
+    assert loads(resaved) == (reviewed.analysis, None)
+
+
+def test_a_file_of_the_first_version_opens_whole():
+    review = Review.reopened(*load(FIRST_VERSION))
+    kept = [(str(r), r.verdict, r.name, r.note, r.rows) for r in review.rules if r.touched]
+    assert kept == [
+        ("total = fare + tip + 3.3", "accepted", "Day", "Seen in the tariff", 192),
+        ("total = fare + tip + 0.8 where kind = suburb", "open", "", "", 63),
+        ("miles = 0.5*fare where hour(when) < 12", "rejected", "", "", 0),
+    ]
+    assert np.bincount(review.outcome().labels + 1).tolist() == [5, 192, 63, 25, 15]
+    assert [run.method for run in review.analysis.runs] == ["kplans", "extract", "cluster"]
+    assert np.bincount(review.clustering().labels).tolist() == [160, 140]
+    assert Checker.of(review.analysis).outcome(review.reading.table).misfits.sum() == 5
+
+
+def edited(content, change):
+    document = json.loads(content)
+    change(document)
+    return json.dumps(document).encode()
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda _: b"", "not an analysis"),
+        (lambda _: b"\x80\x04cos\nsystem\n", "not an analysis"),
+        (lambda _: b'{"rows": 3}', "not an analysis"),
+        (lambda c: c[: len(c) // 2], "cut off or damaged"),
+        (lambda c: edited(c, lambda d: d.update(version=2, analysis=[])), "newer CPL Explorer"),
+        (lambda c: edited(c, lambda d: d["analysis"]["rules"][0].update(coef={})), "damaged"),
+        (lambda c: edited(c, lambda d: d["analysis"]["rules"][0].update(verdict=3)), "verdict"),
+        (lambda c: edited(c, lambda d: d["analysis"].update(views=[])), "do not match"),
+        (lambda c: edited(c, lambda d: d["analysis"]["source"].update(sha256="../x")), "hash"),
+        (lambda c: edited(c, lambda d: d.update(table=d["table"][400:])), "table .* is damaged"),
+    ],
+)
+def test_a_damaged_or_newer_file_gets_a_message(reviewed, damage, cause):
+    with pytest.raises(InputError, match=cause):
+        loads(damage(dumps(reviewed.analysis, reviewed.reading.table)))
+
+
+def test_the_hash_is_of_the_cells_and_not_of_the_format(bills):
+    table = bills(50)
+    forms = (table.to_csv(index=False, sep=";", decimal=",").encode(), table.to_parquet())
+    assert {table_hash(read(form).table) for form in forms} == {table_hash(table)}
+    assert table_hash(table.assign(tip=table["tip"][::-1].to_numpy())) != table_hash(table)
+
+
+def test_the_next_file_takes_over_answers_but_not_the_last_line():
+    march = b"day;x;y\n01/02/2026;1,250;2\n03/04/2026;3,125;4\n05/06/2026;5,500;6\n"
+    chosen = ReadOptions(decimal=",", dates="day-first", last_line=3)
+    analysis = Review.of(read(march, chosen)).analysis
+    april = read_like(analysis, march).table
+    assert (april["x"].tolist(), april["day"].dt.month.tolist()) == ([1.25, 3.125, 5.5], [2, 4, 6])
+    assert read_like(analysis, b"x,y\n1.250,2\n3.5,4\n").table["x"].tolist() == [1.25, 3.5]
+
+
+def test_saved_work_is_private_and_can_be_deleted(reviewed, tmp_path):
+    store, id = Store(tmp_path / "work", 10**7), Store.new_id()
+    store.save(id, reviewed.analysis, reviewed.reading)
+    assert store.analysis(id) == reviewed.analysis
+    assert store.reading(id, reviewed.analysis).table.equals(reviewed.reading.table)
+    assert store.root.stat().st_mode & 0o077 == 0
+    for other in (Store.new_id(), "", "..", f"../work/{id}", id[:-1]):
+        with pytest.raises(InputError):
+            store.analysis(other)
+    store.delete(id)
+    assert not list(store.root.iterdir())
+
+
+def test_a_failed_save_leaves_the_last_one(reviewed, review, tmp_path, monkeypatch):
+    store, id = Store(tmp_path, 10**7), Store.new_id()
+    store.save(id, reviewed.analysis, reviewed.reading)
+
+    def full(_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(InputError, match="No space left"):
+        store.save(id, review.analysis, review.reading)
+    assert store.analysis(id) == reviewed.analysis
+
+
+def test_a_full_store_drops_idle_work_then_tables_but_never_a_verdict(review, reviewed, tmp_path):
+    ids = [Store.new_id() for _ in range(5)]
+    store = Store(tmp_path, 1_600_000)
+    store.save(ids[0], review.analysis, review.reading)
+    for id in ids[1:4]:
+        store.save(id, reviewed.analysis, reviewed.reading)
+    assert store.stamp(ids[0]) is None
+    assert [store.reading(id, reviewed.analysis) is None for id in ids[1:4]] == [True, False, False]
+    with pytest.raises(InputError, match="full"):
+        store.save(ids[4], reviewed.analysis, reviewed.reading)
+    noted = reviewed.annotated(1, note="There is still room for this").analysis
+    store.save(ids[1], noted, reviewed.reading)
+    assert [store.analysis(id) for id in ids[1:4]] == [noted, *[reviewed.analysis] * 2]
+    assert sum(f.stat().st_size for f in tmp_path.rglob("*")) <= store.budget

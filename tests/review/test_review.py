@@ -1,0 +1,177 @@
+"""Judging and editing equations, and what later searches leave of that."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from cplcore import DependencyExtractor, InputError, KPlans, Review, load_example
+from cplcore.review import Checker
+from cplcore.tables import Feature, Filter, MissingCode, Recipe
+
+
+def rule_with(review, constant):
+    [rule] = (rule for rule in review.rules if rule.threshold == constant)
+    return rule
+
+
+@pytest.mark.parametrize(
+    ("name", "model"),
+    [
+        ("three_planes", DependencyExtractor(random_state=0)),
+        ("invoices", DependencyExtractor(lam=0.5, random_state=0)),
+        ("three_lines", KPlans(3, trim=0.05, random_state=0)),
+        ("three_planes", KPlans(3, random_state=0)),
+    ],
+)
+def test_rules_label_the_rows_as_the_model_did(name, model):
+    review = Review.of(load_example(name)).searched(model)
+    assert [str(rule) for rule in review.rules] == [str(each) for each in model.dependencies_]
+    assert np.array_equal(review.outcome().labels, model.labels_)
+
+
+def test_misfits_are_ranked_with_their_nearest_rule_and_extreme_rows_stand_apart(review):
+    outcome = review.outcome()
+    assert sorted(outcome.ranked) == list(range(20))
+    assert outcome.ranked[:3].tolist() == [15, 18, 17]
+    worst, bill = outcome.rows.iloc[15], review.table.iloc[15]
+    assert worst["equation"] == "total = fare + tip + 4.3"
+    assert worst["expected"] == pytest.approx(bill["fare"] + bill["tip"] + 4.3)
+    assert worst["expected"] + worst["residual"] == pytest.approx(bill["total"])
+    assert np.flatnonzero(outcome.extreme).tolist() == [20]
+
+
+@pytest.mark.parametrize("as_group", [False, True])
+def test_an_exception_stays_on_the_list_until_it_is_accepted(review, as_group):
+    for rule in review.rules:
+        review = review.removed(rule.id) if rule.threshold == 5.25 else review
+    if as_group:
+        review = review.accepting(review.outcome().exceptions[0])
+        review = review.judged(rule_with(review, 5.25).id, "open")
+    [exception] = review.outcome().exceptions
+    assert str(exception) == "15 rows, 1.95 over each, 29.25 in all"
+    assert (exception.base.threshold, review.analysis.split().misfits) == (3.3, 20)
+    accepted = review.accepting(exception)
+    assert sorted(accepted.outcome().ranked) == list(range(15, 20))
+    assert rule_with(accepted, 5.25).rows == 15
+
+
+def test_scattered_misfits_make_no_exception(review, bills):
+    for seed in range(5):
+        table = bills(seed=seed).iloc[21:].copy()
+        wrong = np.random.default_rng(seed).uniform(0.02, 5, 400).round(2)
+        table.iloc[:400, -1] += wrong
+        exceptions = Checker.of(review.analysis).outcome(table).exceptions
+        assert not [each for each in exceptions if each.rule is None]
+
+
+def test_a_rejected_rule_gives_up_its_rows_and_is_not_offered_again(review):
+    rule = rule_with(review, 0.8)
+    rejected = review.judged(rule.id, "rejected").searched(DependencyExtractor(random_state=1))
+    assert rule_with(rejected, 0.8).verdict == "rejected"
+    assert rejected.outcome().misfits.sum() == 20 + rule.rows
+    assert [each.difference for each in rejected.outcome().exceptions] == [1.95]
+
+
+def test_accepted_and_typed_equations_outlast_a_search_that_would_blur_them(review):
+    rule = rule_with(review, 4.3)
+    kept = review.judged(rule.id, "accepted").annotated(rule.id, "Rush", "Seen")
+    kept = kept.with_typed("total = fare + tip + 0.8 where kind = suburb", rule.view)
+    later = kept.searched(DependencyExtractor(tau1=0.3, random_state=1))
+    assert len(later.analysis.runs) == 2
+    for own in (each for each in kept.rules if each.touched):
+        now = later.analysis.rule(own.id)
+        assert (str(now), now.rows, now.name, now.note) == (str(own), own.rows, own.name, own.note)
+    back = later.after(later.analysis.runs[0])
+    assert rule_with(back, 3.3).rows == rule_with(review, 3.3).rows
+    assert back.analysis.rule(rule.id).note == "Seen"
+
+
+def test_accepting_moves_no_row_even_where_groups_overlap():
+    review = Review.of(load_example("three_lines")).searched(DependencyExtractor(random_state=0))
+    assert review.outcome().labelling.shared.any()
+    again = review.judged(review.rules[-1].id, "accepted").after(review.analysis.runs[0])
+    assert np.array_equal(again.outcome().labels, review.outcome().labels)
+
+
+def test_a_condition_is_enforced_on_a_new_table(review, bills):
+    rule = rule_with(review, 0.8)
+    strict = review.conditioned(rule.id, "kind = suburb")
+    assert strict.analysis.rule(rule.id).rows == rule.rows
+    april = bills(seed=1)
+    cheat = april.index[21:][april["kind"][21:] == "suburb"][0]
+    april.loc[cheat, "kind"] = "city"
+    row = Checker.of(strict.analysis).outcome(april).rows.loc[cheat]
+    assert (row["group"], row["flag"], row["residual"]) == (-1, "wrong condition", 0)
+
+
+def test_solving_for_another_column_moves_no_row(review):
+    rule = rule_with(review, 3.3)
+    solved = review.solved_for(rule.id, "tip")
+    assert str(solved.analysis.rule(rule.id)) == "tip = total - fare - 3.3"
+    assert np.array_equal(solved.outcome().labels, review.outcome().labels)
+
+
+def test_a_dropped_term_lets_go_of_the_rows_that_need_it_and_a_forbidden_one_stays_out():
+    rng = np.random.default_rng(0)
+    fare, toll = rng.integers(20, 200, 600) / 2, rng.integers(1, 30, 600) * (np.arange(600) < 120)
+    table = pd.DataFrame({"fare": fare, "toll": toll, "total": fare + toll + 3})
+    review = Review.of(table).searched(DependencyExtractor(random_state=0))
+    short = review.without_term(review.rules[0].id, "toll", forbid=True)
+    assert (str(short.rules[0]), short.rules[0].rows) == ("total = fare + 3", 480)
+    later = short.searched(DependencyExtractor(random_state=0))
+    assert not any("toll" in rule.coef for rule in later.rules)
+
+
+def test_merged_groups_keep_their_rows_and_their_notes(review):
+    day, rush = rule_with(review, 3.3), rule_with(review, 4.3)
+    named = review.annotated(day.id, "Day", "one").annotated(rush.id, "Rush", "two")
+    merged = named.merged(day.view, [day.group, rush.group])
+    whole = merged.analysis.rule(day.id)
+    assert (whole.name, whole.note, whole.rows) == ("Day + Rush", "one\ntwo", day.rows + rush.rows)
+    assert rule_with(merged, 0.8).rows == rule_with(review, 0.8).rows
+
+
+def test_searching_the_misfits_or_a_group_adds_only_what_is_new(review, bills):
+    rule = rule_with(review, 0.8)
+    fewer = review.removed(rule.id)
+    found = fewer.with_found(0, -1, fewer.search_within(0, -1))
+    assert (rule_with(found, 0.8).view, rule_with(found, 0.8).rows) == (0, rule.rows)
+
+    table = bills().assign(miles=lambda t: t["miles"].mask(t["kind"] == "suburb", t["fare"] / 2))
+    inner = Review.reopened(review.analysis, Review.of(table).reading)
+    found = inner.with_found(0, rule.group, inner.search_within(0, rule.group))
+    [new] = found.rules[len(inner.rules) :]
+    assert (set(new.coef), new.view) == ({"miles", "fare"}, 1)
+
+
+def test_a_check_replays_codes_features_and_filters_but_keeps_every_row():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"x": rng.uniform(1, 9, 300), "shop": rng.choice(["a", "b"], 300)})
+    table["y"] = 3 * table["x"] ** 2 + 1
+    steps = (MissingCode(-999), Feature("square", ("x",)), Filter("shop", "=", ("a",)))
+    recipe = Recipe.suggest(table).adding(*steps)
+    review = Review.of(table, recipe).with_typed("y = 3*x^2 + 1")
+    review = review.prepared_as(recipe.without(steps[1]))  # the equation still needs it
+    new = pd.DataFrame({"shop": list("aaab"), "y": [13, 14, -999, 0], "x": 2, "x^2": 0})
+    checker = Checker.of(review.analysis)
+    rows = checker.outcome(new).rows
+    assert rows["flag"].tolist() == ["fits", "misfit", "gap", "not covered"]
+    assert checker.tally(rows).share == 0.5
+    assert not checker.tally(rows[2:]).passes(1.0)
+
+
+@pytest.mark.parametrize(
+    ("action", "cause"),
+    [
+        (lambda r: r.judged(99, "accepted"), "no equation 99"),
+        (lambda r: r.judged(1, "maybe"), "not 'maybe'"),
+        (lambda r: r.without_term(1, "total"), "no column 'total'"),
+        (lambda r: r.merged(0, [0]), "two or more"),
+        (lambda r: r.annotated(1, note="x" * 9999), "at most"),
+        (lambda r: r.typed("total = kind"), "holds text"),
+        (lambda r: Checker.of(r.analysis).outcome(r.table.assign(tip="none")), "holds text"),
+    ],
+)
+def test_a_refusal_names_its_cause(review, action, cause):
+    with pytest.raises(InputError, match=cause):
+        action(review)
