@@ -41,6 +41,8 @@ _NUDGE = 1e-11  # well above rounding, and below the precision of measured data
 _NUDGE_SHRINK = 0.03
 _ROUNDS = 12  # enough shrinking to take any nudge far below rounding
 _STEPS_PER_FEATURE = 50  # a descent takes under ten; beyond this the tableau is built afresh
+_CACHE_LINE = 8  # numbers
+_LANES = 32  # numbers that a vectorised loop takes at a time; it does any left over one by one
 _TYPICAL_OF = 33  # enough values to tell an order of magnitude
 
 
@@ -112,10 +114,18 @@ def nudges(delta: Floats) -> Floats:
 
 
 @_callee
+def _aligned(lines: int, width: int) -> Floats:
+    """An empty array that starts on a cache line, so that no vector straddles two."""
+    room = np.empty(lines * width + _CACHE_LINE)
+    start = -(_int(room.ctypes.data) // room.itemsize) % _CACHE_LINE
+    return room[start : start + lines * width].reshape(lines, width)
+
+
+@_callee
 def _pivot(tableau: Floats, edge: int, column: int) -> None:
     """Move along `edge` to the row in `column`, which takes that edge's place in the basis."""
     # A copy, because the loops below are vectorised only if `along` lies outside the tableau.
-    along, line = np.empty(tableau.shape[1]), tableau[edge]
+    along, line = _aligned(1, tableau.shape[1])[0], tableau[edge]
     scale = 1.0 / line[column]
     for j in range(len(along)):
         along[j] = line[j] = line[j] * scale
@@ -129,9 +139,9 @@ def _pivot(tableau: Floats, edge: int, column: int) -> None:
 
 
 @_callee
-def _terms(line: Floats, sizes: Floats) -> float:
+def _terms(line: Floats, m: int, sizes: Floats) -> float:
     """How large the terms of x·w are along an edge, for features of these sizes."""
-    direction = line[len(line) - len(sizes) :]
+    direction = line[m:]
     total = 0.0
     for i in range(len(sizes)):
         total += sizes[i] * abs(direction[i])
@@ -147,8 +157,8 @@ def _load(tableau: Floats, X: Floats, delta: Floats, nudge: Floats) -> None:
             tableau[i, j] = X[j, i]
         tableau[n, j] = delta[j] + nudge[j]
     for k in range(n + 1):
-        for i in range(n):
-            tableau[k, m + i] = 1.0 if i == k else 0.0
+        for i in range(tableau.shape[1] - m):
+            tableau[k, m + i] = 1.0 if i == k < n else 0.0
 
 
 @_callee
@@ -170,7 +180,7 @@ def _install(tableau: Floats, X: Floats, typical: Floats, wanted: Ints, slots: I
         edge, best = _int(-1), _SMALLEST_PIVOT
         for k in range(n):
             if free[k] and tableau[k, column] != 0.0:
-                strength = abs(tableau[k, column]) / _terms(tableau[k], sizes)
+                strength = abs(tableau[k, column]) / _terms(tableau[k], m, sizes)
                 if strength > best:
                     edge, best = k, strength
         if edge >= 0:
@@ -180,7 +190,7 @@ def _install(tableau: Floats, X: Floats, typical: Floats, wanted: Ints, slots: I
 
 @_callee
 def _steepest_edge(
-    tableau: Floats, prices: Floats, pull: Floats, slots: Ints, mass: Floats
+    tableau: Floats, m: int, prices: Floats, pull: Floats, slots: Ints, mass: Floats
 ) -> tuple[int, float, float, float]:
     """The edge on which Ψ falls fastest for the amount by which the rows move; -1 if none falls.
 
@@ -196,14 +206,16 @@ def _steepest_edge(
             moved += abs(term)
         gain = abs(slope) - prices[slots[k]]
         if gain > 0.0 and (edge < 0 or gain / moved > fall / movement):
-            gain -= _ZERO_SLOPE * _terms(line, mass)
+            gain -= _ZERO_SLOPE * _terms(line, m, mass)
             if gain > 0.0:
                 edge, direction, fall, movement = k, 1.0 if slope > 0.0 else -1.0, gain, moved
     return edge, direction, fall, movement
 
 
 @_callee
-def _descend(tableau: Floats, prices: Floats, pull: Floats, slots: Ints, mass: Floats) -> int:
+def _descend(
+    tableau: Floats, m: int, prices: Floats, pull: Floats, slots: Ints, mass: Floats
+) -> int:
     """Exchange rows until no edge leads down. Gives the number of steps, or -1 if it gave up.
 
     `pull` becomes each row's price with the sign of its residual, and 0 for the basis.
@@ -215,10 +227,11 @@ def _descend(tableau: Floats, prices: Floats, pull: Floats, slots: Ints, mass: F
     for column in slots:
         pull[column] = 0.0
     distances, weights = np.empty(width), np.empty(width)
-    order, near = np.empty(width, np.int64), np.empty(width, np.int64)
+    order, near = np.empty(width, np.int64), np.empty(width, np.uint8)
+    eights = near.view(np.uint64)
     stride = np.inf  # how far the last steps went, for their steepness
     for step in range(_STEPS_PER_FEATURE * (n + 1)):
-        edge, direction, fall, movement = _steepest_edge(tableau, prices, pull, slots, mass)
+        edge, direction, fall, movement = _steepest_edge(tableau, m, prices, pull, slots, mass)
         if edge < 0:
             return step
 
@@ -233,9 +246,11 @@ def _descend(tableau: Floats, prices: Floats, pull: Floats, slots: Ints, mass: F
                 speed = pull[j] * direction * line[j]
                 near[j] = (speed > 0.0) & (pull[j] * residuals[j] <= reach * speed)
             count = 0
-            for j in range(width):
-                order[np.uint64(count)] = j
-                count += near[j]
+            for word in range(len(eights)):  # few are near, so eight are ruled out at a time
+                if eights[word]:
+                    for j in range(8 * word, 8 * word + 8):
+                        order[np.uint64(count)] = j
+                        count += near[np.uint64(j)]
             total = 0.0
             for j in order[:count]:
                 distances[j] = direction * residuals[j] / line[j]
@@ -323,7 +338,10 @@ def _true_vertex(tableau: Floats, slots: Ints, X: Floats, delta: Floats, w: Floa
 def audit(
     X: Floats, delta: Floats, prices: Floats, pull: Floats, w: Floats, size: float
 ) -> tuple[float, Ints]:
-    """Φ at w, and the rows that lie, by more than rounding, on the side opposite to their pull."""
+    """Φ at w, and the rows that lie, by more than rounding, where their pull says they do not.
+
+    A pull of the row's whole price claims that side of the plane, and part of it the plane itself.
+    """
     m, n = X.shape
     strays = np.empty(m, np.int64)
     value, count = 0.0, 0
@@ -331,10 +349,11 @@ def audit(
         residual = delta[j]
         for i in range(n):
             residual -= X[j, i] * w[i]
-        value += prices[j] * abs(residual)
-        if pull[j] * residual < -_ZERO_RESIDUAL * size * prices[j] and abs(
-            residual
-        ) > _ZERO_RESIDUAL * (size + _residual(X, delta, w, j)[1]):
+        cost = prices[j] * abs(residual)
+        value += cost
+        if (
+            (pull[j] != 0.0) & (cost - pull[j] * residual > 2 * _ZERO_RESIDUAL * size * prices[j])
+        ) and abs(residual) > _ZERO_RESIDUAL * (size + _residual(X, delta, w, j)[1]):
             strays[count] = j
             count += 1
     return value, strays[:count]
@@ -368,7 +387,7 @@ def _drifted(
         slope = 0.0
         for i in range(n):
             slope += gradient[i] * tableau[k, m + i]
-        if abs(slope) > prices[slots[k]] + 2 * _ZERO_SLOPE * _terms(tableau[k], mass):
+        if abs(slope) > prices[slots[k]] + 2 * _ZERO_SLOPE * _terms(tableau[k], m, mass):
             return True
     return False
 
@@ -383,8 +402,11 @@ def exchange(
     size of the terms in the basis's rows, which `audit` needs.
     """
     m, n = X.shape
-    tableau = np.empty((n + 1, m + n))
-    all_prices, pull, shift = np.empty(m + n), np.empty(m + n), np.empty(m)
+    width = -(-(m + n) // _LANES) * _LANES
+    lines = _aligned(n + 3, width)
+    tableau, all_prices, pull, shift = lines[: n + 1], lines[n + 1], lines[n + 2], np.empty(m)
+    for j in range(m + n, width):
+        all_prices[j] = 0.0
     w, nudged, mass, typical = np.empty(n), np.empty(n), np.empty(n), np.empty(n)
     slots, wanted = np.empty(n, np.int64), np.empty(n, np.int64)
     total = 0.0
@@ -407,7 +429,7 @@ def exchange(
     value = size = 0.0
     for attempt in range(_ROUNDS):
         _install(tableau, X, typical, wanted, slots)
-        steps = _descend(tableau, all_prices, pull, slots, mass)
+        steps = _descend(tableau, m, all_prices, pull, slots, mass)
         size = _true_vertex(tableau, slots, X, delta, w)
         value, strays = audit(X, delta, prices, pull, w, size)
         for i in range(n):

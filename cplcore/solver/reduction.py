@@ -21,9 +21,13 @@ _THINNING = 5  # a sample takes one row in this many
 _PROBE = 2  # rows per feature in the sample that tries for a perfect fit
 _BAND = 2.3  # half the band's width, in standard errors of the sample's plane
 _NARROWEST = 6  # rows per feature that a band needs even around a good guess
-_CHEAP_BAND = 0.6  # a Newton step costs as much as a band with this many cells per table row,
-_CHEAP_CELLS = 3000  # and this many more
+_CHEAP_BAND = 0.25  # a Newton step costs as much as a band with this many cells per table row,
+_CHEAP_CELLS = 3500  # and this many more
 _WIDTH_ROWS = 100  # rows of the band from which its width is estimated
+_WIDE = 8  # features from which the exchange is slower on a plane's rows than a Newton step
+_HAIR = 1e-9  # of a row's terms: far above rounding, and far below noise
+_TIED = 0.1  # the share of rows on a plane from which they are likely to hold it
+_SHARINGS = 4  # rounds in which rows that are asked for more than their price pass the rest on
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
@@ -61,9 +65,12 @@ def solve(problem: Problem, basis: Ints) -> Solution:
     if len(basis):
         rows = np.unique(basis[(basis >= 0) & (basis < m)])
         start = solve_on(problem, rows, basis, penalty_share=0.0)
-        if solution := _solve_near(problem, start, min(band_rows, m // 2)):
+        size = min(band_rows, m // 2)
+        if solution := _confirmed(problem, start) or _solve_near(problem, start, size):
             return solution
     start = solve_on(problem, _sample(m, _THINNING), NO_BASIS, penalty_share=1 / _THINNING)
+    if solution := _confirmed(problem, start):
+        return solution
     guess, narrow = _closer(problem, start, band_rows)
     for centre, size in ((guess, narrow), (guess, 2 * narrow), (start, 4 * band_rows)):
         if size <= m // 2 and (solution := _solve_near(problem, centre, size)):
@@ -87,47 +94,95 @@ def solve_on(problem: Problem, rows: Ints, basis: Ints, penalty_share: float = 1
     return solution._replace(basis=_beyond(rows, solution.basis))
 
 
+def _confirmed(problem: Problem, start: Solution) -> Solution | None:
+    """The minimiser, if many rows lie on the plane of `start` and hold it there.
+
+    A row on the plane can pull either way with any part of its price. With the kinks rounded off
+    across a hair's width, a Newton step shares the other rows' pull out among all such rows at
+    once, where the exchange would try them n at a time.
+    """
+    X, delta, prices, _, _ = problem
+    if X.shape[1] < _WIDE or np.isnan(start.phi):
+        return None
+    width, few = _HAIR * start.size, slice(None, None, len(X) // _WIDTH_ROWS)
+    with np.errstate(all="ignore"):
+        tied = np.count_nonzero(np.abs(delta[few] - X[few] @ start.w) < width)
+    if tied < _TIED * _WIDTH_ROWS:
+        return None
+    exact, w, used = problem._replace(nudge=np.zeros(len(X))), start.w, 0
+    for step in range(_SHARINGS + 1):
+        pull, rows = _rounded(_residuals(X, delta, exact.nudge, w), prices, width)
+        if len(rows) == used or step == _SHARINGS:  # no more were asked for over their price
+            break
+        w, used = _newton(problem, start, w, pull, rows, width), len(rows)
+        if len(rows) < _NARROWEST * X.shape[1] // 2 or not np.isfinite(w).all():
+            return None
+    pull[start.basis[start.basis >= 0]] = 0.0
+    return _solve_folded(problem, start, pull, room=X.shape[1])
+
+
 def _closer(problem: Problem, start: Solution, band_rows: int) -> tuple[Solution, int]:
     """A start nearer to the minimiser, and the narrower band that it should need.
 
     Takes Newton steps on Ψ with its kinks rounded off across a band that halves each time. It is
     only a guess: if it goes astray, the band fails its check.
     """
-    X, delta, prices, nudge, penalties = problem
+    X, delta, prices, nudge, _ = problem
     m, n = X.shape
-    band_rows = min(band_rows, m // 2)
+    band_rows = size = min(band_rows, m // 2)
     narrowest = max(_NARROWEST * n, (_CHEAP_BAND * m + _CHEAP_CELLS) / n)
-    if band_rows < 2 * narrowest or np.isnan(start.phi):
+    if size < 2 * narrowest or np.isnan(start.phi):
         return start, band_rows
+    w = start.nudged
+    while True:
+        residuals = _residuals(X, delta, nudge, w)
+        width = _width(residuals, size)
+        if not 0 < width < np.inf:
+            return start, band_rows
+        pull, rows = _rounded(residuals, prices, width)
+        if size < 2 * narrowest:
+            break
+        w, size = _newton(problem, start, w, pull, rows, width), size // 2
     units = start.basis[start.basis < 0]
-    w, free = start.nudged.copy(), np.ones(n, bool)
-    free[-1 - units] = False
-    with np.errstate(all="ignore"):
-        while True:
-            residuals = delta + nudge - X @ w
-            width = _width(residuals, band_rows)
-            rows = np.flatnonzero(np.abs(residuals) <= width)
-            if band_rows < 2 * narrowest:
-                break
-            band = X.take(rows, axis=0)[:, free]
-            slope = (prices * residuals.clip(-width, width)) @ X - width * penalties * np.sign(w)
-            try:
-                w[free] += np.linalg.solve((band.T * prices[rows]) @ band, slope[free])
-            except np.linalg.LinAlgError:
-                return start, band_rows
-            band_rows //= 2
     nearest = rows[np.argsort(np.abs(residuals[rows]))[: n - len(units)]]
-    return start._replace(nudged=w, basis=np.concatenate([units, nearest])), band_rows
+    return start._replace(nudged=w, basis=np.concatenate([units, nearest])), size
+
+
+@np.errstate(all="ignore")
+def _newton(
+    problem: Problem, start: Solution, w: Floats, pull: Floats, rows: Ints, width: float
+) -> Floats:
+    """w after a Newton step on Ψ as `_rounded` gives it; NaN if there is no such step.
+
+    The features that `start` has reduced stay at 0.
+    """
+    X, _, prices, _, penalties = problem
+    band = X.take(rows, axis=0)
+    band *= np.sqrt(prices.take(rows))[:, None]
+    curvature, slope = band.T @ band, pull @ X - penalties * np.sign(w)
+    if len(reduced := -1 - start.basis[start.basis < 0]):
+        curvature[reduced], curvature[:, reduced], slope[reduced] = 0, 0, 0
+        curvature[reduced, reduced] = 1
+    try:
+        return w + width * np.linalg.solve(curvature, slope)
+    except np.linalg.LinAlgError:
+        return w * np.nan
 
 
 def _solve_near(problem: Problem, start: Solution, band_rows: int) -> Solution | None:
     """The minimiser, if a band of about this many rows around `start` is enough to find it."""
-    X, delta, prices, nudge, penalties = problem
+    X, delta, prices, nudge, _ = problem
     if np.isnan(start.phi):
         return start
     residuals = _residuals(X, delta, nudge, start.nudged)
     pull = _sides(residuals, prices, _width(residuals, band_rows))
-    basis, room = start.basis, 2 * band_rows
+    return _solve_folded(problem, start, pull, room=2 * band_rows)
+
+
+def _solve_folded(problem: Problem, start: Solution, pull: Floats, room: int) -> Solution | None:
+    """The minimiser, if no more than `room` rows turn out to have the wrong pull."""
+    X, delta, prices, nudge, penalties = problem
+    basis = start.basis
     while True:
         rows, *folded = _fold(X, delta, prices, nudge, pull)
         w, inner, phi, nudged, size = exchange(*folded, penalties, _within(rows, basis))
@@ -206,6 +261,18 @@ def _sides(residuals: Floats, prices: Floats, width: float) -> Floats:
 
 
 @kernel
+def _rounded(residuals: Floats, prices: Floats, width: float) -> tuple[Floats, Ints]:
+    """Each row's pull when its kink is rounded off to a parabola within `width`, and those rows."""
+    pull, rows, count = np.empty(len(prices)), np.empty(len(prices), np.int64), 0
+    for j in range(len(prices)):
+        pull[j] = prices[j] * max(-1.0, min(residuals[j] / width, 1.0))
+    for j in range(len(prices)):
+        rows[np.uint64(count)] = j
+        count += abs(residuals[j]) <= width
+    return pull, rows[:count]
+
+
+@kernel
 def _fold(
     X: Floats, delta: Floats, prices: Floats, nudge: Floats, pull: Floats
 ) -> tuple[Ints, Floats, Floats, Floats, Floats]:
@@ -213,7 +280,7 @@ def _fold(
     m, n = X.shape
     rows, count = np.empty(m, np.int64), 0
     for j in range(m):
-        rows[count] = j
+        rows[np.uint64(count)] = j
         count += pull[j] == 0.0
     band = np.empty((count + 1, n))
     targets, weights, shifts = np.empty(count + 1), np.empty(count + 1), np.empty(count + 1)
@@ -222,13 +289,11 @@ def _fold(
         targets[place], weights[place], shifts[place] = delta[j], prices[j], nudge[j]
         for i in range(n):
             band[place, i] = X[j, i]
-    folded, target, shift = band[count], 0.0, 0.0
+    folded, target, shift = np.dot(pull, X), 0.0, 0.0
     for i in range(n):
-        folded[i] = 0.0
+        band[count, i] = folded[i]
     for j in range(m):
         target += pull[j] * delta[j]
         shift += pull[j] * nudge[j]
-        for i in range(n):
-            folded[i] += pull[j] * X[j, i]
     targets[count], weights[count], shifts[count] = target, 1.0, shift
     return rows[:count], band, targets, weights, shifts

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -106,3 +108,18 @@ def test_a_cell_that_is_not_finite_is_refused(m, cell):
 def test_a_bad_setting_is_named(setting):
     with pytest.raises(InputError, match=next(iter(setting))):
         minimize_cpl(np.eye(3), **setting)
+
+
+@pytest.mark.parametrize("share", [0.15, 0.3, 0.5, 0.9])
+@pytest.mark.parametrize("lam", [0, 30])
+@pytest.mark.parametrize("lopsided", [False, True])
+def test_a_plane_that_holds_many_rows_is_kept_only_if_it_is_lowest(highs, share, lam, lopsided):
+    rng = np.random.default_rng(0)
+    X = np.column_stack([np.ones(1500), rng.lognormal(0, 1, (1500, 11)).round(2)])
+    noise = rng.normal(0.6 * lopsided, 1, 1500) * (rng.random(1500) > share)
+    delta, prices = X @ rng.integers(0, 3, 12) + noise, rng.uniform(0.5, 2, 1500)
+    solve = partial(minimize_cpl, X, prices=prices, lam=lam)
+    on_the_plane = solve(delta=delta - noise).basis
+    lowest = pytest.approx(highs(X, delta, prices, np.full(12, lam)), rel=1e-9)
+    assert solve(delta=delta).value == lowest
+    assert solve(delta=delta, basis=on_the_plane).value == lowest
