@@ -1,0 +1,209 @@
+"""Predicting a missing column: choose each row's group without it, then solve for it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from sklearn.ensemble import RandomForestClassifier
+
+from cplcore.arrays import Floats, Ints, Mask
+from cplcore.errors import InputError
+from cplcore.linear.lines import weighted_median
+from cplcore.progress import Progress, ProgressCallback
+from cplcore.review.labelling import values_of
+from cplcore.review.phrases import listed, percent, rough
+from cplcore.review.review import Review
+from cplcore.review.sampling import fingerprints, held_out, stratified
+from cplcore.review.solving import INVERSES, Solver
+from cplcore.review.traits import Trait, encoded, traits_of
+from cplcore.tables.kinds import kind_of
+
+_MOST_ROWS = 30_000  # to learn from and test on; a forest gains little from more
+_HELD_OUT = 0.25
+_TREES, _TREES_AT_ONCE = 60, 10
+_LEAF = 3  # rows; single rows would make the forest surer than it has cause to be
+_UNSEEN = 1e-3  # a group's least chance, so that one is left when conditions rule out the rest
+_ROWS_AT_ONCE = 100_000
+_LARGEST = 1e30  # trees work in single precision
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """Of predicting rows of the analysed table that the choice of group was not learnt from."""
+
+    column: str
+    rows: int
+    """Held-out rows that got a value. The figures below are theirs, misfits included."""
+    unanswered: int
+    error: float
+    """The mean absolute error."""
+    median_error: float
+    error_if_known: float
+    """The mean absolute error with each row's own group, or for a misfit the nearest."""
+    right: float
+    """The share of rows whose value is the one that their own group gives."""
+
+    def __str__(self) -> str:
+        if not self.rows:
+            return f"No held-out row could be given a value for {self.column}, so none was tested."
+        text = (
+            f"On {self.rows:,} held-out rows, {self.column} was off by {rough(self.error)} on "
+            f"average, and the right equation was chosen for {percent(self.right)}. With the "
+            f"group known, it would be off by {rough(self.error_if_known)}."
+        )
+        return text + f" Another {self.unanswered:,} got no value." * bool(self.unanswered)
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    rows: pd.DataFrame
+    """For each row of the new table: `group`, `sureness` and `predicted`, all found without the
+    column; and `filled`, which is the row's own value if it has one, else the predicted one.
+
+    `sureness` is the estimated chance that the row obeys that group's equation. The group is -1
+    where none applies. `predicted` is NaN there, at a gap in another column of the equation, and
+    in a group whose equations lack the column.
+    """
+    accuracy: Accuracy
+
+    def __str__(self) -> str:
+        return str(self.accuracy)
+
+
+def predictable(review: Review, view: int | None = None) -> list[str]:
+    """The columns of a view's equations, and those whose logarithm, reciprocal or root is one."""
+    groups = review.outcome(view).groups.values()
+    terms = dict.fromkeys(name for group in groups for rule in group for name in rule.coef)
+    made = [review.prepared.derived.get(name) for name in terms]
+    sources = (each["sources"][0] for each in made if each and each["kind"] in INVERSES)
+    return list(dict.fromkeys([*terms, *sources]))
+
+
+def predict(
+    review: Review,
+    table: pd.DataFrame,
+    column: str,
+    view: int | None = None,
+    progress: ProgressCallback | None = None,
+) -> Prediction:
+    """`table` is a new table as it was read, in which `column` may be absent or have gaps.
+
+    The choice of group is learnt from the analysed table, using the columns that both have.
+    """
+    outcome, report = review.outcome(view), Progress(progress)
+    if column not in (choices := predictable(review, view)):
+        hint = f"Choose {listed(list(map(repr, choices)), 'or')}." if choices else "None is left."
+        raise InputError(f"No equation of this view has the column {column!r}. {hint}")
+    solver = Solver(review, outcome.groups, column)
+    new, scope, shared = _replayed(review, table.rename(columns=str), solver)
+
+    actual = values_of(review.table, [column])[0]
+    rows = np.flatnonzero(outcome.judged & ~np.isnan(actual))
+    if not (outcome.labels[rows] >= 0).any():
+        raise InputError(f"No analysed row has both a group and a value in {column!r}.")
+    chosen, weights = stratified(outcome.labels[rows], _MOST_ROWS)
+    rows = rows[chosen]
+    old, places = (
+        review.table.iloc[rows],
+        pd.Index(solver.numbers).get_indexer(outcome.labels[rows]),
+    )
+    held = held_out(fingerprints(old), places, _HELD_OUT)
+    held &= np.isin(places, places[~held])  # a group of one row is there to be learnt
+    traits = traits_of(review, old.loc[~held, shared], solver.hidden)
+    chooser = _Chooser(solver, traits)
+    chooser.learn(old[~held], places[~held], weights[~held], report.part(0, 0.7))
+    accuracy = chooser.tested(old[held], places[held], actual[rows][held], weights[held])
+
+    parts = []
+    for start in range(0, max(len(new), 1), _ROWS_AT_ONCE):
+        report(0.7 + 0.3 * start / max(len(new), 1), "Predicting")
+        span = slice(start, start + _ROWS_AT_ONCE)
+        parts.append(chooser.choose(new.iloc[span], scope[span])[0])
+    found = pd.concat(parts)
+    own = values_of(new, [column])[0]
+    return Prediction(
+        found.assign(filled=np.where(np.isnan(own), found["predicted"], own)), accuracy
+    )
+
+
+class _Chooser:
+    """A random forest over a row's traits, and over what each group would make of it."""
+
+    def __init__(self, solver: Solver, traits: list[Trait]) -> None:
+        self.solver, self.traits = solver, traits
+        self.forest = RandomForestClassifier(
+            min_samples_leaf=_LEAF, max_features=0.5, warm_start=True, random_state=0
+        )
+
+    def learn(self, table: pd.DataFrame, places: Ints, weights: Floats, report: Progress) -> None:
+        """`places` are those of the rows' groups, and -1 for misfits."""
+        features = self._features(table, *self.solver.solved(table))
+        for trees in range(0, _TREES, _TREES_AT_ONCE):
+            report(trees / _TREES, "Learning which rows are in which group")
+            self.forest.set_params(n_estimators=trees + _TREES_AT_ONCE)
+            self.forest.fit(features, places, weights)
+
+    def choose(self, table: pd.DataFrame, scope: Mask | bool = True) -> tuple[pd.DataFrame, Floats]:
+        """The likeliest group of each row; and groups x rows, the values of all."""
+        values, possible = self.solver.solved(table)
+        chances = np.zeros((len(values) + 1, len(table)))  # the last is that of a misfit
+        if len(table):
+            features = self._features(table, values, possible)
+            chances[self.forest.classes_] = self.forest.predict_proba(features).T
+        chances[:-1] = np.maximum(chances[:-1], _UNSEEN) * (possible & scope)
+        best, each = chances[:-1].argmax(axis=0), np.arange(len(table))
+        some = chances[best, each] > 0
+        columns = {
+            "group": np.where(some, self.solver.numbers[best], -1),
+            "sureness": chances[best, each] / np.where(some, chances.sum(axis=0), np.nan),
+            "predicted": np.where(some, values[best, each], np.nan),
+        }
+        return pd.DataFrame(columns, table.index), values
+
+    def tested(
+        self, table: pd.DataFrame, places: Ints, actual: Floats, weights: Floats
+    ) -> Accuracy:
+        found, values = self.choose(table)
+        errors = np.abs(found["predicted"].to_numpy() - actual)
+        answered = ~np.isnan(errors)
+        counts = (self.solver.column, int(answered.sum()), int((~answered).sum()))
+        if not answered.any():
+            return Accuracy(*counts, np.nan, np.nan, np.nan, np.nan)
+        own = np.where(places >= 0, values[places, np.arange(len(table))], np.nan)
+        nearest = np.fmin.reduce(np.abs(values - actual))
+        known = np.where(np.isnan(own), nearest, np.abs(own - actual))
+        right = np.isclose(found["predicted"], own, rtol=1e-9, atol=0)
+        weights, errors = weights[answered], errors[answered]
+        return Accuracy(
+            *counts,
+            error=float(np.average(errors, weights=weights)),
+            median_error=weighted_median(errors, weights),
+            error_if_known=float(np.average(known[answered], weights=weights)),
+            right=float(np.average(right[answered], weights=weights)),
+        )
+
+    def _features(self, table: pd.DataFrame, values: Floats, possible: Mask) -> Floats:
+        told = np.where(possible, values.clip(-_LARGEST, _LARGEST), -2 * _LARGEST)
+        return np.hstack([encoded(self.traits, table), np.nan_to_num(told, nan=2 * _LARGEST).T])
+
+
+def _replayed(
+    review: Review, table: pd.DataFrame, solver: Solver
+) -> tuple[pd.DataFrame, Mask, list[str]]:
+    """The new table prepared, which rows pass the filters, and the columns to choose groups by."""
+    analysis, old = review.analysis, review.reading.table
+    empty = [n for n in old if n in solver.hidden and (n not in table or table[n].isna().all())]
+    table = table.assign(**dict.fromkeys(empty, np.nan))
+    alike = {n for n in old if n in table and kind_of(table[n]) == kind_of(old[n])}
+    alike = {name for name in alike if table[name].notna().any()}
+    steps = analysis.steps_for(review.table.columns)
+    alike |= {join.name for join in steps.joins if {join.date, join.time} <= alike}
+    for feature in steps.features:
+        if {*feature.sources} <= alike:
+            alike.add(feature.name)
+    # A filter on the missing column would turn away the very rows that need it.
+    filters = tuple(each for each in steps.filters if each.column not in solver.hidden)
+    analysis = replace(analysis, recipe=replace(analysis.recipe, filters=filters))
+    new, scope = analysis.replayed(table, [*alike, *solver.columns, solver.column])
+    solver.solved(new.head(1))  # names a column that is absent, before anything is learnt
+    return new, scope, [name for name in review.table.columns if name in alike]
