@@ -5,6 +5,7 @@ from functools import partial
 import streamlit as st
 
 from pages.components import (
+    elsewhere,
     history,
     keeping,
     misfits,
@@ -41,5 +42,6 @@ else:
         "Rows that fit no rule": partial(misfits.show, review, view),
         "Type an equation": partial(typing_in.form, review, view),
         "New file": partial(new_file.check, review.analysis, view),
+        "Use elsewhere": partial(elsewhere.show, review, view),
     }
 results.lazy_tabs("review", tabs | {"History": partial(history.show, review)})

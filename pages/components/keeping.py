@@ -3,13 +3,18 @@
 from collections.abc import Callable, Mapping
 from pathlib import PurePath
 
+import pandas as pd
 import streamlit as st
 
 from cplcore.export import checks
-from cplcore.export.spreadsheet import safe_csv
+from cplcore.export.rules import as_json
+from cplcore.export.script import as_script
+from cplcore.export.spreadsheet import safe_csv, safe_xlsx
 from cplcore.review import Review
 from cplcore.review.file import dumps
 from pages.components import work
+
+_XLSX_ROWS = 200_000  # a larger workbook takes minutes to write, and CSV serves as well
 
 Files = Mapping[str, tuple[str, Callable[[], str | bytes]]]
 """By label: the ending of the file's name, and what makes its content."""
@@ -18,7 +23,7 @@ Files = Mapping[str, tuple[str, Callable[[], str | bytes]]]
 def toolbar(review: Review, view: int | None) -> None:
     st.button("Undo", icon=":material/undo:", on_click=work.undo, disabled=not work.required().undo)
     with st.popover("Saved", icon=":material/cloud_done:"):
-        _saved_work(review, view)
+        _saved_work()
     with st.popover("Download", icon=":material/download:", type="primary"):
         if view is not None:
             _results(review, view)
@@ -27,11 +32,13 @@ def toolbar(review: Review, view: int | None) -> None:
 
 def analysis_downloads(review: Review) -> None:
     analysis, table = review.analysis, review.reading.table
-    st.caption("To reopen here, or for `cpl check`")
+    st.caption("To reopen here, to repeat, or for `cpl check`")
     files: Files = {
         "Analysis": (".cpl", lambda: dumps(analysis)),
         "Analysis with its table": ("-with-table.cpl", lambda: dumps(analysis, table)),
     }
+    if analysis.runs or analysis.rules:
+        files = {**files, "Python script": ("-script.py", lambda: as_script(review))}
     buttons(review.reading.name, files)
 
 
@@ -53,28 +60,31 @@ def buttons(table_name: str, files: Files) -> None:
 
 
 def _results(review: Review, view: int) -> None:
-    outcome = review.outcome(view)
-    st.caption("For people")
-    buttons(
-        review.reading.name,
-        {
-            "Rows with their groups (CSV)": (
-                "-rows.csv",
-                lambda: safe_csv(checks.flagged_rows(outcome)),
-            ),
-        },
-    )
+    def rows() -> pd.DataFrame:
+        return checks.flagged_rows(review.outcome(view))
+
+    files: dict[str, tuple[str, Callable[[], str | bytes]]] = {
+        "Report (HTML)": ("-report.html", lambda: _report(review, view)),
+        "Rows with their groups (CSV)": ("-rows.csv", lambda: safe_csv(rows())),
+        "Rows with their groups (xlsx)": ("-rows.xlsx", lambda: safe_xlsx(rows())),
+        "Equations (JSON)": ("-equations.json", lambda: as_json(review.analysis)),
+    }
+    if len(review.table) > _XLSX_ROWS:
+        del files["Rows with their groups (xlsx)"]
+    st.caption("Results")
+    buttons(review.reading.name, files)
 
 
-def _saved_work(review: Review, view: int | None) -> None:
+def _report(review: Review, view: int) -> str:
+    from cplcore.export.report import as_html  # every page has this module, and few need Jinja
+
+    return as_html(review, view)
+
+
+def _saved_work() -> None:
     st.markdown(
         "Every change is saved on this server, with the table. **This page's address opens it "
         "again**, so bookmark it. Anyone who has the address can see and change the work."
     )
-    if view is not None and view != review.analysis.view:
-        st.button(
-            f"Make `cpl check` use view {view}, not view {review.analysis.view}",
-            on_click=work.action(Review.checking_against, view),
-        )
     sure = st.checkbox("I want to delete this work and its table for good")
     st.button("Delete", icon=":material/delete:", disabled=not sure, on_click=work.delete)

@@ -1,0 +1,55 @@
+"""Using a view's equations outside the app: on the command line, in a spreadsheet, in SQL."""
+
+import shlex
+from pathlib import PurePath
+
+import streamlit as st
+
+from cplcore.errors import InputError
+from cplcore.export.formulas import as_formulas, paste_at
+from cplcore.export.sql import DIALECTS, as_sql
+from cplcore.review import Review
+from pages.components import state, work
+from pages.components.text import notice
+
+
+def show(review: Review, view: int) -> None:
+    if not review.outcome(view).groups:
+        st.markdown("Every equation of this view is rejected. Reopen one, or choose another view.")
+        return
+    parts = {"Command line": _command, "Spreadsheet": _formulas, "SQL": _sql}
+    for title, draw in parts.items():
+        st.subheader(title, anchor=False)
+        try:
+            draw(review, view)
+        except InputError as error:
+            notice(error, "warning")
+
+
+def _command(review: Review, view: int) -> None:
+    saved = shlex.quote(f"{PurePath(review.reading.name).stem}.cpl")
+    other = view != review.analysis.view
+    st.markdown("Download the analysis, then check any file that has the same columns:")
+    st.code(f"cpl check {saved} new.csv --output checked.csv{f' --view {view}' * other}", "sh")
+    if other:
+        st.button("Make this the default view", on_click=work.action(Review.checking_against, view))
+
+
+def _formulas(review: Review, view: int) -> None:
+    st.markdown(f"Paste this at cell **{paste_at(review)}**, and fill its second line down.")
+    st.code(as_formulas(review, view), language=None)
+
+
+def _sql(review: Review, view: int) -> None:
+    with st.container(horizontal=True):
+        dialect = st.selectbox(
+            "Database",
+            DIALECTS,
+            format_func=DIALECTS.__getitem__,
+            key="dialect",
+            persist_state="session",
+        )
+        table = st.text_input(
+            "Table name", "my_table", key=state.key("sql-table"), persist_state="session"
+        )
+    st.code(as_sql(review.analysis, view, dialect, table), "sql", height=320)
