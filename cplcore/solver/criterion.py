@@ -8,8 +8,16 @@ from numpy.typing import ArrayLike
 
 from cplcore.arrays import Floats, Ints, checked_weights
 from cplcore.errors import InputError
-from cplcore.solver.exchange import nudges
-from cplcore.solver.reduction import NO_BASIS, Problem, perfect_fit, solve, solve_on
+from cplcore.solver.exchange import has_offset, nudges
+from cplcore.solver.reduction import (
+    NO_BASIS,
+    Problem,
+    Solution,
+    perfect_fit,
+    solve,
+    solve_on,
+    vertex_of,
+)
 
 _NOT_FINITE = "X and delta must hold finite numbers, with no gaps."
 
@@ -46,16 +54,42 @@ def minimize_cpl(
         raise InputError(f"lam must be finite and not negative, but is {lam}.")
     penalties = float(lam) * checked_weights(feature_costs, n, "feature_costs")
     row_prices = _plain(checked_weights(prices, m, "prices"))
-    problem = Problem(X, delta, row_prices, nudges(delta), penalties)
     start = NO_BASIS if basis is None else np.array(basis, dtype=np.int64).ravel()
-    if prices is None or row_prices.all():
-        solution = perfect_fit(problem) or solve(problem, start)
-    else:
-        solution = solve_on(problem, np.flatnonzero(row_prices > 0), start)
+    problem = Problem(X, delta, row_prices, nudges(delta), penalties)
+    solution = _centred(problem, start) or _solved(problem, start, prices is None)
     if not isfinite(solution.phi):
         raise InputError(_NOT_FINITE)
     value = solution.phi + float(penalties @ np.abs(solution.w)) if lam else solution.phi
     return Vertex(solution.w, value, solution.basis)
+
+
+def _solved(problem: Problem, start: Ints, all_priced: bool = False) -> Solution:
+    if all_priced or problem.prices.all():
+        return perfect_fit(problem) or solve(problem, start)
+    return solve_on(problem, np.flatnonzero(problem.prices > 0), start)
+
+
+def _centred(problem: Problem, start: Ints) -> Solution | None:
+    """The minimiser, if a column has a large offset that a free constant column can take up.
+
+    That moves only the constant's weight, so the same rows make the basis. The descent finds them
+    without the offsets, beside which it would take small residuals for rounding.
+    """
+    X, delta, prices, _, penalties = problem
+    if not has_offset(X, delta):
+        return None
+    constant = (X[0] == X).all(axis=0) & (X[0] != 0) & (penalties == 0)
+    if not constant.any():
+        return None
+    anchor = int(constant.argmax())
+    origin = np.quantile(X, 0.5, axis=0, method="lower")
+    origin[anchor] = 0
+    with np.errstate(all="ignore"):
+        rows, targets = X - origin, delta - np.quantile(delta, 0.5, method="lower")
+    found = _solved(Problem(rows, targets, prices, nudges(targets), penalties), start)
+    if not isfinite(found.phi) or -1 - anchor in found.basis:
+        return None
+    return vertex_of(problem, found.basis)._replace(phi=found.phi)
 
 
 def checked_rows(X: ArrayLike, delta: ArrayLike) -> tuple[Floats, Floats]:

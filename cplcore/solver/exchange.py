@@ -41,6 +41,8 @@ _NUDGE = 1e-11  # well above rounding, and below the precision of measured data
 _NUDGE_SHRINK = 0.03
 _ROUNDS = 12  # enough shrinking to take any nudge far below rounding
 _STEPS_PER_FEATURE = 50  # a descent takes under ten; beyond this the tableau is built afresh
+_OFFSET = 1e-3  # a column that varies by less than this share of its size wastes three digits
+_OFFSET_ROWS = 8  # enough to show that it varies by more
 _CACHE_LINE = 8  # numbers
 _LANES = 32  # numbers that a vectorised loop takes at a time; it does any left over one by one
 _TYPICAL_OF = 33  # enough values to tell an order of magnitude
@@ -111,6 +113,19 @@ def nudges(delta: Floats) -> Floats:
     for j in range(len(delta)):
         nudge[j] = _NUDGE * (abs(delta[j]) + typical) * _noise(j)
     return nudge
+
+
+@kernel
+def has_offset(X: Floats, delta: Floats) -> bool:
+    """Whether δ or some column varies by very little of its size, as times since 1970 do."""
+    m, n = X.shape
+    for i in range(n + 1 if m else 0):
+        first, spread = X[0, i] if i < n else delta[0], 0.0
+        for j in range(0, m, m // _OFFSET_ROWS + 1):
+            spread = max(spread, abs((X[j, i] if i < n else delta[j]) - first))
+        if 0.0 < spread < _OFFSET * abs(first):
+            return True
+    return False
 
 
 @_callee

@@ -63,9 +63,7 @@ def solve(problem: Problem, basis: Ints) -> Solution:
         return Solution(*exchange(*problem, basis))
     band_rows = int(_BAND * np.sqrt(_THINNING * m * n))
     if len(basis):
-        rows = np.unique(basis[(basis >= 0) & (basis < m)])
-        start = solve_on(problem, rows, basis, penalty_share=0.0)
-        size = min(band_rows, m // 2)
+        start, size = vertex_of(problem, basis), min(band_rows, m // 2)
         if solution := _confirmed(problem, start) or _solve_near(problem, start, size):
             return solution
     start = solve_on(problem, _sample(m, _THINNING), NO_BASIS, penalty_share=1 / _THINNING)
@@ -92,6 +90,12 @@ def solve_on(problem: Problem, rows: Ints, basis: Ints, penalty_share: float = 1
     """`solve` on some rows (in rising order), with both bases in the whole table's numbers."""
     solution = solve(problem.take(rows, penalty_share), _within(rows, basis))
     return solution._replace(basis=_beyond(rows, solution.basis))
+
+
+def vertex_of(problem: Problem, basis: Ints) -> Solution:
+    """Where the hyperplanes of `basis` meet. Its Φ counts those rows alone."""
+    rows = np.unique(basis[(basis >= 0) & (basis < len(problem.X))])
+    return solve_on(problem, rows, basis, penalty_share=0.0)
 
 
 def _confirmed(problem: Problem, start: Solution) -> Solution | None:

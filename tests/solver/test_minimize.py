@@ -48,17 +48,26 @@ def test_tall_tables_give_the_same_minimum_in_any_order_and_from_any_start(draw)
 
 
 @pytest.mark.parametrize("m", [200, 5000])
-def test_a_large_offset_changes_only_the_constant(m):
+@pytest.mark.parametrize("noise", [0.1, 1e-4])
+def test_a_large_offset_changes_only_the_constant(m, noise):
     rng = np.random.default_rng(0)
     X = np.column_stack([np.ones(m), rng.integers(0, 100, m), rng.normal(size=m)])
-    delta = (X @ [1, 2, 3] + rng.normal(0, 0.1, m)).round(2)
+    delta = X @ [1, 2, 3] + rng.normal(0, noise, m) + 1.8e9 - 1.8e9
     plain = minimize_cpl(X, delta=delta)
-    for shifted in (
-        minimize_cpl(X + np.array([0, 1.8e9, 0]), delta=delta),
-        minimize_cpl(X, delta=delta + 1.8e9),
-    ):
-        assert shifted.value == pytest.approx(plain.value, rel=1e-5)
-        assert shifted.w[1:] == pytest.approx(plain.w[1:], rel=1e-4)
+    for in_x, in_delta in ((1.8e9, 0), (0, 1.8e9), (1.8e9, 1.8e9)):
+        rows, targets = X + np.array([0, in_x, 0]), delta + in_delta
+        shifted = minimize_cpl(rows, delta=targets)
+        assert set(shifted.basis) == set(plain.basis)
+        assert shifted.value == pytest.approx(plain.value, rel=1e-9)
+        assert np.abs(targets - rows @ shifted.w).sum() == pytest.approx(plain.value, abs=1e-6 * m)
+
+
+def test_times_since_1970_keep_their_exact_zeros():
+    rng = np.random.default_rng(0)
+    start, length, other = rng.uniform(0, 1000, (3, 300)).round(2)
+    X = np.column_stack([np.ones(300), 1.8e9 + start, length, other])
+    end = (X[:, 1] + length).round(2) + 60 * (np.arange(300) % 10 == 0)
+    assert minimize_cpl(X, delta=end).w == pytest.approx([0, 1, 1, 0], rel=1e-8, abs=0)
 
 
 @pytest.mark.parametrize("m", [100, 5000])
