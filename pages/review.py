@@ -19,6 +19,9 @@ from pages.components import (
 from pages.components.empty import require_table
 from pages.components.shell import script
 from pages.components.text import notice
+from pages.components.understand_drift import drift
+from pages.components.understand_known import known_groups
+from pages.components.understand_trust import trust
 
 top = results.heading("Review")
 require_table()
@@ -32,16 +35,20 @@ view = verdicts.choose_view(review)
 with top:
     keeping.toolbar(review, view)
 
+known = partial(known_groups, review, view, typing_in.add)
 if view is None:
     st.markdown("There is no equation to review yet. Search for some, or type one that you know.")
     st.page_link(script("equations"), label="Find equations", icon=":material/function:")
-    tabs = {"Type an equation": partial(typing_in.form, review, None)}
+    tabs = {"Type an equation": partial(typing_in.form, review, None), "Known groups": known}
 else:
     tabs = {
         "Equations": partial(verdicts.show, review, view),
         "Rows that fit no rule": partial(misfits.show, review, view),
+        "Trust": partial(trust, review, view),
+        "Drift": partial(drift, review, view),
+        "Known groups": known,
         "Type an equation": partial(typing_in.form, review, view),
-        "New file": partial(new_file.check, review.analysis, view),
+        "New file": partial(new_file.check_or_predict, review, view),
         "Use elsewhere": partial(elsewhere.show, review, view),
     }
 results.lazy_tabs("review", tabs | {"History": partial(history.show, review)})

@@ -91,3 +91,15 @@ def test_a_kernel_run_is_saved_with_its_labels(tmp_path):
     groups = pd.read_csv(rows)["group"].tolist()
     assert review.analysis.latest("cluster").labels.tolist() == groups
     assert review.clustering().labels.tolist() == groups
+
+
+def test_a_missing_column_is_predicted_with_its_held_out_error(march, bills):
+    april = bills(seed=1)
+    april.drop(columns="total").to_csv("april.csv", index=False)
+    asked = ["predict", "a.cpl", "april.csv", "--column", "total", "--output", "out.csv", "--json"]
+    assert "Add --table march.csv" in cpl(*asked).stderr
+    assert "cannot be read as the table" in cpl(*asked, "--table", "april.csv").stderr
+    found = json.loads(cpl(*asked, "--table", "march.csv").stdout)
+    right = (pd.read_csv("out.csv")["predicted"] - april["total"]).abs() < 1e-9
+    assert right.mean() > 0.97
+    assert found["right"] == pytest.approx(right.mean(), abs=0.02)

@@ -8,6 +8,7 @@ from cplcore.cli.analyses import check
 from cplcore.cli.app import app
 from cplcore.cli.cluster import cluster
 from cplcore.cli.planes import extract, kplans
+from cplcore.cli.predict import predict
 from cplcore.errors import InputError
 
 
@@ -34,3 +35,4 @@ main.add_command(extract)
 main.add_command(kplans)
 main.add_command(cluster)
 main.add_command(check)
+main.add_command(predict)

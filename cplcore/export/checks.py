@@ -1,6 +1,7 @@
 """The result of checking a table against an analysis: as text, as JSON, and row by row."""
 
 import json
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -9,6 +10,9 @@ from cplcore.export.wording import counted
 from cplcore.figures.palette import group_name
 from cplcore.review.checking import Tally
 from cplcore.review.outcome import FLAGS, Outcome
+
+if TYPE_CHECKING:
+    from cplcore.review.predicting import Prediction
 
 _OTHER_ROWS = {
     "exception": "Misfits that are off a rule by a recurring amount",
@@ -28,6 +32,11 @@ def flagged_rows(outcome: Outcome, table: pd.DataFrame | None = None) -> pd.Data
 def misfit_rows(outcome: Outcome) -> pd.DataFrame:
     """The rows that fit no rule, the furthest from its nearest rule first."""
     return flagged_rows(outcome).iloc[outcome.ranked]
+
+
+def predicted_rows(prediction: "Prediction", table: pd.DataFrame) -> pd.DataFrame:
+    """The new table, with the chosen group and the predicted value of each row."""
+    return with_columns(table, **{str(name): c.array for name, c in prediction.rows.items()})
 
 
 def verdict(tally: Tally, limit: float | None = None) -> str:

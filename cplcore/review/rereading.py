@@ -42,11 +42,11 @@ def read_like(
     return reading if answered == reading.options else reading.again(answered)
 
 
-def read_same(analysis: Analysis, content: bytes, name: str) -> Reading | None:
+def read_same(analysis: Analysis, source: Source, name: str | None = None) -> Reading | None:
     """The analysed table itself, from its file or from a copy in another form; else None."""
     for options in dict.fromkeys([analysis.source.options, ReadOptions()]):
         with suppress(InputError):
-            reading = read(content, options, name)
+            reading = read(source, options, name)
             if table_hash(reading.table) == analysis.source.sha256:
                 return reading
     return None

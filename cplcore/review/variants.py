@@ -12,8 +12,8 @@ from cplcore.linear.dependency import number, parallel_rules
 from cplcore.review.labelling import residuals
 from cplcore.review.rules import Rule
 
-RARE = 0.02
-"""A variant is rare if it has less than this share of the rows of its parallel rules."""
+RARE = 0.05
+"""A variant is rare if it has less than this share of the rows of the largest parallel rule."""
 
 # Misfits that are off by one amount are a variant if they have this many different values, ...
 _FEWEST = 3
@@ -55,14 +55,14 @@ def find_variants(
     for family in _families(alone):
         if taken[labels == family[0].group].any():
             continue
-        least = RARE * sum(rule.rows for rule in family)
-        large = [rule for rule in family if rule.rows >= least or rule is family[0]]
+        least = RARE * family[0].rows
+        large = [rule for rule in family if rule.rows >= least]
         lead = family[0]
         constants = residuals(lead, table) + lead.threshold
         found: list[tuple[Ints, Rule | None]] = []
         for rule in alone:
             rows = np.flatnonzero((labels == rule.group) & ~np.isnan(constants))
-            rare = 0 < len(rows) < least and rule.origin != "typed" and rule is not lead
+            rare = 0 < len(rows) < least and rule.origin != "typed"
             level = rare and np.ptp(constants[rows]) <= 2 * max(lead.tolerance, rule.tolerance)
             if level and not taken[rows].any():
                 found.append((rows, rule))

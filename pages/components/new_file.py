@@ -1,5 +1,7 @@
-"""Checking a file that the visitor uploads against an analysis."""
+"""Checking a file that the visitor uploads against an analysis, or predicting a column of it."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -9,14 +11,15 @@ import streamlit as st
 from cplcore.errors import InputError
 from cplcore.export import checks
 from cplcore.export.spreadsheet import safe_csv
-from cplcore.review import Analysis, Checker
+from cplcore.review import Analysis, Checker, Review
 from cplcore.review.checking import Tally
 from cplcore.review.outcome import Outcome
 from cplcore.review.rereading import read_like
 from cplcore.tables import Reading, ReadOptions
 from pages.components import jobs
+from pages.components.controls import pick
 from pages.components.reading import answer_to_questions
-from pages.components.rows import show_misfits
+from pages.components.rows import ROWS_SHOWN, show_misfits, show_rows
 from pages.components.text import notice
 
 _NOTICES_SHOWN = 4
@@ -28,8 +31,17 @@ class _Checked(NamedTuple):
     tally: Tally
 
 
+def check_or_predict(review: Review, view: int) -> None:
+    tasks = ("Check its rows", "Predict a column that it lacks")
+    options = {"label_visibility": "collapsed", "required": True}
+    if pick(st.segmented_control, "Task", tasks, "new-file-task", **options):
+        _predict(review, view)
+    else:
+        check(review.analysis, view)
+
+
 def check(analysis: Analysis, view: int | None) -> None:
-    reading = uploaded(analysis, "File to check")
+    reading = _uploaded(analysis)
     accepted = any(rule.verdict == "accepted" for rule in analysis.rules_in(view))
     only = accepted and st.toggle("Count only the accepted equations")
     if reading is None:
@@ -42,9 +54,40 @@ def check(analysis: Analysis, view: int | None) -> None:
         _show(done)
 
 
-def uploaded(analysis: Analysis, label: str) -> Reading | None:
+def _predict(review: Review, view: int) -> None:
+    from cplcore.review.predicting import predict, predictable  # its forests are slow to import
+
+    reading = _uploaded(review.analysis)
+    if reading is None:
+        st.caption("Each row's group is chosen from its other columns, and its equation solved.")
+        return
+    columns = sorted(predictable(review, view), key=lambda name: name in reading.table)
+    column = st.selectbox("Column to predict", columns, width=300)
+    if column is None:
+        return
+    found = jobs.latest(
+        "predict",
+        (reading, review.analysis, view, column),
+        lambda progress: predict(review, reading.table, column, view, progress),
+    )
+    if found:
+        rows = checks.predicted_rows(found, reading.table)
+        with st.container(horizontal=True, vertical_alignment="center"):
+            notice(found)
+            _download("Predicted rows (CSV)", reading, "predicted", lambda: rows)
+        first = [*found.rows, *rows.columns.drop(list(found.rows))]
+        show_rows(rows.head(ROWS_SHOWN)[first], "The first rows, with their predicted values")
+
+
+def _download(label: str, reading: Reading, ending: str, rows: Callable[[], pd.DataFrame]) -> None:
+    name = f"{PurePath(reading.name).stem}-{ending}.csv"
+    icon = ":material/download:"
+    st.download_button(label, lambda: safe_csv(rows()), name, icon=icon, on_click="ignore")
+
+
+def _uploaded(analysis: Analysis) -> Reading | None:
     """An uploader, whose file is read as the analysed one was. None until that has worked."""
-    upload, key = st.file_uploader(label), f"read-{label}"
+    upload, key = st.file_uploader("A file with the same columns", key="new-file"), "new-reading"
     if upload is None:
         st.session_state.pop(key, None)
         return None
@@ -76,13 +119,8 @@ def _show(done: _Checked) -> None:
     reading, outcome, tally = done
     with st.container(horizontal=True, vertical_alignment="center"):
         notice(checks.verdict(tally), "success" if tally.passes() else "error")
-        st.download_button(
-            "Checked rows (CSV)",
-            lambda: safe_csv(checks.flagged_rows(outcome, reading.table)),
-            f"{PurePath(reading.name).stem}-checked.csv",
-            icon=":material/download:",
-            on_click="ignore",
-        )
+        rows = partial(checks.flagged_rows, outcome, reading.table)
+        _download("Checked rows (CSV)", reading, "checked", rows)
     st.caption(" ".join(checks.remarks(tally)))
     shares: pd.DataFrame = tally.shares()
     shares = shares.assign(change=100 * (shares["now"] - shares["before"]))

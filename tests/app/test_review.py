@@ -4,6 +4,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
+from cplcore.review.file import dumps
 from cplcore.review.store import Store
 
 DAY, SUBURB = "total = fare + tip + 3.3", "total = fare + tip + 0.8"
@@ -125,3 +126,35 @@ def test_a_demo_link_opens_a_private_copy_with_the_same_settings(visitor, visit)
     assert work_id(guest) != work_id(visitor)
     assert work_id(visitor) not in link
     assert "no example 'nope'" in visit(example="nope").text
+
+
+@pytest.mark.parametrize(
+    ("label", "words"),
+    [("Rows that fit no rule", "No rule holds for 20 rows"), ("Use elsewhere", "SELECT")],
+)
+def test_a_tab_shows_its_answer(auditor, label, words):
+    assert words in tab(auditor, label).text
+
+
+def test_a_new_file_is_checked_or_gets_its_missing_column(auditor, bills):
+    def upload(table):
+        file = ("april.csv", table.to_csv(index=False).encode(), "text/csv")
+        tab(auditor, "New file").widget("file_uploader", "A file").set_value(file)
+        return tab(auditor, "New file").text
+
+    april = bills(600, seed=1)
+    assert "Passed: 20 of 600 rows" in upload(april)
+    assert "Failed: " in upload(april.assign(total=april["total"] + 0.07))
+    assert "no column 'total'" in upload(april.drop(columns="total"))
+    auditor.widget("button_group", "Task").set_value(1)
+    assert "held-out rows, total was off by" in tab(auditor, "New file").text
+
+
+def test_a_saved_analysis_opens_from_the_start_page(auditor, visit):
+    review = judge(auditor, 2, "accepted").review
+    content = dumps(review.analysis, review.reading.table)
+    other = visit().set("file_uploader", "Upload", ("a.cpl", content[:999], "text/plain"))
+    assert "cut off or damaged" in other.text
+    other.set("file_uploader", "Upload", ("a.cpl", content, "text/plain"))
+    assert other.review.analysis == review.analysis
+    assert work_id(other) != work_id(auditor)

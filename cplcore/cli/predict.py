@@ -1,0 +1,63 @@
+"""`cpl predict`."""
+
+import json
+from dataclasses import asdict
+from functools import partial
+from math import isfinite
+from pathlib import Path
+
+import click
+
+from cplcore.cli.output import row_options, save_rows
+from cplcore.cli.progress import progress_bar
+from cplcore.cli.reading import File, file_input
+from cplcore.errors import InputError
+
+_PATH = click.Path(path_type=Path)
+
+
+@click.command()
+@click.argument("analysis_file", metavar="ANALYSIS", type=_PATH)
+@click.option("--column", required=True, help="The column to predict.")
+@click.option("--table", type=_PATH, help="The analysed table, if the analysis does not hold it.")
+@click.option(
+    "--view", type=click.IntRange(min=0), help="[default: the one chosen in the analysis]"
+)
+@row_options
+@file_input
+def predict(
+    analysis_file: Path,
+    file: File,
+    column: str,
+    table: Path | None,
+    view: int | None,
+    in_json: bool,
+    output: Path | None,
+) -> None:
+    """Predict a column that FILE lacks, by the equations of a saved ANALYSIS.
+
+    Each row's group is chosen without that column, as learnt from the analysed table. The error of
+    doing so on held-out rows is printed.
+    """
+    from cplcore.export.checks import predicted_rows
+    from cplcore.review import Review, load, predicting
+    from cplcore.review.rereading import read_like, read_same
+
+    analysis, analysed = load(analysis_file)
+    if table is not None and (analysed := read_same(analysis, table)) is None:
+        raise InputError(f"{table} cannot be read as the table that was analysed.")
+    if analysed is None:
+        raise InputError(
+            f"Choosing a group takes the analysed table. Add --table {analysis.source.name}, or "
+            "save the analysis with its table."
+        )
+    if table and output and table.resolve() == output.resolve():
+        raise InputError(f"--output would overwrite {table}. Give it another name.")
+    new = file.read(partial(read_like, analysis)).table
+    with progress_bar() as progress:
+        found = predicting.predict(Review.reopened(analysis, analysed), new, column, view, progress)
+    if output is not None:
+        save_rows(predicted_rows(found, new), output)
+    figures = asdict(found.accuracy).items()
+    plain = {name: v if isinstance(v, str) or isfinite(v) else None for name, v in figures}
+    click.echo(json.dumps(plain, indent=2) if in_json else str(found))
