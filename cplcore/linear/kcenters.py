@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 from numbers import Integral
+from operator import attrgetter
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -21,6 +22,10 @@ from cplcore.progress import Progress, ProgressCallback
 _TRACED_ROWS = 20_000  # a trace holds every iteration's labels, and nobody steps through more
 _WEISZFELD_STEPS = 200  # each refit goes on from the last, so a slow case is not cut short for good
 _SETTLED = 1e-9  # a centre's move, relative to its rows' mean distance, that no longer matters
+_DESCENT_STEPS = 5  # as with Weiszfeld's, the next refit goes on from there
+_STEP_LENGTHS = (0, 1 / 8, 1 / 2, 1, 2, 4)  # in mean distances, for each unit of slope
+
+_Refit = Callable[[Floats, Floats, Floats], Floats]
 
 
 def _mean(X: Floats, prices: Floats, _start: Floats) -> Floats:
@@ -68,6 +73,22 @@ def _chebyshev_median(X: Floats, prices: Floats, centre: Floats) -> Floats:
     return centre
 
 
+def _chebyshev_descent(X: Floats, prices: Floats, centre: Floats) -> Floats:
+    """A few steps down the slope of the same sum, which end near its minimiser and never rise."""
+    rows, shares = np.arange(len(X)), prices / prices.sum()
+    for _ in range(_DESCENT_STEPS):
+        offsets = X - centre
+        farthest = np.abs(offsets).argmax(axis=1)
+        largest = offsets[rows, farthest]
+        downhill = np.bincount(farthest, shares * np.sign(largest), len(centre))
+        trials = centre + np.outer(_STEP_LENGTHS, downhill * (shares @ np.abs(largest)))
+        best = (shares @ cdist(X, trials, "chebyshev")).argmin()
+        if best == 0:
+            break
+        centre = trials[best]
+    return centre
+
+
 def _best_move(offsets: Floats, prices: Floats) -> Floats:
     """The w in [-1, 1]ⁿ that minimises Σ αⱼ maxᵢ |offsetsⱼᵢ − wᵢ|, by the dual programme."""
     n = offsets.shape[1]
@@ -99,21 +120,29 @@ def _total(X: Floats, prices: Floats, metric: str, centre: Floats) -> float:
 
 class _Norm(NamedTuple):
     metric: str
-    centre: Callable[[Floats, Floats, Floats], Floats]
+    centre: _Refit
     """From rows, their prices and the last centre to the minimiser of eq. 3."""
+    rough: _Refit | None = None
+    """A quick stand-in for a slow `centre`. The starts use it, and only the best is finished."""
 
 
 _NORMS = {
     "sqeuclidean": _Norm("sqeuclidean", _mean),
     "l2": _Norm("euclidean", _geometric_median),
     "l1": _Norm("cityblock", _median),
-    "linf": _Norm("chebyshev", _chebyshev_median),
+    "linf": _Norm("chebyshev", _chebyshev_median, _chebyshev_descent),
 }
 
 
 class _State(NamedTuple):
     labels: Ints
     centres: Floats
+    inertia: float
+
+
+class _Run(NamedTuple):
+    labels: Ints
+    visited: list[Floats]
     inertia: float
 
 
@@ -164,14 +193,24 @@ class KCenters(ClusterMixin, BaseEstimator):
         rng, report = check_random_state(self.random_state), Progress(progress)
         traced = len(X) <= _TRACED_ROWS
 
-        inertia = np.inf
-        for start in range(self.n_init):
-            visited = []
-            for state in self._iterations(rows, prices, self._seeds(rows, prices, rng)):
-                report(start / self.n_init, f"Start {start + 1} of {self.n_init}")
+        norm = _NORMS[self.norm]
+
+        def run(centres: list[Floats], refit: _Refit, done: float, message: str) -> _Run:
+            """Iterate from the last of `centres`."""
+            visited = centres[:-1]
+            for state in self._iterations(rows, prices, centres[-1], refit):
+                report(done, message)
                 visited.append(state.centres)
-            if start == 0 or state.inertia < inertia:
-                labels, inertia, best = state.labels, state.inertia, visited
+            return _Run(state.labels, visited, state.inertia)
+
+        count, refit = self.n_init, norm.rough or norm.centre
+        runs = (
+            run([self._seeds(rows, prices, rng)], refit, at / count, f"Start {at + 1} of {count}")
+            for at in range(count)
+        )
+        labels, best, inertia = min(runs, key=attrgetter("inertia"))
+        if norm.rough:
+            labels, best, inertia = run(best, norm.centre, 1.0, "Finishing the best start")
         report(1.0, "Done")
 
         order = largest_first(labels, self.n_clusters)[1]
@@ -247,7 +286,9 @@ class KCenters(ClusterMixin, BaseEstimator):
                 return _State(labels, centres, float(prices @ nearest))
             centres[sizes.argmin()] = X[nearest.argmax()]
 
-    def _iterations(self, X: Floats, prices: Floats, seeds: Floats) -> Iterator[_State]:
+    def _iterations(
+        self, X: Floats, prices: Floats, seeds: Floats, refit: _Refit
+    ) -> Iterator[_State]:
         epsilon = self.tol * np.sqrt(X.var(axis=0).mean())
         state, changed = self._assigned(X, prices, seeds), np.arange(len(seeds))
         yield state
@@ -255,7 +296,7 @@ class KCenters(ClusterMixin, BaseEstimator):
             before, centres = state, state.centres.copy()
             for k in changed:
                 rows = state.labels == k
-                centres[k] = _NORMS[self.norm].centre(X[rows], prices[rows], centres[k])
+                centres[k] = refit(X[rows], prices[rows], centres[k])
             state = self._assigned(X, prices, centres)
             yield state
             moved = state.labels != before.labels
