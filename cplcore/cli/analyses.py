@@ -1,13 +1,23 @@
 """The commands that use a saved analysis."""
 
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from cplcore.cli.output import row_options, save_rows
-from cplcore.cli.reading import File, file_input
+from cplcore.cli.output import row_options, row_writer
+from cplcore.cli.progress import progress_bar
+from cplcore.cli.reading import File, file_input, tell
+from cplcore.cli.streaming import STREAM
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from cplcore.review.checking import Checker, Tally
+    from cplcore.tables import Reading
+    from cplcore.tables.stream import Stream
 
 TOO_MANY_MISFITS = 3
 """An exit code of its own, so that a script can tell it from a file that could not be read."""
@@ -46,6 +56,7 @@ _VIEW = click.option(
 @click.option("--accepted-only", is_flag=True, help="Count only the accepted equations.")
 @_VIEW
 @row_options
+@STREAM
 @file_input
 def check(
     analysis_file: Path,
@@ -55,6 +66,7 @@ def check(
     view: int | None,
     in_json: bool,
     output: Path | None,
+    stream: bool,
 ) -> None:
     """Check the rows of FILE against the equations of a saved ANALYSIS.
 
@@ -63,14 +75,34 @@ def check(
     from cplcore.export import checks
     from cplcore.review import Checker, load
     from cplcore.review.rereading import read_like
+    from cplcore.review.restreaming import stream_like
 
     analysis, _ = load(analysis_file)
     checker = Checker.of(analysis, view, accepted_only)
-    table = file.read(partial(read_like, analysis)).table
-    outcome = checker.outcome(table)
-    if output is not None:
-        save_rows(checks.flagged_rows(outcome, table), output)
-    tally = checker.tally(outcome.rows)
+    with file.open(stream, partial(read_like, analysis), partial(stream_like, analysis)) as source:
+        tally = _checked(checker, source, output)
     click.echo((checks.as_json if in_json else checks.as_text)(tally, limit), nl=False)
     if not tally.passes(limit):
         raise click.exceptions.Exit(TOO_MANY_MISFITS)
+
+
+def _checked(checker: "Checker", source: "Reading | Stream", output: Path | None) -> "Tally":
+    from cplcore.export.checks import flagged_rows
+    from cplcore.progress import Progress
+    from cplcore.tables import Reading
+
+    with row_writer(output) if output else nullcontext() as write:
+
+        def step(table: "pd.DataFrame", start: int) -> "Tally":
+            outcome = checker.outcome(table, crowds=isinstance(source, Reading))
+            if write:
+                write(flagged_rows(outcome, table))
+            return checker.tally(outcome.rows)
+
+        if isinstance(source, Reading):
+            return step(source.table, 0)
+        with progress_bar() as progress:
+            tally = source.summed(step, Progress(progress), "Checking")
+    for notice in source.notices:
+        tell(notice)
+    return tally

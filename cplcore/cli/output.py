@@ -1,7 +1,11 @@
 """The options that commands end with, and saving their rows and analyses."""
 
-from collections.abc import Callable
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import chain, repeat
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -12,6 +16,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from cplcore.cli.reading import Loaded
+    from cplcore.review import Review
     from cplcore.review.analysis import Run
 
 _SEED = click.option(
@@ -53,14 +58,24 @@ def result_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 def saver(loaded: "Loaded", path: Path | None, with_table: bool) -> Callable[["Run"], None]:
     """What saves a run to `path`. It is made before the fit, so that a refusal comes at once."""
-    if path is None:
-        if with_table:
-            raise click.UsageError("--with-table goes with --save.")
+    if path is None and not with_table:
         return lambda _: None
-    from cplcore.review import Review, load, save
+    from cplcore.review import save
 
-    review, table = Review.of(loaded.reading, loaded.recipe), loaded.reading.table
-    if path.exists() and path.stat().st_size:
+    review, table = starting_point(loaded, path, with_table)
+    return lambda run: save(str(path), review.after(run).analysis, table)
+
+
+def starting_point(
+    loaded: "Loaded", path: Path | None, with_table: bool
+) -> tuple["Review", "pd.DataFrame | None"]:
+    """The review that a run joins, with the work in the file `path`, and any table to save too."""
+    from cplcore.review import Review, load
+
+    if path is None and with_table:
+        raise click.UsageError("--with-table goes with --save.")
+    review = Review.of(loaded.reading, loaded.recipe)
+    if path and path.exists() and path.stat().st_size:
         try:
             earlier, its_table = load(path)
             with_table |= its_table is not None
@@ -68,13 +83,35 @@ def saver(loaded: "Loaded", path: Path | None, with_table: bool) -> Callable[["R
                 review = Review.continued(earlier, loaded.reading, loaded.recipe)
         except InputError as error:
             raise InputError(f"{path} was not overwritten. {error}") from error
-    return lambda run: save(path, review.after(run).analysis, table if with_table else None)
+    return review, loaded.reading.table if with_table else None
 
 
 def save_rows(rows: "pd.DataFrame", output: Path) -> None:
+    with row_writer(output) as write:
+        write(rows)
+
+
+@contextmanager
+def row_writer(output: Path) -> Iterator[Callable[["pd.DataFrame"], object]]:
+    """What writes batches of rows as CSV. `output` is replaced only once all are written."""
     from cplcore.export.spreadsheet import safe_csv
 
+    headers = chain([True], repeat(False))
     try:
-        output.write_bytes(safe_csv(rows))
+        with _draft_of(output) as draft, draft.open("wb") as file:
+            yield lambda rows: file.write(safe_csv(rows, next(headers)))
     except OSError as error:
         raise InputError(f"The rows cannot be saved as {output}: {error.strerror}.") from error
+
+
+@contextmanager
+def _draft_of(path: Path) -> Iterator[Path]:
+    if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
+        yield path
+        return
+    path = path.resolve()
+    with TemporaryDirectory(dir=path.parent, prefix=".saving-") as folder:
+        yield (draft := Path(folder, "draft"))
+        if path.exists():
+            shutil.copymode(path, draft)
+        draft.replace(path)

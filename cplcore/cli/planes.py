@@ -4,14 +4,18 @@ from collections.abc import Callable
 from dataclasses import replace
 from math import isfinite
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from cplcore.cli.output import result_options, save_rows, saver
+from cplcore.cli.output import result_options, row_writer, save_rows, saver, starting_point
 from cplcore.cli.progress import progress_bar
-from cplcore.cli.reading import Loaded, table_input
+from cplcore.cli.reading import Loaded, large_table_input, table_input
 from cplcore.errors import InputError
+
+if TYPE_CHECKING:
+    from cplcore.review.batches import Sample
+    from cplcore.tables.stream import Stream
 
 
 class _AutoOrNumber(click.ParamType):
@@ -54,8 +58,8 @@ _METHOD = click.option(
     type=click.IntRange(min=0),
     help="The view for --output and --save.  [default: the strongest that splits the rows]",
 )
-@table_input
-def extract(**given: Any) -> None:
+@large_table_input
+def extract(loaded: Loaded, **given: Any) -> None:
     """Find the equations that the rows of FILE obey.
 
     This is Algorithm 1: the number of groups is not given, and a row may be in none. τ1 and τ2
@@ -63,7 +67,10 @@ def extract(**given: Any) -> None:
     """
     from cplcore import DependencyExtractor
 
-    _fit_and_print(DependencyExtractor, **given)
+    if loaded.streamed:
+        _fit_in_batches(DependencyExtractor, loaded, *loaded.streamed, **given)
+    else:
+        _fit_and_print(DependencyExtractor, loaded, **given)
 
 
 @click.command(context_settings={"show_default": True})
@@ -119,3 +126,36 @@ def _fit_and_print(
         keep(replace(run_of(model, loaded.recipe), view=view))
     if output:
         save_rows(labelled_rows(None if view is None else model.views_[view], table), output)
+
+
+def _fit_in_batches(
+    estimator: type,
+    loaded: Loaded,
+    stream: "Stream",
+    sample: "Sample",
+    in_json: bool,
+    output: Path | None,
+    save: Path | None,
+    with_table: bool,
+    view: int | None,
+    **settings: Any,
+) -> None:
+    from cplcore.export import counted
+    from cplcore.export.equations import labelled_rows
+    from cplcore.progress import Progress
+    from cplcore.review import file, large
+
+    review, table = starting_point(loaded, save, with_table)
+    if len(sample.table) < sample.rows:
+        if with_table:
+            raise InputError("The table is too large to go in the analysis. Omit --with-table.")
+        table = None
+    with progress_bar() as progress:
+        found = large.searched(stream, sample, review, estimator(**settings), view, progress)
+    click.echo((counted.as_json if in_json else counted.as_text)(found), nl=False)
+    if save:
+        file.save(save, found.analysis, table)
+    if output:
+        with progress_bar() as progress, row_writer(output) as write:
+            for batch in stream.batches(Progress(progress), "Writing the rows"):
+                write(labelled_rows(*found.labelled(batch)))

@@ -1,7 +1,8 @@
 """The FILE argument, and the options on reading and preparing it, that every command shares."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import fields, replace
 from functools import reduce, wraps
 from pathlib import Path
@@ -9,12 +10,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
+from cplcore.cli.progress import progress_bar
+from cplcore.cli.streaming import STREAM, opened
 from cplcore.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from cplcore.review.batches import Sample
     from cplcore.tables import Prepared, Reading, ReadOptions, Recipe
+    from cplcore.tables.findings import Findings
+    from cplcore.tables.stream import Stream
 
 _LINE = click.IntRange(min=0)
 _FILE = click.Path(dir_okay=False, path_type=Path)
@@ -75,11 +81,27 @@ class File(NamedTuple):
             return _told(reader(sys.stdin.buffer, self.options, "Standard input"))
         return _told(reader(self.path, self.options))
 
+    @contextmanager
+    def open(
+        self, stream: bool, reader: Callable[..., "Reading"], streamer: Callable[..., "Stream"]
+    ) -> Iterator["Reading | Stream"]:
+        """`read`, or a `Stream` if that is asked for or needed. Its notices come after a pass."""
+        from cplcore.tables import Reading
+
+        with opened(self.path, self.options, stream, reader, streamer) as source:
+            if isinstance(source, Reading):
+                _told(source)
+            else:
+                _ask(source.findings)
+            yield source
+
 
 class Loaded(NamedTuple):
     reading: "Reading"
     recipe: "Recipe"
     prepared: "Prepared"
+    streamed: "tuple[Stream, Sample] | None" = None
+    """If the file is read in batches. The other fields are then about the sample."""
 
 
 def file_input(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -114,6 +136,23 @@ def table_input(command: Callable[..., Any]) -> Callable[..., Any]:
     return _decorated(file_input(with_table), _PREPARING_OPTIONS)
 
 
+def large_table_input(command: Callable[..., Any]) -> Callable[..., Any]:
+    """`table_input` and --stream, for a command that has a seed and can work from a sample."""
+
+    @wraps(command)
+    def with_table(file: File, stream: bool, **given: Any) -> Any:
+        from cplcore.tables import read
+        from cplcore.tables.stream import Stream
+
+        preparing = {name: given.pop(name) for name in _PREPARING}
+        with file.open(stream, read, Stream) as source:
+            if isinstance(source, Stream):
+                return command(loaded=_sampled(source, preparing, given["random_state"]), **given)
+            return command(loaded=_prepare(source, preparing), **given)
+
+    return _decorated(file_input(with_table), (STREAM, *_PREPARING_OPTIONS))
+
+
 def _decorated(command: Callable[..., Any], parameters: tuple[Any, ...]) -> Callable[..., Any]:
     return reduce(lambda inner, parameter: parameter(inner), parameters[::-1], command)
 
@@ -123,36 +162,72 @@ def tell(notice: str) -> None:
 
 
 def _told(reading: "Reading") -> "Reading":
-    from cplcore.tables.options import DECIMAL_MARKS
-
     for notice in reading.notices:
         tell(notice)
+    _ask(reading.findings)
+    return reading
+
+
+def _ask(findings: "Findings") -> None:
+    from cplcore.tables.options import DECIMAL_MARKS
+
     words = {mark: word for word, mark in DECIMAL_MARKS.items()}
-    for question in reading.findings.questions:
+    for question in findings.questions:
         message = question.with_answers(lambda name, value: f"--{name} {words.get(value, value)}")
         if question.required:
             raise InputError(message)
         tell(message)
-    return reading
 
 
-def _prepare(reading: "Reading", given: dict[str, Any]) -> Loaded:
-    from cplcore.tables import Recipe, likely_missing_codes
+def _sampled(stream: "Stream", given: dict[str, Any], seed: int) -> Loaded:
+    from cplcore.review.large import sample_of
 
-    table = reading.table
-    recipe = _load(given["recipe"]) if given["recipe"] else Recipe.suggest(table)
+    head = stream.head()
+    steps = _recipe(head, head, given)  # before the long wait, which a misspelt name would waste
+    with progress_bar() as progress:
+        sample = sample_of(stream, steps, seed, progress)
+    reading = stream.reading(sample.table)
+    for notice in reading.notices:
+        tell(notice)
+    if steps.filters:
+        tell(f"The filters keep {sample.wanted:,} of {sample.rows:,} rows.")
+    if not sample.is_complete:
+        tell(f"The search takes a sample of {len(sample.table):,} of the {sample.wanted:,} rows.")
+    return _prepare(reading, given, head)._replace(streamed=(stream, sample))
+
+
+def _recipe(table: "pd.DataFrame", head: "pd.DataFrame | None", given: dict[str, Any]) -> "Recipe":
+    from cplcore.tables import Recipe
+
+    if given["recipe"]:
+        recipe = _load(given["recipe"])
+    elif head is None:
+        recipe = Recipe.suggest(table)
+    else:
+        from cplcore.review.large import suggested
+
+        recipe = suggested(table, head)
     recipe = _with_steps(recipe, table, given)
-    extended = recipe.extended(table)
-    recipe = _with_roles(recipe, extended, given)
-    prepared = recipe.apply(table)
+    return _with_roles(recipe, recipe.extended(table.head(1)), given)
+
+
+def _prepare(
+    reading: "Reading", given: dict[str, Any], head: "pd.DataFrame | None" = None
+) -> Loaded:
+    """`head` holds the file's first rows, if `reading` holds a sample."""
+    from cplcore.tables import likely_missing_codes
+
+    table, among = reading.table, "" if head is None else "In the sample: "
+    recipe = _recipe(table, head, given)
+    extended, prepared = recipe.extended(table), recipe.apply(table)
     if not (given["recipe"] or given["columns"]):
-        _tell_of_unused(table, recipe)
+        _tell_of_unused(table if head is None else head, recipe)
     for code in likely_missing_codes(extended[recipe.columns]):
-        tell(f"{code.suspicion(extended)} If so, add --missing {code}.")
-    if recipe.filters:
+        tell(f"{among}{code.suspicion(extended)} If so, add --missing {code}.")
+    if recipe.filters and head is None:
         tell(f"The filters keep {len(prepared.table):,} of {len(table):,} rows.")
     for notice in prepared.notices:
-        tell(notice)
+        tell(among + notice)
     if given["save_recipe"]:
         _save(recipe.pinned(table), given["save_recipe"])
     return Loaded(reading, recipe, prepared)

@@ -103,7 +103,7 @@ def _in_arrow(table: pd.DataFrame) -> tuple[list[str], list[pa.Array]]:
 
 
 def _array(column: pd.Series) -> pa.Array:
-    """Numbers, truth values, text, and dates and times in the coarsest unit that loses nothing."""
+    """Text, truth values, and numbers, dates and times in the coarsest unit that loses nothing."""
     if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.categories.dtype != "str":
         column = pd.Series(column.to_numpy())
     if kind_of(column) == "text" and column.dtype.kind != "b" and column.dtype != "category":
@@ -112,6 +112,9 @@ def _array(column: pd.Series) -> pa.Array:
     if isinstance(cells, pa.ChunkedArray):
         cells = cells.combine_chunks()
     with suppress(pa.ArrowInvalid):
+        if pa.types.is_floating(cells.type):  # or Arrow writes 12345678901 with an exponent
+            whole = cells.cast(pa.int64())
+            return whole if whole.cast(cells.type).equals(cells) else cells
         if pa.types.is_time(cells.type):
             return cells.cast(pa.time32("s"))
         if pa.types.is_timestamp(cells.type):

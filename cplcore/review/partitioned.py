@@ -1,0 +1,92 @@
+"""Searching and checking a partitioned Dask DataFrame, on whatever cluster Dask is using."""
+
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import accumulate
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from cplcore.errors import InputError
+from cplcore.linear.estimator import PlaneEstimator
+from cplcore.progress import Progress
+from cplcore.review import large
+from cplcore.review.analysis import Analysis
+from cplcore.review.batches import Sum
+from cplcore.review.checking import Checker, Tally
+from cplcore.review.review import Review
+from cplcore.review.runs import model_for
+from cplcore.tables import Recipe
+
+if TYPE_CHECKING:
+    from dask.dataframe import DataFrame
+
+_HEAD = 1000  # consecutive rows: enough to show that a column numbers them
+
+
+def extract(
+    frame: "DataFrame", model: PlaneEstimator | None = None, recipe: Recipe | None = None
+) -> Analysis:
+    """What `cpl extract` saves for the same rows. The fits run here, and the rest on workers."""
+    batches, model = _Partitions(frame), model or model_for(None)
+    sample = large.sample_of(batches, recipe or Recipe(), large.seed_of(model))
+    if recipe is None:
+        head = frame.partitions[0].map_partitions(pd.DataFrame.head, _HEAD).compute()
+        recipe = large.suggested(sample.table, head)
+    return large.searched(batches, sample, Review.of(sample.table, recipe), model).analysis
+
+
+def tally(checker: Checker, frame: "DataFrame") -> Tally:
+    """What `cpl check` counts."""
+    return _Partitions(frame).summed(partial(_tallied, checker), Progress(), "Checking")
+
+
+def labelled(checker: Checker, frame: "DataFrame") -> "DataFrame":
+    """`Outcome.rows`, partition by partition, with the frame's index. Nothing is computed yet."""
+    frame = _Partitions(frame).frame
+    rows = partial(_rows, checker)
+    return frame.map_partitions(rows, meta=rows(frame._meta))
+
+
+def _rows(checker: Checker, batch: pd.DataFrame) -> pd.DataFrame:
+    return checker.outcome(batch, crowds=False).rows
+
+
+def _tallied(checker: Checker, batch: pd.DataFrame, start: int) -> Tally:
+    return checker.tally(_rows(checker, batch))
+
+
+@dataclass(frozen=True, eq=False)
+class _Partitions:
+    frame: "DataFrame"
+
+    def __post_init__(self) -> None:
+        try:
+            import dask.dataframe
+        except ImportError as error:
+            raise InputError(
+                "Working on partitions needs Dask: pip install 'cpl-explorer[dask]'."
+            ) from error
+        if not isinstance(self.frame, dask.dataframe.DataFrame):
+            raise InputError("This takes a Dask DataFrame. For one of pandas, use Review.")
+        if not all(isinstance(name, str) for name in self.frame.columns):
+            raise InputError("The columns' names must be text.")
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return [0, *accumulate(map(int, self.frame.map_partitions(len).compute()))]
+
+    def summed(
+        self, step: Callable[[pd.DataFrame, int], Sum], progress: Progress, doing: str
+    ) -> Sum:
+        """Added up in pairs, so that no machine holds more than a few results."""
+        from dask import delayed
+
+        parts = zip(self.frame.to_delayed(), self._starts, strict=False)
+        sums: list[Any] = [delayed(step)(part, start) for part, start in parts]
+        while len(sums) > 1:
+            pairs = map(delayed(operator.add), sums[::2], sums[1::2])
+            sums = [*pairs, *sums[len(sums) // 2 * 2 :]]
+        return sums[0].compute()

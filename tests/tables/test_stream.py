@@ -1,0 +1,130 @@
+"""A file that is read in batches gives what it gives when it is read whole."""
+
+import gzip
+import io
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from cplcore import InputError
+from cplcore.tables import ReadOptions, blocks, limits, read
+from cplcore.tables.stream import Stream, past_limits
+
+ROWS = 600
+X = np.random.default_rng(0).integers(100, 9000, ROWS)
+
+
+def lines(row="{i},{x}.5,n{i}", **changed):
+    """`changed` puts other text in the place of rows, as in _300="..."."""
+    rows = [row.format(i=i, x=x, day=i // 30 + 1) for i, x in enumerate(X)]
+    return "".join(changed.get(f"_{i}", text) + "\n" for i, text in enumerate(rows))
+
+
+def subtotalled():
+    parts = np.array_split(X, 3)
+    text = "".join(
+        "".join(f"a,{x},1\n" for x in p) + f"Total a,{p.sum()},{len(p)}\n" for p in parts
+    )
+    return f"name,x,n\n{text}All,{X.sum()},{ROWS}\n"
+
+
+FILES = {
+    "plain": "i,x,name\n" + lines(),
+    "no header": lines("{i},,{x}.5,{day}"),
+    "title, units and footnotes": f"Sales\n\ni,x,name\n-,kg,-\n{lines()}\nSource: the shop\n",
+    "labelled total": f"name,x\n{lines('n{i},{x}')}Total,5\n",
+    "bare total": f"x,y\n{lines('{x},{i}')}{X.sum()},{sum(range(ROWS))}\n",
+    "subtotals": subtotalled(),
+    "strays and slips": "i,x,name\n"
+    + lines(
+        _150="1,oops,a", _450="2,#REF!,b", _200="", _310="i,x,name", _320="# note", _590="1,2,3,4"
+    )
+    + "7,8\n",
+    "short rows": "i,x,y\n" + lines("{i},{x},3", _100="1,2", _400="3,4"),
+    "cells of two lines": "i,x,name\n" + lines('{i},{x},"a\n""b"", c"', _90='1,2,5" nail'),
+    "late decimal comma": "i;x\n" + lines("{i};{x}", _500="1;2,5"),
+    "late day order": "day,x\n" + lines("{day:02}/03/2026,{x}.5"),
+    "late column": "i,x,note\n" + lines("{i},{x}.5,", _520="1,2,late"),
+    "dates as numbers": "date,x\n" + lines("202603{day:02},{x}.5"),
+    "another table": f"i,x,name\n{lines()}\nshop,owner,town\n" + "a,b,c\n" * 3,
+    "row labels of R": "x,y\n" + lines("r{i},{x},{day}"),
+    "spaces": "# x y\n" + lines("{x}   {day}.5"),
+    "windows": ("i,x,name\n" + lines(_500="1,2,µg")).replace("\n", "\r\n").encode("cp1252"),
+    "old mac": ("i,x,name\n" + lines()).replace("\n", "\r"),
+    "utf-16": ("i\tµ\n" + lines("{i}\t{x}.25")).encode("utf-16"),
+    "gzip": gzip.compress(("line,x,name\n" + lines()).encode()),
+}
+
+
+@pytest.fixture
+def saved(tmp_path, monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 1500)
+
+    def save(content):
+        (tmp_path / "table").write_bytes(content.encode() if isinstance(content, str) else content)
+        return tmp_path / "table"
+
+    return save
+
+
+def assert_same(path, options=None):
+    whole, stream = read(path, options), Stream(path, options)
+    batches = list(stream)
+    assert len(batches) > 1
+    pd.testing.assert_frame_equal(pd.concat(batches), whole.table, check_dtype=False)
+    remarks = [notice for notice in whole.notices if "Windows-1252" not in notice]
+    assert sorted(stream.notices) == sorted(remarks)
+    assert stream.reading(batches[0]).used == whole.used
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_batches_add_up_to_the_table(saved, name):
+    assert_same(saved(FILES[name]))
+
+
+def test_options_hold_in_every_batch(saved):
+    options = ReadOptions(first_line=10, last_line=400, text_columns=("x",))
+    assert_same(saved(FILES["plain"]), options)
+
+
+def test_parquet_and_zip(saved, bills):
+    assert_same(saved(bills(200).astype({"tip": "float32"}).to_parquet(row_group_size=70)))
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        archive.writestr("a.csv", FILES["plain"])
+    assert_same(saved(content.getvalue()))
+
+
+@pytest.mark.parametrize(("header", "cell"), [("x", "oops"), ("date", "20261399")])
+def test_a_batch_full_of_strays_keeps_the_columns_kind(saved, header, cell):
+    stream = Stream(saved(f"{header},y\n" + lines("202603{day:02},{x}.5") + f"{cell},1\n" * 400))
+    column = pd.concat(stream)[header]
+    assert (column.count(), len(column)) == (ROWS, ROWS + 400)
+    assert [(each.count, min(each.cells)) for each in stream.findings.strays] == [(400, ROWS + 2)]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (FILES["plain"] + '1,2,"open\n3,4,5\n', "line 602 is never closed"),
+        (FILES["plain"] + "1,2", "middle of line 602"),
+        (("µ,x,name\n" + lines()).encode() + b"1,2,\xff\n", "Line 602 is not utf-8"),
+        (FILES["gzip"][:-200], "cut off or damaged"),
+        (b"PAR1\x15" + bytes(99), "Parquet file is cut off"),
+        ("", "empty"),
+        ("a,b\n", "no rows"),
+    ],
+    ids=lambda value: value[:20] if len(value) < 40 else "",
+)
+def test_a_damaged_file_is_refused_with_its_true_line(saved, content, cause):
+    with pytest.raises(InputError, match=cause):
+        list(Stream(saved(content)))
+
+
+@pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_ROWS", "MAX_CELLS"])
+def test_it_knows_which_files_are_too_large_to_load(saved, monkeypatch, limit):
+    path = saved(FILES["gzip"])
+    assert not past_limits(path, ReadOptions())
+    monkeypatch.setattr(limits, limit, path.stat().st_size if limit == "MAX_BYTES" else 500)
+    assert past_limits(path, ReadOptions())
