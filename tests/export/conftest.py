@@ -101,6 +101,7 @@ def twofold(noisy):
             rule,
             id=rule.id + 10,
             coef=in_z(rule.coef),
+            left="",
             usual={},
             admission=replace(rule.admission, coef=in_z(rule.admission.coef), tail=0.0),
         )
