@@ -9,7 +9,6 @@ import pandas as pd
 
 from cplcore.arrays import Ints
 from cplcore.errors import InputError
-from cplcore.linear.estimator import PlaneEstimator
 from cplcore.progress import ProgressCallback
 from cplcore.review.analysis import Analysis, Run, Source, Split
 from cplcore.review.carrying import carried, free_number, joined, kept_groups
@@ -26,6 +25,7 @@ from cplcore.tables import Prepared, Reading, Recipe
 
 if TYPE_CHECKING:
     from cplcore.kernel.study import Clustering
+    from cplcore.linear.estimator import PlaneEstimator
 
 MOST_RUNS = 30
 """Older runs leave the history. The equations that the user has touched stay."""
@@ -104,7 +104,9 @@ class Review:
         analysis = replace(self.analysis, recipe=recipe)
         return Review.reopened(analysis, self.reading)._with(self.rules)
 
-    def searched(self, model: PlaneEstimator, progress: ProgressCallback | None = None) -> "Review":
+    def searched(
+        self, model: "PlaneEstimator", progress: ProgressCallback | None = None
+    ) -> "Review":
         """Fit an estimator as the recipe says, and take in what it finds."""
         return self.after(run_of(fitted(model, self.prepared, progress), self.analysis.recipe))
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import pandas as pd
@@ -11,9 +11,11 @@ import pandas as pd
 from cplcore.arrays import Ints
 from cplcore.linear.assignment import Gate
 from cplcore.linear.dependency import Dependency
-from cplcore.linear.estimator import PlaneEstimator
 from cplcore.linear.lines import Line
 from cplcore.review.conditions import Condition, written
+
+if TYPE_CHECKING:
+    from cplcore.linear.estimator import PlaneEstimator
 
 Verdict = Literal["open", "accepted", "rejected"]
 
@@ -160,7 +162,7 @@ def new_rule(dependency: Dependency, admission: Admission) -> Rule:
     return blank.showing(dependency)
 
 
-def rules_of(model: PlaneEstimator) -> tuple[Rule, ...]:
+def rules_of(model: "PlaneEstimator") -> tuple[Rule, ...]:
     """A fitted estimator's equations. They label a table as its `predict` does."""
     rules = []
     for number, view in enumerate(model.views_):

@@ -1,4 +1,7 @@
-"""From estimators to the runs of an analysis's history, and back."""
+"""From estimators to the runs of an analysis's history, and back.
+
+Estimators are imported where they are made: checking a file should not wait for scikit-learn.
+"""
 
 from collections.abc import Mapping
 from datetime import UTC, datetime
@@ -9,9 +12,6 @@ import numpy as np
 
 from cplcore.arrays import Ints
 from cplcore.errors import InputError
-from cplcore.linear.estimator import PlaneEstimator
-from cplcore.linear.extractor import DependencyExtractor
-from cplcore.linear.kplans import KPlans
 from cplcore.progress import ProgressCallback
 from cplcore.review.analysis import Run, Setting
 from cplcore.review.rules import rules_of
@@ -19,8 +19,9 @@ from cplcore.tables import Prepared, Recipe
 
 if TYPE_CHECKING:
     from cplcore.kernel.study import Clustering
+    from cplcore.linear.estimator import PlaneEstimator
 
-Model = TypeVar("Model", bound=PlaneEstimator)
+Model = TypeVar("Model", bound="PlaneEstimator")
 
 _FROM_RECIPE = ("target", "feature_costs")
 
@@ -37,10 +38,10 @@ def fitted(
     return model.fit(prepared.X.iloc[rows], sample_weight=prices, progress=progress)
 
 
-def run_of(model: PlaneEstimator, recipe: Recipe) -> Run:
+def run_of(model: "PlaneEstimator", recipe: Recipe) -> Run:
     """The run of a plane estimator that was fitted to the table as `recipe` prepares it."""
     return Run(
-        "kplans" if isinstance(model, KPlans) else "extract",
+        "kplans" if hasattr(model, "n_clusters") else "extract",
         _plain({name: v for name, v in model.get_params().items() if name not in _FROM_RECIPE}),
         recipe,
         _now(),
@@ -54,7 +55,7 @@ def clustered(
     settings: Mapping[str, Any], prepared: Prepared, progress: ProgressCallback | None = None
 ) -> "Clustering":
     """`settings` are those of `make_model`, with `gaps`, and a `label` column to leave out."""
-    from cplcore.kernel.study import cluster_table, make_model  # slow to import, and seldom needed
+    from cplcore.kernel.study import cluster_table, make_model
 
     columns = prepared.X.drop(columns=[settings.get("label")], errors="ignore")
     gaps = settings.get("gaps", "drop")
@@ -77,8 +78,11 @@ def as_saved(result: "Clustering", run: Run) -> "Clustering":
     return result
 
 
-def model_for(run: Run | None) -> PlaneEstimator:
+def model_for(run: Run | None) -> "PlaneEstimator":
     """An estimator that repeats a run of a plane estimator; with no run, the default search."""
+    from cplcore.linear.extractor import DependencyExtractor
+    from cplcore.linear.kplans import KPlans
+
     if run is None:
         return DependencyExtractor(random_state=0)
     return (KPlans() if run.method == "kplans" else DependencyExtractor()).set_params(

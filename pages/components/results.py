@@ -63,9 +63,13 @@ def review_button(result: Result, data: state.Data, record: bool) -> None:
         return
     if record:
         work.record(result.run)
-    if result.model.views_ and st.button("Review", type="primary", icon=":material/fact_check:"):
+
+    def review() -> None:
         work.record(result.run, again=True)
         st.switch_page(script("review"))
+
+    if result.model.views_:
+        st.button("Review", type="primary", icon=":material/fact_check:", on_click=review)
 
 
 def kept_equations() -> None:

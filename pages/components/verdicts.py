@@ -1,6 +1,6 @@
 """The Review page's list: each equation, whom it applies to, and the verdict on it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from html import escape
 
@@ -59,8 +59,8 @@ def show(review: Review, view: int) -> None:
     listed, panel = st.columns([3, 2], gap="medium")
     with listed.container(gap="xsmall", key="equations"):
         coverage_bar(outcome.view)
-        lost = wording.counted(review.analysis.split(view).misfits, "row")
-        st.caption(f"{_tally(rules)}. No rule, or only an exception, holds for {lost}.")
+        lost = review.analysis.split(view).misfits
+        st.caption(f"{_tally(rules)}. Rows that fit none, or only an exception: {lost:,}.")
         for rule in rules:
             _card(review, rule, who.get(rule.group), rule is chosen)
     with panel.container(border=True, gap="small", key="editor"):
@@ -107,8 +107,8 @@ def _card(review: Review, rule: Rule, who: Description | None, chosen: bool) -> 
         law = wording.as_power_law(rule.dependency(), review.table)
         for text in filter(None, (law, str(rule))):
             st.code(text, language=None, wrap_lines=True)
-        if lines := _remarks(review, rule, who):
-            st.html("".join(f"<p><span>{what}</span> {escape(text)}</p>" for what, text in lines))
+        if remarks := "".join(_remarks(review, rule, who)):
+            st.html(remarks)
 
 
 def _title(review: Review, rule: Rule) -> str:
@@ -120,17 +120,20 @@ def _title(review: Review, rule: Rule) -> str:
     return f'<b class="cpl-group">{dot}{name}</b> <span class="cpl-about">{about}</span>'
 
 
-def _remarks(review: Review, rule: Rule, who: Description | None) -> list[tuple[str, str]]:
-    lines = []
+def _remarks(review: Review, rule: Rule, who: Description | None) -> Iterator[str]:
+    """Paragraphs of HTML."""
     if who is not None and len(review.table) > rule.rows:
-        sure = f" ({who.precision:.0%} of such rows; {who.coverage:.0%} of the group)"
-        lines.append(("Who", f"{who}{sure * bool(who.conditions)}"))
+        figures = (
+            f"True of {who.coverage:.0%} of the group; {who.precision:.0%} of such rows are in it"
+        )
+        more = f'<br><span title="{who.evidence}">{figures}</span>' * bool(who.conditions)
+        yield f"<p><span>Who</span> {escape(str(who))}{more}</p>"
     for each in review.outcome(rule.view).exceptions:
         if each.rule is not None and each.rule.id == rule.id:
-            lines.append(("Exception", f"{each}, against {group_name(each.base.group).lower()}"))
+            base = group_name(each.base.group).lower()
+            yield f"<p><span>Exception</span> {each}, against {base}</p>"
     if rule.note:
-        lines.append(("Note", rule.note))
-    return lines
+        yield f"<p><span>Note</span> {escape(rule.note)}</p>"
 
 
 def _judge(id: int, verdict: Verdict | None) -> None:
