@@ -6,12 +6,13 @@ their rows, since no doubt is left about those.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from cplcore.arrays import Floats, Ints, Mask
+from cplcore.linear.assignment import likeliest
 from cplcore.linear.search import noise
 from cplcore.review.conditions import all_hold
 from cplcore.review.labelling import values_of
@@ -41,7 +42,7 @@ class Regression:
     @classmethod
     def of(cls, rule: Rule, table: pd.DataFrame, own: Mask) -> "Regression":
         """A rule that was solved for another column is refitted the way that it was found."""
-        lead = next(iter(rule.admission.coef))
+        lead = next((name for name, value in rule.admission.coef.items() if value == 1), rule.left)
         lead = lead if rule.origin == "edited" and lead in rule.coef else rule.left
         names = list(dict.fromkeys([lead, *rule.coef]))
         values = values_of(table, names)
@@ -71,6 +72,11 @@ class Regression:
 
     def residuals(self, w: Floats) -> Floats:
         return self.target - self.design @ w
+
+    def score(self, w: Floats) -> Floats:
+        """What the rule's gate makes of those residuals."""
+        gate = replace(self.rule.admission, coef={"off": 1.0}, threshold=0.0).gate(["off"])
+        return gate.score(gate.tolerance * self.residuals(w)[None])
 
     def numbers(self, w: Floats) -> Floats:
         """The slopes and the constant, as the rule is written."""
@@ -118,6 +124,7 @@ class Mixture:
             for number, group in groups.items()
             for rule in group
         ]
+        self.bonuses = np.array([group[0].bonus for group in groups.values()])
         exact = [any(rule.exact_to is not None for rule in group) for group in groups.values()]
         self.free = ~self.members[:-1][exact].any(axis=0)
         self.eligible = np.zeros_like(self.members)
@@ -151,9 +158,13 @@ class Mixture:
         return State(fits, chances)
 
     def assigned(self, state: State) -> Mask:
-        """groups x rows: each row in its likeliest group, if it is within reach of any."""
-        chances = state.chances[:-1]
-        return (chances.argmax(axis=0) == np.arange(len(chances))[:, None]) & (chances > 0)
+        """groups x rows: how `label` would place the rows, were the gates moved to these fits."""
+        scores = np.where(self.eligible[:-1], self.bonuses[:, None], -np.inf)
+        for each, fit, home in zip(self.regressions, state.fits, self.homes, strict=True):
+            if self.eligible[home].any():
+                scores[home] += np.where(each.complete, each.score(fit.w), 0.0)
+        places, _ = likeliest(scores, len(self.free))
+        return np.where(self.free, places == np.arange(len(scores))[:, None], self.members[:-1])
 
     def _chances(self, fits: Sequence[Fit], sizes: Floats) -> Floats:
         odds = self.eligible * np.maximum(sizes, _NEGLIGIBLE * sizes.sum())[:, None]

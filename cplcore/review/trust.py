@@ -22,13 +22,14 @@ from cplcore.threads import one_blas_thread
 
 LEVEL = 0.95
 STABLE = 0.85
-"""A group that keeps a smaller share of its rows, or a term needed less often, is in doubt."""
+"""A group that is less stable or distinct, or a term that is needed less often, is in doubt."""
 # One interval in twenty misses a right number, so a typed one is doubted only if it is further out
 # by this share of the interval's width: about three standard errors in all.
 _MISSED = 0.25
 _RESAMPLES = 200  # they fix an interval's width to within about 5%
 _DUST = 1e-11  # relative differences this small are left by arithmetic
-_MOST_ROWS = 20_000  # which keeps the work to a second or two
+# A sample keeps the work to a second or two. Its cells are those of the longest equation.
+_MOST_ROWS, _MOST_CELLS = 20_000, 120_000
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,8 @@ class RuleTrust:
     """The slopes, then the constant."""
     stability: float
     """Rows in the group both now and after a resample, over rows in it at either time."""
+    distinct: float
+    """The mean chance that a row of the group belongs there, and not in another group."""
     error: float
     held_out_error: float
     """Mean absolute residuals: of the rows fitted, and of those that a resample left out."""
@@ -89,6 +92,8 @@ class RuleTrust:
             doubts.append(f"The evidence that it needs {listed(shaky)} is thin.")
         if self.stability < STABLE:
             doubts.append(f"Only {percent(self.stability)} of its group stays the same.")
+        if self.distinct < STABLE:
+            doubts.append(f"About {percent(1 - self.distinct)} of its rows may be another group's.")
         return doubts
 
     def __str__(self) -> str:
@@ -155,7 +160,8 @@ def assess(
     checked = np.flatnonzero(outcome.judged & (prices > 0))
     if not (outcome.labels[checked] >= 0).any():
         raise InputError("No row obeys an equation of this view, so there is nothing to assess.")
-    chosen, weights = stratified(outcome.labels[checked], _MOST_ROWS)
+    limit = min(_MOST_ROWS, _MOST_CELLS // max(len(rule.coef) for rule in outcome.rules))
+    chosen, weights = stratified(outcome.labels[checked], limit)
     rows = checked[chosen]
     weights *= prices[rows]
     mixture = Mixture(outcome.groups, review.table.iloc[rows], outcome.labels[rows])
@@ -233,10 +239,15 @@ class _Record:
             rule,
             tuple(Estimate(c, *map(float, n)) for c, n in zip(columns, numbers, strict=True)),
             float(np.mean(self.overlaps)),
+            self._distinct(whole),
             self._mean(self._errors(whole, self.own)),
             self._mean(self.held_out),
             seen,
         )
+
+    def _distinct(self, whole: State) -> float:
+        claims = whole.chances[:-1, self.members] @ self.weights[self.members]
+        return float(claims[self.home] / (claims.sum() or 1.0))
 
     def _multiplier(self, block: int) -> float:
         """Of the standard error: few blocks both understate it and leave it uncertain."""

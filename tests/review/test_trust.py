@@ -79,9 +79,20 @@ def test_an_idle_term_and_a_wrong_number_are_doubted():
     assert "another value for the coefficient of x" in str(typed(line(), "y = 2*x + 5.7 within 3"))
 
 
-def test_groups_that_cut_one_line_in_two_are_unstable():
+def test_groups_that_cut_one_line_in_two_are_doubted():
     review = Review.of(line()[["x", "y"]]).searched(KPlans(2, random_state=0))
-    assert str(assess(review)).startswith("2 of 2 equations are in doubt")
+    found = assess(review)
+    assert str(found).startswith("2 of 2 equations are in doubt")
+    assert all("may be another group's" in str(each) for each in found.rules)
+
+
+def test_a_typed_rules_claim_on_shared_rows_is_not_taken_for_instability():
+    table = line(600)
+    table["y"] += 3 * (table.index % 2)
+    review = Review.of(table).with_typed("y = 2.137*x + 5 within 3")
+    review = review.with_typed("y = 2.137*x + 8 within 3", 0)
+    assert review.outcome().labelling.shared.mean() > 0.4
+    assert min(each.stability for each in assess(review).rules) > trust.STABLE
 
 
 def test_solving_for_another_column_turns_the_interval_round():
