@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from scipy.stats import spearmanr
 
 from cplcore.arrays import Floats, Ints
 from cplcore.errors import InputError
-from cplcore.linear.columns import describe
+from cplcore.linear.columns import Columns, describe
 from cplcore.linear.dependency import Dependency, number
 from cplcore.linear.grouping import exactness
 from cplcore.linear.lines import Fitter, Line
@@ -17,6 +18,7 @@ from cplcore.linear.search import noise
 from cplcore.progress import Progress, ProgressCallback
 from cplcore.review.conditions import Condition
 from cplcore.review.known import labels_in
+from cplcore.review.phrases import percent
 from cplcore.review.review import Review
 from cplcore.review.sampling import stratified
 from cplcore.review.traits import kin
@@ -29,6 +31,7 @@ _ROWS_PER_TERM = 5
 _MOST_TERMS = 20  # that are tried together
 _FILLED = 0.8  # a term must have a value on this share of a label's rows, or it costs too many
 _LEAST_GAIN = 0.01  # a term that lowers Φ by a smaller share is not worth reading
+_LUCK = 0.05  # for each of the trends that make up a reversal
 _SIGMA = 1.4826  # a Gaussian's standard deviation, in median absolute residuals
 
 
@@ -56,26 +59,32 @@ class LabelFits:
     """One equation for all the labels together."""
     sampled: bool
     """Whether the equations were fitted to a sample. They are measured on all rows."""
+    reversal: tuple[str, bool] | None
+    """A term that goes one way within each label and the other way over all rows, which is
+    Simpson's paradox; and whether the column rises with it within a label."""
 
     def __str__(self) -> str:
-        left, equations = self.pooled.equation.left, [fit.equation for fit in self.fits]
-        for name, overall in self.pooled.equation.slopes.items():
-            if all(each.slopes.get(name, 0.0) * overall < 0 for each in equations):
-                within, across = ("falls", "rises") if overall > 0 else ("rises", "falls")
-                return (
-                    f"Within each {self.by}, {left} {within} with {name}, "
-                    f"although over all rows together it {across}."
-                )
+        left = self.pooled.equation.left
+        if self.reversal is not None:
+            term, rising = self.reversal
+            within, across = ("rises", "falls") if rising else ("falls", "rises")
+            return (
+                f"Within each {self.by}, {left} {within} with {term}, "
+                f"although over all rows together it {across}."
+            )
         for fit in self.fits:
             if fit.equation.exact_to is not None and fit.equation.slopes.empty:
                 which = "every row" if len(fit.equation.rows) == len(fit.rows) else "most rows"
                 value = number(fit.equation.threshold)
                 return f"Where {self.by} is {fit.label}, {left} is {value} on {which}."
         own = np.average([f.error for f in self.fits], weights=[len(f.rows) for f in self.fits])
-        if own >= (1 - _LEAST_GAIN * len(equations)) * self.pooled.error:
+        if own >= (1 - _LEAST_GAIN * len(self.fits)) * self.pooled.error:
             return f"An equation for each {self.by} gives {left} hardly better than one for all."
         saved = 1 - own / self.pooled.error
-        return f"An equation for each {self.by} gives {left} with {saved:.0%} less error than one."
+        return (
+            f"An equation for each {self.by} gives {left} with {percent(saved)} less error than "
+            "one for all."
+        )
 
 
 def explainable(review: Review, view: int | None, by: str) -> list[str]:
@@ -131,7 +140,25 @@ def fit_by_label(
         weighted = prices.copy()
         weighted[sample] *= weights
         pooled = _measured("", _shortest(Fitter(columns, weighted), left, sample), fitter, usable)
-    return LabelFits(by, tuple(fits), pooled, len(sample) < len(usable))
+    reversal = _reversal(columns, left, [sample[codes[sample] == place] for place in places])
+    return LabelFits(by, tuple(fits), pooled, len(sample) < len(usable), reversal)
+
+
+def _reversal(columns: Columns, left: int, sets: Sequence[Ints]) -> tuple[str, bool] | None:
+    def direction(term: int, rows: Ints) -> int:
+        """1 or -1; 0 if it could be chance."""
+        cols = np.array([left, term])
+        pair = columns.values[np.ix_(cols, _complete(columns.values, cols, rows))]
+        if pair.shape[1] < _ROWS_PER_TERM or not np.ptp(pair, axis=1).all():
+            return 0
+        found = spearmanr(*pair)
+        return int(np.sign(found.statistic)) if found.pvalue < _LUCK else 0
+
+    for term, name in enumerate(columns.names):
+        overall = direction(term, np.concatenate(sets))
+        if overall and all(direction(term, rows) == -overall for rows in sets):
+            return name, overall < 0
+    return None
 
 
 def _shortest(fitter: Fitter, left: int, rows: Ints) -> Line:

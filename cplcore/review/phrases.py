@@ -6,6 +6,7 @@ from cplcore.linear.dependency import number
 from cplcore.review.conditions import NAMES, Condition
 
 _NUMBERS = {"=": "", "!=": "not ", "<": "under ", "<=": "at most ", ">": "over ", ">=": "at least "}
+_BRIEF = 8  # hours; "outside 16-20 h" reads better than "20-16 h"
 _DAYS = {NAMES["weekday"][:5]: "on weekdays", NAMES["weekday"][5:]: "at weekends"}
 
 
@@ -52,6 +53,7 @@ def _when(condition: Condition) -> str:
     if condition.part is None:
         return f"{'before' if condition.relation == '<' else 'from'} {values[0]}"
     if condition.part == "hour":
-        return f"{values[0]}-{int(values[-1]) + 1} h"
+        start, end = int(values[0]), int(values[-1]) + 1
+        return f"outside {end}-{start} h" if 0 < start - end <= _BRIEF else f"{start}-{end} h"
     run = listed(values, "or") if len(values) <= 2 else f"{values[0]} to {values[-1]}"
     return _DAYS.get(values, f"on {run}") if condition.part == "weekday" else f"in {run}"

@@ -90,7 +90,7 @@ def _equations(found: LabelFits, add: Callable[[str], None]) -> None:
     for place, fit in enumerate(found.fits):
         held, rows = len(fit.equation.rows), len(fit.rows)
         facts = f"{wording.share(held, rows)} of {counted(rows, 'row')}, {fit.equation.precision}"
-        with st.container(horizontal=True, vertical_alignment="center"):
+        with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
             st.markdown(f"{code(fit.label)} {facts}  \n{code(fit.equation)}", width="stretch")
             st.button("Add to the review", key=f"known-add-{place}", on_click=add, args=(fit.text,))
     st.caption(f"For all labels together: {code(found.pooled.equation)}")

@@ -64,15 +64,15 @@ def _numbers(found: RuleTrust) -> None:
             "Value": rough(each.value, 10),
             "Interval": each.interval,
             "Needed": percent(each.needed) if each.value else "",
-            "Seen from": seen(each.column),
+            "Range seen": seen(each.column),
         }
         for each in found.estimates
     ]
-    left = {"Term": f"{found.rule.left} (left side)", "Seen from": seen(found.rule.left)}
+    left = {"Term": f"{found.rule.left} (left side)", "Range seen": seen(found.rule.left)}
     helps = {
         "Interval": f"Such an interval holds the true number {LEVEL:.0%} of the time.",
         "Needed": "How often the term is clearly not zero when the rows are drawn again.",
-        "Seen from": "The column's values on the group's rows. Beyond them, nothing is known.",
+        "Range seen": "The column's values on the group's rows. Beyond them, nothing is known.",
     }
     _table([*lines, left], helps, "The numbers of the chosen equation")
 

@@ -12,7 +12,7 @@ from cplcore.review.conditions import all_hold, parse_conditions, written
 from cplcore.review.describing import describe_groups
 from cplcore.tables import Feature, Recipe
 
-TAXIS = Path(__file__).parents[3] / "shared" / "tables" / "taxis.csv"
+TAXIS = Path(__file__).parents[2].parent / "shared" / "tables" / "taxis.csv"
 
 
 def others(rows=1500, seed=0):
@@ -52,6 +52,7 @@ def test_the_surcharge_is_tied_to_weekday_late_afternoons(review):
     ("words", "chosen"),
     [
         ("when 22-5 h", lambda t: (t.when.dt.hour >= 22) | (t.when.dt.hour < 5)),
+        ("when outside 16-20 h", lambda t: ~t.when.dt.hour.between(16, 19)),
         ("when in Nov to Feb", lambda t: t.when.dt.month.isin([11, 12, 1, 2])),
         ("when from 2026-04-01", lambda t: t.when >= "2026-04-01"),
         ("member is True, when at weekends", lambda t: t.member & (t.when.dt.day_of_week > 4)),

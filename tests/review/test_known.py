@@ -55,6 +55,7 @@ def test_bill_depth_rises_with_length_within_each_species():
     assert [fit.label for fit in found.fits] == ["Adelie", "Gentoo", "Chinstrap"]
     assert all(fit.equation.slopes["bill_length_mm"] > 0 for fit in found.fits)
     assert "rises with bill_length_mm, although over all rows together it falls" in str(found)
+    assert str(fit_by_label(review, "species", "bill_depth_mm")) == str(found)
 
 
 def tips(names=("tip", "fare", "idle", "paid")):
