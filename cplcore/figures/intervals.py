@@ -60,7 +60,7 @@ def intervals(trust: Trust) -> go.Figure:
         range=[len(groups) - 0.5, -0.5],
         automargin=True,
     )
-    caption = f"Each dot is a number of an equation, and its line is the {LEVEL:.0%} interval."
+    caption = f"Each dot is an equation's number, on its {LEVEL:.0%} interval, which it may hide."
     if len(terms) > len(shown):
         caption += f" These are the first {len(shown)} of {len(terms)} terms."
     chart.update_xaxes(nticks=4, tickangle=0, zeroline=False).update_annotations(font_size=13)

@@ -95,8 +95,8 @@ def drift(
     cut = stretches_of(along)
     if len(cut.names) < 2:
         raise InputError(f"The rows are too few, or too much alike, to follow along {axis}.")
-    if part == "hour":
-        cut = replace(cut, names=tuple(f"{name} h" for name in cut.names))
+    form = "rows {}" if column is None else "{} h" if part == "hour" else "{}"
+    cut = replace(cut, names=tuple(map(form.format, cut.names)))
     table = table.iloc[cut.rows]
     labels = np.where(outcome.misfits, -1, outcome.labels)[rows[cut.rows]]
     groups = [*np.unique(labels[labels >= 0]).tolist(), -1]

@@ -74,6 +74,8 @@ def _fits(review: Review, by: str, columns: list[str], add: Callable[[str], None
         return
     fits, figure = found
     notice(fits)
+    if fits.reversal is not None and len(terms) > 1:
+        st.caption(f"To see that in the chart, keep only {code(fits.reversal[0])} above.")
     with st.grid(2, min_column_width=400, gap="medium"):
         with st.container(height=500 if len(fits.fits) > _LISTED else "content", border=False):
             _equations(fits, add)

@@ -51,7 +51,7 @@ def test_a_creeping_residual_is_found():
 def test_a_burst_of_misfits_comes_first():
     found = drift(two_lines(wild=np.where(np.arange(1200) >= 1100, 0.4, 0.01)))
     assert found.findings[0].startswith("the share of misfits")
-    assert found.findings[0].endswith("(1,101 to 1,200)")
+    assert found.findings[0].endswith("(rows 1,101 to 1,200)")
 
 
 def test_shares_by_hour_and_weekday(review):

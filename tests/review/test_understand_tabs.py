@@ -11,13 +11,15 @@ PATIENCE = 180  # seconds: the first fit of a new install compiles the solver
 def page():
     import streamlit as st
 
-    from pages.components import understand
+    from pages.components.understand_drift import drift
+    from pages.components.understand_known import known_groups
+    from pages.components.understand_trust import trust
 
     review, view = st.session_state["review"], st.session_state["view"]
     if view is not None:
-        understand.trust(review, view)
-        understand.drift(review, view)
-    understand.known_groups(review, view, lambda text: st.session_state.update(added=text))
+        trust(review, view)
+        drift(review, view)
+    known_groups(review, view, lambda text: st.session_state.update(added=text))
 
 
 def settled(at, **state):
