@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from cplcore.arrays import Mask
+from cplcore.arrays import Ints, Mask
 from cplcore.errors import InputError
 from cplcore.linear.dependency import Dependency, View
 from cplcore.linear.estimator import PlaneEstimator
 from cplcore.progress import Progress, ProgressCallback
 from cplcore.review.analysis import Analysis
 from cplcore.review.batches import Batches, Counts, Sample, outcome_of
+from cplcore.review.carrying import restates
 from cplcore.review.labelling import label, residuals
 from cplcore.review.review import Review
 from cplcore.review.rules import Rule, groups_of, rules_of
@@ -102,10 +103,11 @@ def searched(
         counts, leftovers, known = first.counts, first.leftovers.table, review.rules
         with suppress(InputError):  # they may be too few to search, or too much alike
             prepared = run.recipe.pinned(review.reading.table).apply(leftovers)
+            table, _ = review.analysis.replayed(leftovers, review.table.columns)
             second = fitted(clone(model), prepared, stage(0.55, 0.6))
             reported += zip(found := rules_of(second), second.dependencies_, strict=True)
-            if rare := _rare_groups(found, review.analysis.rules_in(view), prepared.table):
-                review = _with_groups(review, view, rare, leftovers)
+            if rare := _rare_groups(found, review.analysis, table):
+                review = _with_groups(review, view, rare, leftovers, label(rare, table).labels)
         if len(review.rules) > len(known):
             step = partial(_verified, review.analysis, sample.size, seed_of(model))
             counts = batches.summed(step, stage(0.6, 1), "Counting the rare groups").counts
@@ -154,14 +156,16 @@ def _verified(
     return _Verified(Counts.of(outcomes, len(table)), leftovers)
 
 
-def _rare_groups(found: Sequence[Rule], known: Sequence[Rule], table: pd.DataFrame) -> list[Rule]:
-    """Those of one view of `found` that are about the columns of `known`, and about as sharp."""
+def _rare_groups(found: Sequence[Rule], analysis: Analysis, table: pd.DataFrame) -> list[Rule]:
+    """One view of `found`: the rules that are new, about the same columns, and about as sharp."""
     noise: dict[str, float] = {}
-    for rule in known:
+    for rule in analysis.rules_in():
         error = rule.typical_error if rule.exact_to is None else 0.0
         noise[rule.left] = max(noise.get(rule.left, 0.0), error)
 
     def belongs(rule: Rule) -> bool:
+        if any(restates(rule, known, table) for known in analysis.rules):
+            return False
         off = np.abs(residuals(rule, table))
         off = off[off <= rule.tolerance]
         error = 0.0 if rule.exact_to is not None or not len(off) else off.mean()
@@ -175,10 +179,10 @@ def _rare_groups(found: Sequence[Rule], known: Sequence[Rule], table: pd.DataFra
     return max(views, key=lambda rules: sum(rule.strength for rule in rules), default=[])
 
 
-def _with_groups(review: Review, view: int, rare: list[Rule], leftovers: pd.DataFrame) -> Review:
+def _with_groups(
+    review: Review, view: int, rare: list[Rule], leftovers: pd.DataFrame, labels: Ints
+) -> Review:
     """The sample may hold no row of a rare group, and a rule is measured on its rows."""
-    table, _ = review.analysis.replayed(leftovers, review.table.columns)
-    labels = label(rare, table).labels
     witnesses = [leftovers[labels == group].head(_WITNESSES) for group in groups_of(rare)]
     reading = replace(review.reading, table=pd.concat([review.reading.table, *witnesses]))
     return Review.reopened(review.analysis, reading).with_found(view, -1, rare)
