@@ -59,9 +59,10 @@ def timed(page: Page, action: Callable[[], object], wanted: str = _CHART) -> flo
 
 
 def go(page: Page, name: str, wanted: str = _CHART) -> float:
-    link = page.get_by_role("link", name=name).first
+    link = page.locator("a:visible", has_text=name).first
     if not link.is_visible():
-        page.get_by_text("Learn", exact=True).first.click()
+        page.get_by_test_id("stTopNavSection").locator("visible=true").first.click()
+        link.wait_for(timeout=5000)
     return timed(page, link.click, wanted)
 
 
@@ -190,8 +191,8 @@ def crowd(browser: Browser, address: str, process: psutil.Process, folder: Path)
     print(
         f"{SESSIONS} sessions at once, with {SESSION_ROWS:,} rows each: {right} showed their own "
         f"equations, all within {seconds:.0f} s, and {len(queued)} were seen to wait in the queue. "
-        f"The server held {before:,} MB before, {peak:,} MB at most, and {_megabytes(process):,} MB "
-        f"{FREED_WITHIN} s after they left."
+        f"The server held {before:,} MB before, {peak:,} MB at most, and {_megabytes(process):,} "
+        f"MB {FREED_WITHIN} s after they left."
     )
 
 

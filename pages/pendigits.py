@@ -45,7 +45,6 @@ seed = chosen["random_state"]
 kernel_results.tabs(
     controls,
     {
-        # Not the map first: until its WebGL is set up, the browser paints none of the page.
         "Members": lambda: chart(drawings.gallery(strokes, result.labels), "Strokes by group"),
         "Map": lambda: digits_tabs.map_and_strokes(controls, result),
         "Against the digits": lambda: kernel_results.against(result, meant),

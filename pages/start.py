@@ -13,7 +13,7 @@ from pages.components.examples import example_buttons, example_cards
 from pages.components.reading import reading_report, table_source
 from pages.components.rows import show_rows
 from pages.components.settings import SLIDERS
-from pages.components.shell import SKETCH, script
+from pages.components.shell import SKETCH, preload_charts, script
 from pages.components.text import code, notice
 
 PREVIEW_ROWS = 200
@@ -109,6 +109,7 @@ if data := state.current():
     example_buttons(EXAMPLES.values())
     with st.container(border=True):
         show_table(data)
+    preload_charts()
 else:
     st.subheader("Or start with an example", anchor=False)
     if example_cards(EXAMPLES.values()):

@@ -125,13 +125,12 @@ def _chart(review: Review, outcome: Outcome) -> go.Figure | None:
 
 
 def _drawn(chart: go.Figure) -> str:
-    """With Plotly itself inside, and in SVG: WebGL may print as an empty box."""
-    traces = [trace.to_plotly_json() | {"type": "scatter"} for trace in chart.data]
-    flat = go.Figure(traces, chart.layout).update_layout(
+    """With Plotly itself inside."""
+    chart.update_layout(
         template="plotly_white", width=_CHART_WIDTH, font_family="system-ui, sans-serif"
     )
     config = {"displayModeBar": False, "responsive": False}
-    return flat.to_html(config, full_html=False, div_id="chart", default_height="auto")
+    return chart.to_html(config, full_html=False, div_id="chart", default_height="auto")
 
 
 def _figure(value: float, digits: int = 7, sign: str = "") -> str:

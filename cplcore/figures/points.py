@@ -12,7 +12,6 @@ from cplcore.figures.palette import colour, group_name, symbol
 from cplcore.figures.sample import sample_note, sample_rows
 from cplcore.figures.theme import figure, plain, scene
 
-_WEBGL_FROM = 1500  # points; fewer draw quickly as SVG, which spares a scarce WebGL context
 _CORE = (1, 99)  # percentiles between which the bulk of a column lies
 _FAR = 3.0  # a point this many times the bulk's width outside it would flatten the chart
 _FEW = 100  # rows in no group: up to this many are exceptions to point out, more are a backdrop
@@ -73,7 +72,6 @@ def scatter(
         add_trace(
             chart,
             points[rows],
-            webgl=len(drawn) >= _WEBGL_FROM,
             mode="markers",
             name=group_name(group),
             legendgroup=str(group),
@@ -85,12 +83,10 @@ def scatter(
     return chart
 
 
-def add_trace(chart: go.Figure, points: Floats, webgl: bool | None = None, **style: Any) -> None:
-    """Add points or a line of the kind that `chart` already holds, so that it lies on top."""
+def add_trace(chart: go.Figure, points: Floats, **style: Any) -> None:
+    """Add points or a line. In 2-D they are SVG, which starts sooner than WebGL, and prints."""
     coordinates = dict(zip("xyz", points.T, strict=False))
-    if webgl is None:
-        webgl = any(trace.type == "scattergl" for trace in chart.data)
-    kind = go.Scatter3d if points.shape[1] == 3 else go.Scattergl if webgl else go.Scatter
+    kind = go.Scatter3d if points.shape[1] == 3 else go.Scatter
     chart.add_trace(kind(**coordinates, **style))
 
 

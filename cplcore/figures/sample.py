@@ -4,7 +4,7 @@ import numpy as np
 
 from cplcore.arrays import Ints
 
-MAX_POINTS = 10_000  # more add no shape to a chart, and slow down every redraw
+MAX_POINTS = 3000  # more add no shape to a chart, and slow down every redraw
 
 
 def sample_rows(labels: Ints, limit: int = MAX_POINTS) -> Ints:

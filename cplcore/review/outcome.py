@@ -100,7 +100,7 @@ class Outcome:
             "group": self.labels,
             "flag": pd.Categorical.from_codes(self._flags, list(FLAGS)),
             "equation": pd.Categorical.from_codes(codes, texts.unique()),
-            "expected": _without_dust(actual - off, actual),
+            "expected": without_dust(actual - off, actual),
             "residual": off,
             "shared": self.labelling.shared,
         }
@@ -188,10 +188,10 @@ def _clean(off: Floats, rule: Rule) -> Floats:
     """Residuals without the error that arithmetic leaves behind."""
     if rule.exact_to == 0:
         off = np.where(np.abs(off) <= rule.tolerance, 0.0, off)
-    return _without_dust(off, np.maximum(np.abs(off), rule.spread))
+    return without_dust(off, np.maximum(np.abs(off), rule.spread))
 
 
-def _without_dust(values: Floats, size: Floats) -> Floats:
+def without_dust(values: Floats, size: Floats) -> Floats:
     """`values` to 11 digits of `size`, so that 1.9500000000000028 reads 1.95."""
     with np.errstate(all="ignore"):
         unit = 10.0 ** (10 - np.floor(np.log10(np.fmax(np.abs(size), np.abs(values)))))

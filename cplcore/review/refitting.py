@@ -23,6 +23,7 @@ _CLEAR = 12.0
 # It must also hold this share of the three bands' rows, which the middle of a mere cloud does not.
 _FULLER = 0.65
 _WIDEST = 1.0  # in spreads of the left column; any table is within a wider band of any equation
+_SCALES = 3.0  # standard deviations of the noise in a tolerance
 _BAND_STEP = 2**0.25
 
 
@@ -65,7 +66,7 @@ def typed_rule(typed: Typed, table: pd.DataFrame, meets: Ints) -> Rule:
     else:
         tolerance = typed.within + line.dust(fitter.columns)
     exact = exactness(line, distance[distance <= tolerance], fitter, np.zeros(3))
-    rule = _rule(line, fitter, tolerance, exact and exact[1])
+    rule = _rule(line, fitter, tolerance, exact[1] if exact and tolerance <= exact[0] else None)
     return replace(rule, coef=typed.coef, origin="typed", conditions=typed.conditions)
 
 
@@ -101,8 +102,10 @@ def _fitter(
 
 
 def _rule(line: Line, fitter: Fitter, tolerance: float, exact_to: float | None) -> Rule:
-    """Every row within the tolerance is as likely, so that a thin rule prevails over a thick."""
+    """Where rules overlap, a thin one prevails over a thick, and a near one over a far."""
     columns = fitter.columns
     gate = Gate(line, tolerance, height=-math.log(2 * tolerance / columns.spread[line.cols[0]]))
+    if exact_to is None:
+        gate = replace(gate, scale=tolerance / _SCALES, tail=0.0)
     dependency = line.dependency(columns, tolerance, line.cols[:0])
     return new_rule(replace(dependency, exact_to=exact_to), Admission.of(gate, columns.names))

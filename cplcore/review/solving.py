@@ -9,7 +9,7 @@ from cplcore.arrays import Floats, Mask
 from cplcore.errors import InputError
 from cplcore.review.conditions import all_hold
 from cplcore.review.labelling import residuals, values_of
-from cplcore.review.outcome import _without_dust
+from cplcore.review.outcome import without_dust
 from cplcore.review.review import Review
 from cplcore.review.rules import Rule
 from cplcore.review.traits import kin
@@ -74,4 +74,4 @@ def _solution(rule: Rule, term: str, table: pd.DataFrame) -> Floats:
     others = [name for name in rule.coef if name != term]
     slopes, values = np.array([rule.coef[name] for name in others]), values_of(table, others)
     size = (abs(rule.threshold) + np.abs(slopes) @ np.abs(values)) / abs(rule.coef[term])
-    return _without_dust((rule.threshold - slopes @ values) / rule.coef[term], size)
+    return without_dust((rule.threshold - slopes @ values) / rule.coef[term], size)

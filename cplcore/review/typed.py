@@ -62,9 +62,12 @@ def parse_equation(text: str, table: pd.DataFrame) -> Typed:
 
 def _tokens(text: str, table: pd.DataFrame) -> Iterator[Token]:
     names = sorted(table.columns, key=len, reverse=True)
+    token: Token = ("", "")
     while text := text.lstrip():
         number, word, quoted = (each.match(text) for each in (_NUMBER, _WORD, _QUOTED))
         name = next((name for name in names if _begins(text, name)), "")
+        if name in ("within", "where") and token[0] in ("name", "number", ")"):
+            name = ""  # after a term, it is the keyword and not the column
         if quoted and len(quoted[0]) >= len(name):
             token, length = ("name", quoted[1].replace('""', '"')), quoted.end()
         elif name and (not number or number.end() < len(name)):

@@ -153,6 +153,9 @@ def _show_progress(name: str, job: Job) -> None:
     with st.container(horizontal=True, vertical_alignment="center", border=True):
         st.progress(min(job.done, 1.0), _as_label(job.message))
         st.button("Cancel", key=f"cancel-{name}", on_click=job.cancelled.set)
+    # Waiting here shows the result at once, and not at the next poll.
+    if job.ended.wait(0.8 * _POLL_SECONDS):
+        st.rerun()
 
 
 def _as_label(message: str) -> str:

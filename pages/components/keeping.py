@@ -7,6 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from cplcore.export import checks
+from cplcore.export.report import as_html
 from cplcore.export.rules import as_json
 from cplcore.export.script import as_script
 from cplcore.export.spreadsheet import safe_csv, safe_xlsx
@@ -64,7 +65,7 @@ def _results(review: Review, view: int) -> None:
         return checks.flagged_rows(review.outcome(view))
 
     files: dict[str, tuple[str, Callable[[], str | bytes]]] = {
-        "Report (HTML)": ("-report.html", lambda: _report(review, view)),
+        "Report (HTML)": ("-report.html", lambda: as_html(review, view)),
         "Rows with their groups (CSV)": ("-rows.csv", lambda: safe_csv(rows())),
         "Rows with their groups (xlsx)": ("-rows.xlsx", lambda: safe_xlsx(rows())),
         "Equations (JSON)": ("-equations.json", lambda: as_json(review.analysis)),
@@ -73,12 +74,6 @@ def _results(review: Review, view: int) -> None:
         del files["Rows with their groups (xlsx)"]
     st.caption("Results")
     buttons(review.reading.name, files)
-
-
-def _report(review: Review, view: int) -> str:
-    from cplcore.export.report import as_html  # every page has this module, and few need Jinja
-
-    return as_html(review, view)
 
 
 def _saved_work() -> None:

@@ -59,7 +59,8 @@ def choose_axes(name: str, columns: Sequence[Hashable]) -> list[Hashable]:
 def _kinds(columns: Sequence[Hashable], rules: list[list[Dependency]]) -> list[str]:
     kinds = [_ACTUAL, _EDGE_ON, _COLUMNS]
     if len(columns) in _DRAWN_WHOLE:
-        kinds.insert(0, _DRAWN_WHOLE[len(columns)])
+        # A lone plane in space shows little, and is slow to draw.
+        kinds.insert(len(columns) == 3 and len(rules) == 1, _DRAWN_WHOLE[len(columns)])
     if len(columns) > 2 and len(rules[0]) > 1:  # from any other side, parallel planes are a blur
         kinds.sort(key=lambda kind: kind != _EDGE_ON)
     return kinds

@@ -14,6 +14,7 @@ from cplcore.export.spreadsheet import safe_csv
 from cplcore.review import Analysis, Checker, Review
 from cplcore.review.checking import Tally
 from cplcore.review.outcome import Outcome
+from cplcore.review.predicting import predict, predictable
 from cplcore.review.rereading import read_like
 from cplcore.tables import Reading, ReadOptions
 from pages.components import jobs
@@ -55,8 +56,6 @@ def check(analysis: Analysis, view: int | None) -> None:
 
 
 def _predict(review: Review, view: int) -> None:
-    from cplcore.review.predicting import predict, predictable  # its forests are slow to import
-
     reading = _uploaded(review.analysis)
     if reading is None:
         st.caption("Each row's group is chosen from its other columns, and its equation solved.")

@@ -94,9 +94,9 @@ def test_every_chart_of_twelve_large_groups_draws(page):
         page.get_by_role("radio", name=kind).click()
         page.get_by_text(caption).wait_for()
         page.locator(".js-plotly-plot .legend").get_by_text("Group 11").wait_for()
-        page.locator(".js-plotly-plot canvas").first.wait_for()
+        page.locator(".js-plotly-plot canvas, .js-plotly-plot .point").first.wait_for()
     page.get_by_role("tab", name="Residuals").click()
     page.locator(".annotation").get_by_text("Group 11").wait_for()
-    assert "Drawn from 10,000 of 24,000 rows" in page.inner_text("body")
+    assert "Drawn from 3,000 of 24,000 rows" in page.inner_text("body")
     assert page.locator(".no-webgl").count() == 0
     assert not errors

@@ -102,7 +102,6 @@ def twofold(noisy):
             id=rule.id + 10,
             coef=in_z(rule.coef),
             left="",
-            left="",
             usual={},
             admission=replace(rule.admission, coef=in_z(rule.admission.coef), tail=0.0),
         )

@@ -111,3 +111,17 @@ def test_a_noisy_equation_gets_the_width_of_its_noise():
     assert (found.labels[:800] == 0).mean() > 0.95
     assert review.typed("y = 150 - x").rules[0].rows == 0
     assert review.typed("2y = 4x + 2 within 1").rules[0].tolerance == pytest.approx(0.5)
+
+
+def test_a_column_may_have_the_name_of_a_keyword():
+    table = pd.DataFrame({"within": [1, 2], "where": [3, 4]})
+    typed = parse_equation("within = 2*where within 0.5 where where > 3", table)
+    assert (typed.coef, typed.within) == ({"within": 1, "where": -2}, 0.5)
+    assert typed.conditions == (Condition("where", ">", ("3",)),)
+
+
+def test_a_row_between_two_typed_rules_goes_to_the_nearer():
+    x = np.arange(40.0)
+    review = Review.of(pd.DataFrame({"x": x, "y": x + np.linspace(0.013, 0.99, 40)}))
+    review = review.with_typed("y = x within 2").with_typed("y = x + 1 within 2", 0)
+    assert review.outcome().labels.tolist() == [0] * 20 + [1] * 20
