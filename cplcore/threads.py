@@ -1,15 +1,24 @@
-"""Keeping the BLAS on one thread while a fit runs.
+"""Who gets the cores: a fit's own threads, over kernels that release the GIL, and not the BLAS.
 
 A fit makes thousands of small matrix products. When the other cores are busy, as with several
-visitors, threads wait for one another at each, and the fit takes ten times as long.
+visitors, the BLAS's threads wait for one another at each, and the fit takes ten times as long.
 """
 
-from collections.abc import Iterator
+import os
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from threading import Lock
+from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
+
+T = TypeVar("T")
+
+# Jobs come a few dozen at a time, so more threads than this would only queue for the GIL.
+THREADS = min(os.cpu_count() or 1, 8)
 
 _lock = Lock()
 _limit = ExitStack()
@@ -32,3 +41,32 @@ def one_blas_thread() -> Iterator[None]:
             _users -= 1
             if not _users:
                 _limit.close()
+
+
+def side_by_side(
+    jobs: Sequence[Callable[[], T]], pause: Callable[[], None] = lambda: None
+) -> list[T]:
+    """The results of independent `jobs`, in order, whichever thread did each.
+
+    The calling thread takes its share, and calls `pause` before each: raise in it to stop.
+    """
+    waiting, results = deque(enumerate(jobs)), {}
+
+    def work(pause: Callable[[], None]) -> None:
+        try:
+            while True:
+                pause()
+                try:
+                    place, job = waiting.popleft()
+                except IndexError:
+                    return
+                results[place] = job()
+        finally:
+            waiting.clear()
+
+    with ThreadPoolExecutor(THREADS) as pool:
+        helpers = [pool.submit(work, lambda: None) for _ in range(min(THREADS, len(jobs)) - 1)]
+        work(pause)
+        for helper in helpers:
+            helper.result()
+    return [results[place] for place in range(len(jobs))]

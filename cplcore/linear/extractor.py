@@ -14,7 +14,8 @@ from cplcore.linear.estimator import FeatureCosts, PlaneEstimator, setting
 from cplcore.linear.paper import printed_extraction
 from cplcore.linear.printed import PrintedTable
 from cplcore.linear.reduction import reduced
-from cplcore.linear.remarks import curve_notes, trend_note
+from cplcore.linear.remarks import curve_notes, echo_notes, trend_note
+from cplcore.linear.search.pruning import with_shortest_identities, without_trends
 from cplcore.linear.search.sample import draw
 from cplcore.linear.search.views import EFFORTS, LOOSEST, find_views
 from cplcore.linear.sides import solved_for_reading
@@ -112,12 +113,15 @@ class DependencyExtractor(PlaneEstimator):
         sample = draw(fitter.columns, fitter.prices > 0, effort.rows, tau1 or 0.0, rng)
         loosest = max(LOOSEST, tau1 or 0.0)
         views, curves = find_views(sample, effort, loosest, rng, progress.part(0.05, 0.85))
+        views, trends = without_trends(with_shortest_identities(views, sample, rng), sample)
         gathered = grouping.gathered([solved_for_reading(v, sample, fitter) for v in views], sample)
         for done, view in enumerate(gathered):
             progress(0.85 + 0.15 * done / len(gathered), "Fitting the equations to every row")
             if found := grouping.split(view, fitter, tau1):
                 self._splits.append(found)
-        self._notes = curve_notes(fitter.columns, sample, curves)
+        self._notes = curve_notes(fitter.columns, sample, curves) + echo_notes(
+            fitter.columns, trends
+        )
         if not self._splits and not curves:
             self._notes = trend_note(fitter.columns, sample)
         self._splits.sort(key=lambda split: -sum(e.strength for e in split.equations))

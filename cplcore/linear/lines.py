@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -18,10 +19,14 @@ from cplcore.solver import minimize_cpl
 # Plainer numbers may raise Φ by what the rows cannot tell apart, about this many nats per number,
 # and never by more than this share.
 _SLACK_NATS, _MOST_SLACK = 2.5, 0.02
+# What is left of a rounded rule is no noise worth fitting, so it gets that share, or up to this.
+_WRITTEN_SLACK = 0.1
 # A coefficient is moved by at most this many standard errors, then by fewer if Φ objects.
 _ERRORS = (2.5, 1.2, 0.5, 0.1)
 # A rule that is exact up to rounding was written by someone, so plain numbers are likelier still.
 _ERRORS_IF_WRITTEN = (6.0, *_ERRORS)
+# Slopes may be taken for one and the same if they differ by less than this share.
+_LIKE_SLOPES = 0.1
 # A CPL fit's standard error is that of least squares at this many median absolute residuals.
 _ERROR_PER_MEDIAN = 1.9
 # A fraction replaces three digits or more, if one as simple would be that near by luck in at most
@@ -99,9 +104,10 @@ class Fitter:
     def minimiser(self, cols: Ints, rows: Ints) -> Line:
         [line] = self._minimisers(cols, [rows])
         phi, spread = self.phi(line, rows), self.columns.spread[cols[0]]
-        slack = min(_SLACK_NATS * len(cols) / len(rows), _MOST_SLACK)
-        if self._looks_written(line, phi):
-            slack = _MOST_SLACK
+        limits = (
+            (_MOST_SLACK, _WRITTEN_SLACK) if self._looks_written(line, phi) else (0, _MOST_SLACK)
+        )
+        slack = float(np.clip(_SLACK_NATS * len(cols) / len(rows), *limits))
         return replace(line, phi=phi, allowed=phi * (1 + slack) + line.dust(self.columns) / spread)
 
     def plain(self, line: Line, rows: Ints) -> Line:
@@ -172,6 +178,9 @@ class Fitter:
             starts += _through_origin(
                 joint[0], doubt, centre, errors[0] / math.sqrt(len(groups[0]))
             )
+        written = self._looks_written(own[0], own[0].phi)
+        if written:
+            starts += [pooled for start in starts if (pooled := _pooled(*start))]
 
         def completed(slopes: Floats, reach: float) -> list[Line] | None:
             lines = []
@@ -186,16 +195,18 @@ class Fitter:
                 lines.append(replace(line, allowed=max(best.allowed, line.phi)))
             return lines
 
-        for reach in _ERRORS_IF_WRITTEN if self._looks_written(own[0], own[0].phi) else _ERRORS:
-            options = (completed(_round_together(*start, reach), reach) for start in starts)
-            if found := list(filter(None, options)):
-                # A constant is a term to read, besides its digits.
-                return min(found, key=lambda lines: lines[0].digits + 2 * bool(lines[0].threshold))
-        return None
+        def plainest(start: tuple[Floats, Floats]) -> list[Line] | None:
+            reaches = _ERRORS_IF_WRITTEN if written else _ERRORS
+            options = (completed(_round_together(*start, reach), reach) for reach in reaches)
+            return next(filter(None, options), None)
+
+        found = filter(None, map(plainest, starts))
+        return min(found, key=lambda lines: _length(lines[0]), default=None)
 
     def _looks_written(self, line: Line, phi: float) -> bool:
-        left = line.cols[0]
-        return bool(phi * self.columns.spread[left] <= ROUNDING_NOISE * self.columns.step[left])
+        steps = np.abs(line.coef) * self.columns.step[line.cols]
+        rounding = ROUNDING_NOISE * math.hypot(*steps[steps < 1.01 * steps[0]])
+        return bool(phi * self.columns.spread[line.cols[0]] <= rounding)
 
     def _within_rounding(self, line: Line, rows: Ints) -> bool:
         """Whether the left-hand column is this equation, rounded: no fit can say more than that."""
@@ -214,6 +225,27 @@ def _through_origin(
     if constant**2 > _ERRORS_IF_WRITTEN[0] ** 2 * variance:
         return []
     return [(line.coef[1:] - pull * constant / variance, doubt - np.outer(pull, pull) / variance)]
+
+
+def _pooled(slopes: Floats, doubt: Floats) -> tuple[Floats, Floats] | None:
+    """The slopes and their covariance if those of nearly one size, as in a mean, are just that."""
+    start, order = slopes, np.argsort(np.abs(slopes))
+    for pair in pairwise(order):
+        contrast = np.zeros(len(slopes))
+        contrast[list(pair)] = np.sign(slopes[list(pair)]) * [1, -1]
+        pull, difference = doubt @ contrast, contrast @ slopes
+        variance = contrast @ pull
+        near = abs(difference) < _LIKE_SLOPES * abs(slopes[pair[0]])
+        if near and difference**2 < _ERRORS_IF_WRITTEN[0] ** 2 * variance:
+            slopes = slopes - pull * difference / variance
+            doubt = doubt - np.outer(pull, pull) / variance
+    return None if slopes is start else (slopes, doubt)
+
+
+def _length(line: Line) -> int:
+    """How much there is to read: a repeated slope only once, and a constant besides its digits."""
+    distinct = replace(line, coef=np.unique(np.abs(line.coef)))
+    return distinct.digits + 2 * bool(line.threshold)
 
 
 def _round_together(slopes: Floats, doubt: Floats, reach: float) -> Floats:

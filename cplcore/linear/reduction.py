@@ -98,7 +98,11 @@ def reduced(
     fitting = [s for s in stops if (s.phi <= limit if lam is None else s.lam <= lam)]
     stop = fitting[-1] if fitting else stops[0]
     tolerance, exact_to = equation.tolerance, equation.exact_to
-    same = set(stop.cols) == set(line.cols) or (lam is None and stop.phi <= line.allowed >= limit)
+    # A term that is 0 on all of these rows is there to match a parallel rule, and costs nothing.
+    dropped = [col for col in line.cols if col not in stop.cols]
+    idle = not any(fitter.columns.values[col][rows].any() for col in dropped)
+    same = idle and set(stop.cols) <= set(line.cols)
+    same = same or (lam is None and stop.phi <= line.allowed >= limit)
     if not same or line.phi > limit:
         best = fitter.minimiser(stop.cols, rows)
         line = fitter.plain(best, rows)

@@ -11,6 +11,7 @@ from cplcore.linear.columns import Columns
 from cplcore.linear.dependency import Note
 from cplcore.linear.search import terms
 from cplcore.linear.search.curves import Curve
+from cplcore.linear.search.plane import Plane
 from cplcore.linear.search.sample import Sample
 
 _TRANSFORMS: dict[str, Callable[[Floats], Floats]] = {
@@ -25,6 +26,8 @@ _OF_LINE, _OF_SPREAD = 0.02, 0.002
 _ROWS = 500
 # A trend is worth a note if it accounts for this share of a column's variance.
 _TREND = 0.15
+# Columns that all grow with time lie on a curve in any pairing, so only this many are told.
+_MOST_CURVES = 3
 
 
 def with_transforms(columns: Columns, counted: Mask) -> Columns:
@@ -59,7 +62,9 @@ def curve_notes(columns: Columns, sample: Sample, curves: Sequence[Curve]) -> li
         )
         if not again and not sample.kin[curve.cols].any():
             told.append(curve)
-    return [_curve_note(columns, curve.cols, sample.origin[curve.rows]) for curve in told]
+    return [
+        _curve_note(columns, curve.cols, sample.origin[curve.rows]) for curve in told[:_MOST_CURVES]
+    ]
 
 
 def _curve_note(columns: Columns, cols: Ints, rows: Ints) -> Note:
@@ -85,6 +90,19 @@ def _curve_note(columns: Columns, cols: Ints, rows: Ints) -> Note:
         f"Try {min(tries, key=tries.__getitem__)}."
     )
     return Note("curve", text, (left, *names))
+
+
+def echo_notes(columns: Columns, trends: Sequence[Plane]) -> list[Note]:
+    """One note for the loose regressions that were left out of the list."""
+    if not trends:
+        return []
+    cols = np.unique(np.concatenate([plane.cols for plane in trends]))
+    names = list(columns.names[cols[np.argsort(columns.place[cols])]])
+    text = (
+        f"{_listed(names)} also go loosely with one another. Those trends are not listed, since "
+        "stronger equations already cover their main columns."
+    )
+    return [Note("trend", text, tuple(names))]
 
 
 def trend_note(columns: Columns, sample: Sample) -> list[Note]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from cplcore.arrays import Floats, Ints
 from cplcore.linear.search.plane import Plane, owners
@@ -37,12 +38,14 @@ class Chance:
 
     def shuffled(self, rows: Ints, clumps: Ints) -> Floats:
         """Those rows, with values changing places only within their `clumps`."""
-        z = np.take(self._sample.filled, rows, axis=1)
+        filled = self._sample.filled
+        z = np.empty((len(filled), len(rows)))
         for clump in _classes(clumps):
             # Rows are in random order, so a rotation is as good as a shuffle.
             shifts = self._rng.choice(len(clump), len(z), replace=len(z) > len(clump))
-            for column, shift in zip(z, shifts, strict=True):
-                column[clump] = np.roll(column[clump], shift)
+            twice = np.tile(filled.take(rows[clump], axis=1), 2)
+            rotations = sliding_window_view(twice, len(clump), axis=1)
+            z[:, clump] = rotations[np.arange(len(z)), len(clump) - shifts]
         for alike in _classes(self._pattern[rows]):
             obeyed = [
                 (view[k], self._residuals[v, rows[alike]])

@@ -6,9 +6,6 @@ another, each time to the point where the box stands out most from the rows besi
 merely held the most rows would settle between two rules, and take some of each.
 """
 
-# Inside numba, np.random is the compiled generator of the calling thread, not NumPy's global one.
-# ruff: noqa: NPY002
-
 import math
 from collections.abc import Sequence
 from dataclasses import replace
@@ -17,7 +14,7 @@ import numpy as np
 from numba import njit
 
 from cplcore.arrays import Floats
-from cplcore.linear.search.noise import EDGE
+from cplcore.linear.search.noise import EDGE, FAST
 from cplcore.linear.search.plane import Plane
 from cplcore.linear.search.sample import Sample
 
@@ -32,6 +29,10 @@ _STRIDE, _STEPS = 2.0, 64
 _HEAT = 12.0
 # A row beside the box counts this much against it, so that evenly spread rows add up to nothing.
 BESIDE = 0.5
+# What luck adds to the contrast at each step of each move.
+_LUCK = np.random.default_rng(0).gumbel(size=(_DIRECTIONS, _STEPS))
+_LUCK *= _HEAT * np.maximum(0, 1 - np.arange(_DIRECTIONS)[:, None] / (0.8 * _DIRECTIONS))
+_LUCK[0] = 0  # the start counts as the first move's result, so that nothing worse is returned
 
 
 def _contrast(residuals: Floats, weights: Floats, half: float) -> float:
@@ -39,48 +40,52 @@ def _contrast(residuals: Floats, weights: Floats, half: float) -> float:
     return float(weights @ ((1 + BESIDE) * (distance <= half) - BESIDE * (distance <= 3 * half)))
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
-def _sharpest_box(levers: Floats, residuals: Floats, weights: Floats, half: float) -> Floats:
-    """The move that gives the most `contrast`.
+@njit(nogil=True, cache=True, fastmath=FAST, error_model="numpy")
+def _sharpest_box(
+    levers: Floats, r: Floats, weights: Floats, directions: Floats, luck: Floats
+) -> Floats:
+    """How many steps to take along each of the `directions` for the most contrast.
 
-    Moving by v changes the residuals by v @ `levers`, whose rows should be about orthonormal.
+    One step along v changes the residuals `r`, in half-widths of the box, by v @ `levers`.
     """
-    np.random.seed(levers.shape[1])
     size, rows = levers.shape
-    move, direction = np.zeros(size), np.empty(size)
-    best_move, most = np.zeros(size), -np.inf
-    r, lever, change = residuals / half, np.empty(rows), np.empty(_STEPS + 1)
-    for turn in range(_DIRECTIONS):
-        lever[:], change[:] = 0.0, 0.0
-        stride = _STRIDE / (_STEPS // 2) / math.sqrt(size) * (0.25, 1.0, 3.0)[turn % 3]
+    steps, best_turn, most = np.zeros(len(directions)), 0, -np.inf
+    lever, edges = np.empty(rows), np.empty((4, rows), np.uint32)
+    change, contrast = np.empty((4, _STEPS + 1)), np.empty(_STEPS)
+    for turn in range(len(directions)):
         for j in range(size):
-            direction[j] = np.random.standard_normal() * stride
+            along = directions[turn, j]
             for i in range(rows):
-                lever[i] += direction[j] * levers[j, i]
+                lever[i] = along * levers[j, i] + (lever[i] if j else 1e-12)
+        # The steps at which each row comes beside the box, enters it, leaves it, and is past it.
+        for edge in range(4):
+            for i in range(rows):
+                place = (
+                    _STEPS // 2
+                    + 1
+                    + ((2 * edge - 3) * abs(lever[i]) - r[i] * lever[i]) / lever[i] ** 2
+                )
+                edges[edge, i] = np.int32(min(max(place, 0.0), float(_STEPS)))
+            for k in range(_STEPS + 1):
+                change[edge, k] = 0.0
         for i in range(rows):
-            middle, reach, weight = _STEPS // 2 - r[i] / lever[i], 1.0 / abs(lever[i]), weights[i]
-            # The steps at which this row is in the box, then those at which it is in or beside it.
-            for times, worth in ((1.0, 1.0 + BESIDE), (3.0, -BESIDE)):
-                low, high = middle - times * reach, middle + times * reach
-                if high >= 0.0 and low < _STEPS - 1:
-                    change[math.ceil(max(low, 0.0))] += worth * weight
-                    change[int(min(high, _STEPS - 1.0)) + 1] -= worth * weight
-        for k in range(1, _STEPS):
-            change[k] += change[k - 1]
-        # The start itself counts as the first move's result, so that nothing worse is returned.
-        heat = _HEAT * max(0.0, 1.0 - turn / (0.8 * _DIRECTIONS)) if turn else 0.0
-        best, top = _STEPS // 2, change[_STEPS // 2] + 1e-6
+            for edge in range(4):
+                change[edge, edges[edge, i]] += weights[i]
+        total = 0.0
         for k in range(_STEPS):
-            drawn = change[k] + heat * np.random.gumbel(0.0, 1.0)
-            if drawn > top:
-                best, top = k, drawn
-        for j in range(size):
-            move[j] += (best - _STEPS // 2) * direction[j] * half
+            total += (1.0 + BESIDE) * (change[1, k] - change[2, k])
+            total -= BESIDE * (change[0, k] - change[3, k])
+            contrast[k] = total
+        best, top = _STEPS // 2, contrast[_STEPS // 2] + 1e-6
+        for k in range(_STEPS):
+            if contrast[k] + luck[turn, k] > top:
+                best, top = k, contrast[k] + luck[turn, k]
+        steps[turn] = best - _STEPS // 2
         for i in range(rows):
             r[i] += (best - _STEPS // 2) * lever[i]
-        if change[best] > most + 1e-6:
-            best_move, most = move.copy(), change[best]
-    return best_move
+        if contrast[best] > most + 1e-6:
+            best_turn, most = turn, contrast[best]
+    return steps[: best_turn + 1]
 
 
 def sharpened(starts: Sequence[Plane], sample: Sample, unclaimed: Floats) -> Plane:
@@ -125,7 +130,11 @@ def _moved(plane: Plane, z: Floats, unclaimed: Floats, pivot: Floats | None) -> 
         whiten = np.linalg.inv(np.linalg.cholesky(gram + ridge))
         levers = whiten @ pulls
         weights = closeness / np.maximum(1, np.square(levers).mean(axis=0))
-    move = _sharpest_box(levers, r[rows], unclaimed[rows], half) @ whiten
+    strides = np.resize([0.25, 1.0, 3.0], (_DIRECTIONS, 1)) * _STRIDE / (_STEPS // 2)
+    directions = np.random.default_rng(len(rows)).normal(size=(_DIRECTIONS, len(levers)))
+    directions *= strides / math.sqrt(len(levers))
+    steps = _sharpest_box(levers, r[rows] / half, unclaimed[rows], directions, _LUCK)
+    move = half * steps @ directions[: len(steps)] @ whiten
     turn = move[: len(terms)]
     shift = move[-1] if pivot is None else turn @ pivot[plane.cols[1:]]
     return replace(plane, w=plane.w + np.append(0, turn), theta=float(plane.theta + shift))

@@ -9,7 +9,7 @@ from scipy.interpolate import BSpline
 
 from cplcore.arrays import Floats, Ints, Mask
 from cplcore.linear.search.plane import Plane
-from cplcore.linear.search.sample import GAUSSIAN_MEAN_ABS, Sample
+from cplcore.linear.search.sample import GAUSSIAN_MEAN_ABS, Sample, cells, middle
 
 # A plane is bent if powers and products of its terms leave this share of its residuals or less,
 # and straight if they leave this much or more.
@@ -21,7 +21,7 @@ _NEARLY = 1.5
 _MANY, _MANY_SLACK, _FEW_SLACK = 4, 1.2, 0.95
 # A broken line has far fewer numbers than a spline, so it may fit this much worse.
 _KINK_SLACK, _KINK_ROWS = 1.15, 600
-_ROWS = 2000
+_ROWS, _SURFACE_ROWS = 2000, 1200
 _ROWS_PER_FEATURE = 8
 _MOST_KNOTS = 10
 
@@ -67,7 +67,7 @@ def bend(plane: Plane, sample: Sample, members: Mask) -> float:
     rows = np.flatnonzero(members)[:_ROWS]
     if len(rows) <= len(plane.cols):
         return 1.0
-    z = sample.z[np.ix_(plane.cols, rows)]
+    z = cells(sample.z, plane.cols, rows)
     r = plane.w @ z - plane.theta
     terms = z[1:] - z[1:].mean(axis=1, keepdims=True)
     pairs = (
@@ -104,8 +104,15 @@ def broken_line(curve: Curve, sample: Sample) -> list[Plane]:
         found = _least_absolute(features, z[0], rounds=0)
         return float(np.abs(z[0] - features @ found).mean()), found
 
-    def hinged(term: Floats, knees: Sequence[float]) -> tuple[float, Floats]:
-        return fit(*(np.maximum(term - knee, 0) for knee in knees))
+    def hinges(term: Floats, knees: Sequence[float]) -> Floats:
+        return np.maximum(term - np.reshape(knees, (-1, 1)), 0)
+
+    def best_knee(term: Floats, places: list[float], knees: Sequence[float]) -> float:
+        basis = np.linalg.qr(np.column_stack([straight, *hinges(term, knees)]))[0]
+        rest = np.vstack([z[0], hinges(term, places)])
+        rest -= rest @ basis @ basis.T
+        slopes = rest[1:] @ rest[0] / (np.square(rest[1:]).sum(axis=1) + 1e-12)
+        return places[int(np.abs(rest[0] - slopes[:, None] * rest[1:]).sum(axis=1).argmin())]
 
     for j, term in enumerate(z[1:3], start=1):
         places = np.unique(np.quantile(term, np.linspace(0.06, 0.94, 23))).tolist()
@@ -114,8 +121,8 @@ def broken_line(curve: Curve, sample: Sample) -> list[Plane]:
             for moved in range(count + 1):
                 # A new kink goes where it helps most. Then each old one may move.
                 kept = knees[1:] if moved else knees
-                knees = [*kept, min(places, key=lambda knee: hinged(term, [*kept, knee])[0])]
-            error, found = hinged(term, knees := sorted(knees))
+                knees = [*kept, best_knee(term, places, kept)]
+            error, found = fit(*hinges(term, knees := sorted(knees)))
             smooth = fit(*(term**power for power in range(2, 2 * count + 2)))[0]
             if error < min(_FEW_SLACK * smooth, _KINK_SLACK * curve.distance[rows].mean()):
                 turns = np.append(0, found[len(z) :])
@@ -138,18 +145,24 @@ def broken_line(curve: Curve, sample: Sample) -> list[Plane]:
 
 def _surface(cols: Ints, sample: Sample, usable: Mask) -> Curve:
     """Splines in each term and products of pairs, fitted robustly to the `usable` rows."""
+    z = sample.filled[cols]
     known = ~np.isnan(sample.z[cols]).any(axis=0)
-    z, fitted = sample.z[np.ix_(cols, known)], np.flatnonzero(usable[known])[:_ROWS]
+    fitted = np.flatnonzero(usable & known)[:_SURFACE_ROWS]
     knots = int(np.clip(len(fitted) / _ROWS_PER_FEATURE / len(cols) - 3, 0, _MOST_KNOTS))
-    parts = [np.ones(z.shape[1]), *z[1:], *(a * b for a, b in combinations(z[1:6], 2))]
+    plain = np.array([np.ones(sample.rows), *z[1:], *(a * b for a, b in combinations(z[1:6], 2))])
+    parts, splines = [plain.take(fitted, axis=1).T], []
     for term in z[1:]:
-        edges = np.unique(np.quantile(term[fitted], np.linspace(0, 1, knots + 2)))
+        ordered = np.sort(term[fitted])
+        edges = np.unique(ordered[np.linspace(0, len(fitted) - 1, knots + 2).astype(int)])
         if len(edges) > 1:
-            inside = term.clip(edges[0], edges[-1])
-            parts.append(BSpline.design_matrix(inside, np.pad(edges, 3, "edge"), 3).toarray())
-    features = np.column_stack(parts)
-    distance = np.full(sample.rows, np.nan)
-    distance[known] = np.abs(z[0] - features @ _least_absolute(features[fitted], z[0, fitted]))
+            splines.append(
+                (term.clip(edges[0], edges[-1]), np.r_[[edges[0]] * 3, edges, [edges[-1]] * 3])
+            )
+            parts.append(BSpline.design_matrix(term[fitted], splines[-1][1], 3).toarray())
+    found = _least_absolute(np.hstack(parts), z[0, fitted])
+    slopes, *heights = np.split(found, np.cumsum([part.shape[1] for part in parts[:-1]], dtype=int))
+    bends = (BSpline(t, c, 3)(term) for (term, t), c in zip(splines, heights, strict=True))
+    distance = np.where(known, np.abs(z[0] - slopes @ plain - sum(bends)), np.nan)
     # Its noise is seldom even along it, so the rows on it are counted generously.
     reach = 10 * np.nanmedian(distance[usable]) + 0.02
     return Curve(cols, distance, usable & (distance <= reach))
@@ -186,7 +199,7 @@ def _least_absolute(features: Floats, values: Floats, rounds: int = 5) -> Floats
     for done in range(rounds + 1):
         if done:
             distance = np.abs(values - features @ fit)
-            weights = 1 / np.maximum(distance, np.median(distance) + 1e-12)
+            weights = 1 / np.maximum(distance, middle(distance) + 1e-12)
         gram = (features.T * weights) @ features
         gram += np.diag(1e-10 * np.diag(gram) + 1e-300)
         fit[:] = np.linalg.solve(gram, (weights * values) @ features)

@@ -1,17 +1,17 @@
 """From a rough plane to a fitted one: its weights, noise, explained column and terms."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from cplcore.arrays import Floats, Mask
+from cplcore.arrays import Floats, Ints, Mask
 from cplcore.linear.search import noise, terms
 from cplcore.linear.search.consensus import sharpened
 from cplcore.linear.search.evidence import mixture_gain
 from cplcore.linear.search.plane import Plane
-from cplcore.linear.search.sample import Sample
+from cplcore.linear.search.sample import Sample, cells
 from cplcore.linear.search.scan import merits
 
 _ROUNDS = 25
@@ -30,6 +30,9 @@ _TAIL_COST = 8.0
 # Noise of up to this many times the rounding's may be rounding, blurred by neighbouring groups.
 _NEAR_ROUNDING = 3.5
 
+Stale = Callable[[Plane], bool] | None
+"""Tells whether a fit has come to a plane that was seen before, and can be given up."""
+
 
 def refit(plane: Plane, sample: Sample, unclaimed: Floats, rounds: int = _ROUNDS) -> Plane:
     """Fit the weights and the noise, keeping the columns. A size of 0 means that it faded away."""
@@ -47,7 +50,9 @@ def membership(plane: Plane, sample: Sample, unclaimed: Floats) -> Floats:
     return odds / (1 + odds)
 
 
-def polish(plane: Plane, sample: Sample, unclaimed: Floats, known: Sequence[Plane]) -> Plane | None:
+def polish(
+    plane: Plane, sample: Sample, unclaimed: Floats, known: Sequence[Plane], stale: Stale = None
+) -> Plane | None:
     """Refit and choose terms in turn until they agree. None if no equation is left."""
     for _ in range(5):
         plane = refit(plane, sample, unclaimed)
@@ -55,15 +60,24 @@ def polish(plane: Plane, sample: Sample, unclaimed: Floats, known: Sequence[Plan
             return None
         if plane.borrowed:
             return plane
-        rows = np.flatnonzero(unclaimed * plane.odds(sample.z) > 1)[:_ROWS_CHECKED]
-        obeyed = _obeyed(plane, np.take(sample.z, rows, axis=1), known)
+        if stale and stale(plane):
+            return None
+        odds = unclaimed * plane.odds(sample.z)
+        members = np.flatnonzero(odds > 1)
+        obeyed = _obeyed(plane, sample, members[:_ROWS_CHECKED], known)
         simplified = _substituted(plane, obeyed, sample)
         left = best_left(simplified, sample)
         if left is None:
             return None
         solved = simplified.solved_for(left)
         barred = _barred(solved, [other for other, _ in obeyed], sample)
-        chosen = _with_best_terms(solved, sample, unclaimed, explained(known, sample), barred)
+        if simplified is not plane:
+            odds = unclaimed * solved.odds(sample.z)
+            members = np.flatnonzero(odds > 1)
+        firm = _without_props(solved, sample, members, odds)
+        if firm is not solved:
+            odds = unclaimed * firm.odds(sample.z)
+        chosen = _with_best_terms(firm, sample, odds, explained(known, sample), barred)
         if len(chosen.cols) < 2:
             return None
         if simplified is plane and left == 0 and set(chosen.cols) == set(plane.cols):
@@ -80,7 +94,7 @@ def polish(plane: Plane, sample: Sample, unclaimed: Floats, known: Sequence[Plan
 def left_merits(plane: Plane, sample: Sample) -> Floats:
     """How fit each of the plane's columns is to be the explained one; 0 if it may not be."""
     merit = merits(plane.cols, plane.w, plane.raw_scale, sample.grain, sample.counter)
-    allowed = ~sample.kin[np.ix_(plane.cols, plane.cols)].any(axis=1)
+    allowed = ~sample.kin[plane.cols[:, None], plane.cols].any(axis=1)
     if sample.target >= 0:
         allowed &= plane.cols == sample.target
     return merit * allowed
@@ -93,12 +107,11 @@ def best_left(plane: Plane, sample: Sample) -> int | None:
 
 
 def _with_best_terms(
-    plane: Plane, sample: Sample, unclaimed: Floats, set_aside: Mask, barred: Mask
+    plane: Plane, sample: Sample, odds: Floats, set_aside: Mask, barred: Mask
 ) -> Plane:
-    odds = unclaimed * plane.odds(sample.z)
-    plane = _without_props(plane, sample, unclaimed, odds)
-    squares = np.nan_to_num(plane.residuals(sample.z) / plane.scale) ** 2
-    weights = membership(plane, sample, unclaimed) / (1 + max(plane.tail, 0) * squares)
+    weights = odds / (1 + odds)
+    if plane.tail > 0:
+        weights /= 1 + plane.tail * np.fmax((plane.residuals(sample.z) / plane.scale) ** 2, 0)
     if weights.max() <= 0.05:
         return replace(plane, cols=plane.cols[:1])
     cols, w, theta = terms.select(sample, plane.cols, weights, plane.scale, set_aside, barred)
@@ -113,11 +126,16 @@ def explained(planes: Sequence[Plane], sample: Sample) -> Mask:
     return mask
 
 
-def _obeyed(plane: Plane, z: Floats, known: Sequence[Plane]) -> list[tuple[Plane, float]]:
-    """The known planes, about as thin or thinner, that hold on most rows of `z`, and the share."""
-    thin = [other for other in known if other.thickness < 2 * plane.thickness and z.size]
+def _obeyed(
+    plane: Plane, sample: Sample, rows: Ints, known: Sequence[Plane]
+) -> list[tuple[Plane, float]]:
+    """The known planes, about as thin or thinner, that hold on most of `rows`, and the share."""
+    thin = [other for other in known if other.thickness < 2 * plane.thickness]
+    if not thin or not len(rows):
+        return []
+    z = sample.z.take(rows, axis=1)
     shares = [
-        float(np.mean(np.abs(other.residuals(z)) <= max(other.tolerance, plane.core)))
+        np.count_nonzero(np.abs(other.residuals(z)) <= max(other.tolerance, plane.core)) / len(rows)
         for other in thin
     ]
     return [(other, share) for other, share in zip(thin, shares, strict=True) if share > 0.5]
@@ -129,17 +147,27 @@ def _substituted(plane: Plane, obeyed: Sequence[tuple[Plane, float]], sample: Sa
     What is new in `total = 1.1 a`, given `total = a + b`, is `b = 0.1 a`, and it is judged as that.
     """
     for other in (other for other, share in obeyed if share > _NEARLY_ALL):
-        own, theirs = plane.weights(sample.width), other.weights(sample.width)
-        forms = [(len(plane.cols), other.left in plane.cols, plane)]
-        for col in np.intersect1d(plane.cols, other.cols):
-            times = own[col] / theirs[col]
-            w = own - times * theirs
-            cols = np.flatnonzero(np.abs(w) > plane.scale)
-            if len(cols) and (sample.target < 0 or sample.target in cols):
-                form = replace(plane, cols=cols, w=w[cols], theta=plane.theta - times * other.theta)
-                forms.append((len(cols), other.left in cols, form))
-        plane = min(forms, key=lambda form: form[:2])[2]
+        forms = [plane, *rewritten(plane, other, sample)]
+        lengths = [(len(form.cols), other.left in form.cols.tolist()) for form in forms]
+        plane = forms[lengths.index(min(lengths))]
     return plane
+
+
+def rewritten(plane: Plane, identity: Plane, sample: Sample) -> Iterator[Plane]:
+    """The plane's other forms where `identity` holds, each without a column that they share.
+
+    None is longer than the plane, and none is solved for a column yet.
+    """
+    own, theirs = plane.weights(sample.width), identity.weights(sample.width)
+    for col in np.flatnonzero(own * theirs).tolist():
+        times = own[col] / theirs[col]
+        w = own - times * theirs
+        kept = np.abs(w) > plane.scale
+        if 0 < np.count_nonzero(kept) <= len(plane.cols) and (
+            sample.target < 0 or kept[sample.target]
+        ):
+            theta = plane.theta - times * identity.theta
+            yield replace(plane, cols=np.flatnonzero(kept), w=w[kept], theta=theta)
 
 
 def _barred(plane: Plane, obeyed: Sequence[Plane], sample: Sample) -> Mask:
@@ -152,34 +180,41 @@ def _barred(plane: Plane, obeyed: Sequence[Plane], sample: Sample) -> Mask:
     return barred
 
 
-def _without_props(plane: Plane, sample: Sample, unclaimed: Floats, odds: Floats) -> Plane:
+def _without_props(plane: Plane, sample: Sample, members: Ints, odds: Floats) -> Plane:
     """Drop each term whose column has one value on all but a few of the group's rows.
 
     Such a term only props up those few, which may well be another group's or nobody's.
     """
-    members = odds > 1
-    if not members.any():
+    if not len(members) or not sample.tied[plane.cols[1:]].any():
         return plane
-    first = np.sort(sample.z[np.ix_(plane.cols, np.flatnonzero(members)[:101])], axis=1)
+    first = np.sort(cells(sample.z, plane.cols, members[:101]), axis=1)
     usual = first[:, first.shape[1] // 2]
-    tied = np.mean(first == usual[:, None], axis=1) > 0.5
+    tied = 2 * (first == usual[:, None]).sum(axis=1) > first.shape[1]
     if not tied[1:].any():
         return plane
-    z = sample.z[plane.cols][:, members]
+    z = cells(sample.z, plane.cols, members)
     needed = np.abs(plane.w[:, None] * (z - usual[:, None])) > plane.core
-    saved = needed @ np.log1p(odds[members])
+    # Rows that repeat one another vouch for a term only once.
+    saved = np.full(len(z), np.inf)
+    for j in np.flatnonzero(tied[1:]) + 1:
+        rows = members[needed[j]][:_ROWS_CHECKED]
+        distinct = np.unique(sample.keys[plane.cols[:, None], rows].sum(axis=0), return_index=True)[
+            1
+        ]
+        saved[j] = np.log1p(odds[rows[distinct]]).sum()
     cost = terms.coefficient_cost(plane.scale, 1) + np.log(sample.width)
-    kept = (saved > 3 * cost) | ~tied
-    kept[0] = True
+    kept = saved > 3 * cost
+    if kept.all():
+        return plane
     theta = plane.theta - plane.w[~kept] @ usual[~kept]
     return replace(plane, cols=plane.cols[kept], w=plane.w[kept], theta=float(theta))
 
 
 def polish_either_way(
-    rough: Plane, sample: Sample, unclaimed: Floats, known: Sequence[Plane]
+    rough: Plane, sample: Sample, unclaimed: Floats, known: Sequence[Plane], stale: Stale
 ) -> Plane | None:
     """`polish`, also as an exact rule if the noise is near the rounding, and the better result."""
-    plane = polish(rough, sample, unclaimed, known)
+    plane = polish(rough, sample, unclaimed, known, stale)
     if plane and plane.tail == 0 and not plane.borrowed:
         plane = _unsliced(plane, sample, unclaimed, known)
     start = next((p for p in (rough, plane) if p is not None and near_rounding(p, sample)), None)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -10,8 +9,9 @@ from cplcore.arrays import Floats, Mask
 from cplcore.linear.search import fitting
 from cplcore.linear.search.chance import Chance
 from cplcore.linear.search.evidence import LOCALLY_SHARP, local_sharpness, weigh
-from cplcore.linear.search.moves import turns
-from cplcore.linear.search.overlap import same_slopes, within_rounding
+from cplcore.linear.search.moves import reworded, turns
+from cplcore.linear.search.noise import BOX
+from cplcore.linear.search.overlap import is_fringe, outdone, restates, same_slopes, within_rounding
 from cplcore.linear.search.plane import Plane
 from cplcore.linear.search.sample import GAUSSIAN_MEAN_ABS, ROUNDING_NOISE, Sample
 
@@ -21,8 +21,8 @@ _REST = 0.6
 # noisy plane in a later view must save this many nats more, in all and per row. Unless it holds
 # on nearly the whole table, it must be this sharp locally as well.
 _LATER, _LATER_PER_ROW, _LATER_SHARP, _WHOLE = 6.0, 0.3, 6.0, 0.85
-# Proposals are screened on this many rows, if that leaves them about this many for each term.
-_FEW, _ROWS_PER_TERM = 1500, 15
+# In a crowd, a rule picks up a few percent more rows by luck wherever it is turned.
+_FULLER = 1.05
 
 
 @dataclass(frozen=True)
@@ -40,41 +40,48 @@ class Judge:
     fewest: float
     """The fewest distinct rows of the sample that make a group, rather than an exception."""
 
-    @cached_property
-    def _few(self) -> tuple[Sample, Floats]:
-        return self.sample.head(_FEW), self.chance.table[:, :_FEW].copy()
+    def fitted(
+        self,
+        rough: Plane,
+        free: Floats,
+        view: Sequence[Plane],
+        waiting: Sequence[Plane] = (),
+        stale: fitting.Stale = None,
+    ) -> Plane | None:
+        """The plane polished and weighed, and moved for as long as that wins it rows.
 
-    def screened(self, rough: Plane, free: Floats) -> Plane | None:
-        """A large, thick proposal fitted on a few rows, where most come to nothing at less cost."""
-        share = _FEW / self.sample.rows
-        large = share * rough.size > _ROWS_PER_TERM * (len(rough.cols) + 4)
-        if share > 0.5 or not large or rough.borrowed or fitting.near_rounding(rough, self.sample):
-            return rough
-        (few, chance), free = self._few, free[:_FEW]
-        small = replace(rough, size=rough.size * share, clutter=rough.clutter * share)
-        plane = fitting.polish(small, few, free, self.known)
-        if plane is None or (self.known and not weigh(plane, few, free, chance).stands_out):
-            return None
-        return replace(plane, size=plane.size / share, clutter=plane.clutter / share)
-
-    def fitted(self, rough: Plane, free: Floats, view: Sequence[Plane]) -> Plane | None:
-        """The plane polished and weighed, and turned for as long as that pays."""
-        best = self.polished(rough, free, view)
-        while best is not None and best.gain > 0 and not best.borrowed:
-            turned = (self.polished(p, free, view) for p in turns([best], self.sample, free))
-            held = self.held(best, free)
-            fuller = (plane for plane in turned if plane and self.held(plane, free) > held)
-            better = max(fuller, key=lambda plane: plane.gain, default=best)
-            if better.gain <= best.gain + 1:
+        Those `waiting` for a later view may offer it other forms, as the known ones do.
+        """
+        best = self.polished(rough, free, view, stale)
+        if best is not None and (form := reworded(best, [*self.known, *waiting], self.sample)):
+            best = self.polished(form, free, view) or best
+        while best and not best.borrowed and (best.gain > 0 or fitting.is_crowded(best)):
+            moved = (self.polished(p, free, view) for p in turns([best], self.sample, free))
+            held = {plane: self.held(plane, free) for plane in (best, *filter(None, moved))}
+            # Reaching into a crowd gives a rule denser flanks, and so a lower gain, on the rows
+            # that it had before as well. So a whole group's worth of new rows settles the matter.
+            better = [
+                plane
+                for plane, rows in held.items()
+                if ((rows > held[best] or best.gain <= 0) and plane.gain > best.gain + 1)
+                or (
+                    rows > _FULLER * held[best] + self.fewest
+                    and plane.tail == BOX
+                    and plane.gain > 0
+                )
+            ]
+            if not better:
                 break
-            best = better
+            best = max(better, key=lambda plane: plane.gain)
         return best
 
     def held(self, plane: Plane, free: Floats) -> float:
         return float(free @ plane.hits(self.sample.z))
 
-    def polished(self, rough: Plane, free: Floats, view: Sequence[Plane]) -> Plane | None:
-        plane = fitting.polish_either_way(rough, self.sample, free, self.known)
+    def polished(
+        self, rough: Plane, free: Floats, view: Sequence[Plane], stale: fitting.Stale = None
+    ) -> Plane | None:
+        plane = fitting.polish_either_way(rough, self.sample, free, self.known, stale)
         return None if plane is None else self.weighed(plane, free, view)
 
     def weighed(self, plane: Plane, free: Floats, view: Sequence[Plane]) -> Plane:
@@ -96,8 +103,14 @@ class Judge:
             return False
         if any(within_rounding(plane, rule, self.sample) for rule in self.known):
             return False
+        if any(restates(plane, rule, self.sample) for rule in self.known):
+            return False
+        if any(is_fringe(plane, other, self.sample) for other in view):
+            return False
         members = fitting.membership(plane, self.sample, free) > 0.5
         if any(_rounds_coarsely(plane, members, other, self.sample) for other in view):
+            return False
+        if outdone(plane, members, view, self.sample):
             return False
         sharpness = local_sharpness(plane, self.sample, members, self.chance)
         if self._is_afterthought(plane):

@@ -9,8 +9,8 @@ from scipy.linalg import eigh
 from cplcore.arrays import Floats, Ints
 from cplcore.linear.search import noise
 from cplcore.linear.search.consensus import BESIDE
-from cplcore.linear.search.fitting import best_left, is_crowded, membership, refit
-from cplcore.linear.search.plane import Plane
+from cplcore.linear.search.fitting import best_left, is_crowded, membership, refit, rewritten
+from cplcore.linear.search.plane import THINNER, Plane
 from cplcore.linear.search.plane import unclaimed as unclaimed_by
 from cplcore.linear.search.sample import Sample
 from cplcore.linear.search.terms import covariance
@@ -20,6 +20,8 @@ _MOST_PARALLELS = 24
 _TIED_TERM, _TIED_OTHER = 0.3, 0.8
 _ROWS_CHECKED = 200
 _MOST = 0.6
+# Another form of a plane is worth fitting if it holds this many times the rows.
+_WIDER = 1.1
 # Rules are made parallel if they keep this share of their rows: the rest were caught by luck.
 _HARDLY_FEWER = 0.995
 # The thinner half must have at most this share of the whole's noise. They must save this many
@@ -123,12 +125,13 @@ def realigned(view: Sequence[Plane], sample: Sample) -> list[Plane]:
 
 
 def shortened(plane: Plane, sample: Sample) -> list[Plane]:
-    """An exact rule in a crowd, without each term that has one value on most of its rows."""
+    """An exact rule in a crowd, without its weakest term, or one that is mostly one value."""
     if not is_crowded(plane) or len(plane.cols) < 3:
         return []
     z = sample.z[np.ix_(plane.cols, plane.hits(sample.z))]
     usual = np.median(z, axis=1)
     tied = np.flatnonzero(np.mean(z == usual[:, None], axis=1)[1:] > _MOST) + 1
+    tied = np.union1d(tied, np.abs(plane.w[1:]).argmin() + 1)
     return [
         replace(
             plane,
@@ -138,6 +141,24 @@ def shortened(plane: Plane, sample: Sample) -> list[Plane]:
         )
         for j in tied
     ]
+
+
+def reworded(plane: Plane, identities: Sequence[Plane], sample: Sample) -> Plane | None:
+    """The plane's form that holds most rows, given a thinner identity, if it is another one.
+
+    Where the identity holds, all forms are alike. The true one holds where it does not, too.
+    """
+    thinner = [other for other in identities if THINNER * other.thickness < plane.thickness]
+    if not thinner or plane.borrowed or plane.gain <= 0:
+        return None
+    hits = plane.hits(sample.z)
+    best, most = None, _WIDER * hits.sum()
+    for other in thinner:
+        if 2 * np.count_nonzero(other.hits(sample.z) & hits) > np.count_nonzero(hits):
+            for form in rewritten(plane, other, sample):
+                if plane.left in form.cols and (rows := form.hits(sample.z).sum()) > most:
+                    best, most = form.solved_for(form.cols.tolist().index(plane.left)), rows
+    return best
 
 
 def turns(family: Sequence[Plane], sample: Sample, unclaimed: Floats) -> list[Plane]:
@@ -157,9 +178,12 @@ def turns(family: Sequence[Plane], sample: Sample, unclaimed: Floats) -> list[Pl
     usual = own[:, len(members) * np.arange(1, 4) // 4]
     shares = np.mean(own[:, None] == usual[..., None], axis=2)
     needed = np.where(plane.weights(sample.width), _TIED_TERM, _TIED_OTHER)
+    tied = shares.max(axis=1) > needed
+    # In a crowd, the rows far out along any term are too far away to draw a local fit to them.
+    swung = (plane.weights(sample.width) != 0) & is_crowded(plane)
     found = []
-    for col in np.flatnonzero((shares.max(axis=1) > needed) & ~sample.kin[plane.left]).tolist():
-        axis = usual[col, shares[col].argmax()]
+    for col in np.flatnonzero((tied | swung) & ~sample.kin[plane.left]).tolist():
+        axis = usual[col, shares[col].argmax()] if tied[col] else sample.zero[col]
         lever = sample.z[col] - axis
         rows = (np.abs(lever) > 0) & ~np.isnan(r[0]) & (unclaimed > 0.05)
         if col == plane.left or not rows.any():

@@ -29,6 +29,13 @@ HOPELESS = 1.2
 # While a plane is being found, its peak counts as at least this many times the clutter.
 # Otherwise a plane that starts askew takes its own rows for clutter, and fades away.
 _LEAST_PEAK = 3.0
+# A fit looks at the first rows near its plane: this many, or this many for each column. More
+# would place the plane no better than the search needs, and the final fit has them all.
+_ROWS, _ROWS_PER_COLUMN = 2048, 270
+# Those rows reach this many times as far as the fit looks, so that they last for several rounds.
+_SPARE = 1.6
+# Arithmetic may be reordered, so that loops use vector units, but NaN must go on meaning a gap.
+FAST = {"reassoc", "contract", "arcp", "nsz"}
 
 
 @njit(nogil=True, cache=True)
@@ -48,26 +55,27 @@ def peak(tail: float) -> float:
     return math.exp(math.lgamma(half + 0.5) - math.lgamma(half)) * math.sqrt(tail / math.pi)
 
 
-@njit(nogil=True, cache=True)
-def _falloff(square: float, tail: float) -> float:
-    """The density at a residual of √`square` scales, as a share of the peak."""
-    if tail == BOX:
-        return 1.0 / (1.0 + (square / EDGE**2) ** 16)
-    if tail == 0.0:
-        return math.exp(-0.5 * square)
-    if tail == 1.0:
-        return 1.0 / (1.0 + square)
-    return (1.0 + tail * square) ** (-0.5 - 0.5 / tail)
-
-
-@njit(nogil=True, cache=True)
+@njit(nogil=True, cache=True, fastmath=FAST, error_model="numpy")
 def density(residuals: Floats, scale: float, tail: float) -> Floats:
-    """The noise's density at each residual; 0 out of reach, and for NaN."""
-    top, limit = peak(tail) / scale, reach(tail) * scale
-    result = np.zeros(len(residuals))
-    for i in range(len(residuals)):
-        if abs(residuals[i]) < limit:
-            result[i] = top * _falloff((residuals[i] / scale) ** 2, tail)
+    """The noise's density at each residual; 0 out of reach, and for NaN. `tail` is BOX or in TAILS.
+
+    Powers are multiplied out, since a call to `exp` or `pow` would keep the loops from vectors.
+    """
+    top, limit, unit = peak(tail) / scale, reach(tail) * scale, 1.0 / scale
+    result = np.empty(len(residuals))
+    if tail > 0.0:
+        for i in range(len(result)):
+            cauchy = 1.0 / (1.0 + tail * (unit * residuals[i]) ** 2)
+            fall = cauchy * (math.sqrt(cauchy) if tail < 1.0 else 1.0)
+            fall *= cauchy if tail < 0.5 else 1.0
+            result[i] = top * fall if abs(residuals[i]) < limit else 0.0
+        return result
+    for i in range(len(result)):
+        square = min((unit * residuals[i]) ** 2, 25.0)
+        x = square / 128.0  # exp(-square / 2) is exp(-x) to the 64th power
+        base = 1.0 - x * (1.0 - x * (1 / 2 - x * (1 / 6 - x * (1 / 24 - x / 120))))
+        fall = 1.0 / (1.0 + (square / EDGE**2) ** 16) if tail == BOX else base**64
+        result[i] = top * fall if abs(residuals[i]) < limit else 0.0
     return result
 
 
@@ -106,20 +114,51 @@ def _solve(gram: Floats) -> Floats:
     return solution
 
 
-@njit(nogil=True, cache=True, fastmath={"reassoc", "contract"})
-def _least_squares(near: Floats, count: int) -> Floats:
-    """`_solve` for variables in the rows of `near`, of which the first `count` entries are set."""
-    gram = np.empty((len(near), len(near)))
-    for j in range(len(near)):
-        for k in range(j, len(near)):
-            a, b, total = near[j], near[k], 0.0
-            for i in range(count):
-                total += a[i] * b[i]
-            gram[j, k] = total
-    return _solve(gram)
-
-
 @njit(nogil=True, cache=True)
+def _nearby(
+    z: Floats, cols: Ints, w: Floats, theta: float, unclaimed: Floats, window: float
+) -> tuple[Floats, Floats, float, float]:
+    """The first open rows within `window` of a plane: their `cols`, and their `unclaimed`.
+
+    Also how many rows each stands for, and the total of `unclaimed` outside the window.
+    """
+    r = residuals(z, cols, w, theta)
+    rows = np.empty(max(_ROWS, _ROWS_PER_COLUMN * len(cols)), np.uint64)
+    count, seen, outside = 0, 0, 0.0
+    while seen < len(r) and count < len(rows):
+        rows[count] = seen
+        count += (abs(r[seen]) < window) & (unclaimed[seen] > 1e-6)
+        outside += unclaimed[seen] if abs(r[seen]) >= window else 0.0
+        seen += 1
+    near, free = np.empty((len(cols), count)), np.empty(count)
+    for i in range(count):
+        free[i] = unclaimed[rows[i]]
+    for j in range(len(cols)):
+        column, copy = z[cols[j]], near[j]
+        for i in range(count):
+            copy[i] = column[rows[i]]
+    return near, free, len(r) / seen, outside
+
+
+@njit(nogil=True, cache=True, fastmath=FAST)
+def _normal_equations(near: Floats, moving: int, r: Floats, weights: Floats) -> Floats:
+    """The upper triangle of weighted products of: 1, the `moving` terms in `near`, and `r`."""
+    gram, weighted = np.empty((moving + 2, moving + 2)), weights.copy()
+    for j in range(moving + 2):
+        one, total = near[j] if j <= moving else r, 0.0
+        for i in range(len(r)):
+            weighted[i] = weights[i] * one[i] if j else weights[i]
+            total += weighted[i]
+        gram[0, j] = total
+        for k in range(j, moving + 2 if j else 0):
+            other, total = near[k] if k <= moving else r, 0.0
+            for i in range(len(r)):
+                total += weighted[i] * other[i]
+            gram[j, k] = total
+    return gram
+
+
+@njit(nogil=True, cache=True, fastmath=FAST, error_model="numpy")
 def refine(
     z: Floats,
     cols: Ints,
@@ -138,57 +177,50 @@ def refine(
     unit of residual) are updated in place. Returns the residuals' scale before the `floor`.
     """
     theta, scale, size, clutter = state[0], state[1], state[2], state[3]
-    near = np.empty((moving + 2, z.shape[1]))
-    raw = scale
+    raw, heavy, own = scale, max(tail, 0.0), np.arange(len(cols))
+    near, free, stands_for, outside = np.empty((0, 0)), np.empty(0), 1.0, 0.0
+    window, drift = 0.0, 0.0
     for _ in range(rounds):
-        r = residuals(z, cols, w, theta)
-        odds_at_peak = max(size * peak(tail) / scale / clutter, _LEAST_PEAK)
         # Clutter is measured where little of the group is left: further out for heavy tails.
-        limit, heavy = reach(tail) * scale, max(tail, 0.0)
         inner = CORE * scale * reach(heavy) / reach(0.0)
         outer = FLANK * inner
-        count, size, square, beside, loose = 0, 0.0, 0.0, 0.0, 0.0
+        # A turn moves the rows at the ends a few times as far as the typical one.
+        if not outer + 4.0 * drift < window < 2.0 * _SPARE * outer:
+            window, drift = _SPARE * outer, 0.0
+            near, free, stands_for, outside = _nearby(z, cols, w, theta, unclaimed, window)
+        r = residuals(near, own, w, theta)
+        weights = density(r, scale, tail)
+        odds_per_density = max(size / clutter, _LEAST_PEAK * scale / peak(tail))
+        size, beside, loose = 0.0, 0.0, outside
         for i in range(len(r)):
-            distance, free = abs(r[i]), unclaimed[i]
-            if distance < limit and free > 0.0:
-                t2 = (distance / scale) ** 2
-                odds = free * odds_at_peak * _falloff(t2, tail)
-                member = odds / (1.0 + odds)
-                free *= 1.0 - member
-                if member > 1e-3:
-                    weight = member * (1.0 + heavy) / (1.0 + heavy * t2)
-                    size += member
-                    square += weight * distance * distance
-                    root = math.sqrt(weight)
-                    near[0, count], near[-1, count] = root, root * r[i]
-                    for j in range(1, moving + 1):
-                        near[j, count] = root * z[cols[j], i]
-                    count += 1
-            if distance >= 0.0:  # not a gap
-                loose += free
-                if inner < distance < outer:
-                    beside += free
+            odds = free[i] * odds_per_density * weights[i]
+            member = odds / (1.0 + odds)
+            rest = free[i] * (1.0 - member)
+            member = member if member > 1e-3 else 0.0
+            weights[i] = member * (1.0 + heavy) / (1.0 + heavy * (r[i] / scale) ** 2)
+            size += member
+            loose += rest
+            beside += rest if (inner < abs(r[i])) & (abs(r[i]) < outer) else 0.0
         if size < moving + 2:
             size = 0.0
             break
-        step = _least_squares(near, count)
-        moved = 0.0
-        for i in range(count):
-            fitted = 0.0
-            for j in range(moving + 1):
-                fitted += step[j] * near[j, i]
-            moved += fitted * fitted
+        gram = _normal_equations(near, moving, r, weights)
+        pull = gram[:, moving + 1].copy()
+        step = _solve(gram)
         theta += step[0]
-        length = 0.0
+        length, moved = 0.0, 0.0
         for j in range(len(w)):
-            if 0 < j <= moving:
-                w[j] -= step[j]
+            if j <= moving:
+                moved += step[j] * pull[j]
+                w[j] -= step[j] if j else 0.0
             length += w[j] * w[j]
-        by_chance = (loose + 1.0) * CHANCE_DENSITY / math.sqrt(length)
-        clutter = max(beside / (2.0 * (outer - inner)), by_chance)
-        raw = math.sqrt(max(square - moved, 0.0) / (size - moving - 1))
+        raw = math.sqrt(max(pull[moving + 1] - moved, 0.0) / (size - moving - 1))
+        shift = math.sqrt(max(moved, 0.0) / size)
+        size, drift = size * stands_for, drift + shift
+        by_chance = (loose * stands_for + 1.0) * CHANCE_DENSITY / math.sqrt(length)
+        clutter = max(beside * stands_for / (2.0 * (outer - inner)), by_chance)
         before, scale = scale, floor if tail == BOX else max(raw, floor)
-        if abs(scale - before) + math.sqrt(moved / size) < _SETTLED * scale or scale > HOPELESS:
+        if abs(scale - before) + shift < _SETTLED * scale or scale > HOPELESS:
             break
     state[0], state[1], state[2], state[3] = theta, scale, size, clutter
     return raw

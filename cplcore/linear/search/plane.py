@@ -55,13 +55,13 @@ class Plane:
         """The density of its residuals near 0 if the columns were independent."""
         return noise.CHANCE_DENSITY / math.sqrt(self.w @ self.w)
 
-    @property
+    @cached_property
     def tolerance(self) -> float:
         """The residual at which a row is as likely to be clutter as to belong."""
         odds = max(self.size * noise.peak(self.tail) / self.scale / self.clutter, 1.0)
         tail = max(self.tail, 0)
-        square = (odds ** (2 * tail / (1 + tail)) - 1) / tail if tail else 2 * np.log(odds)
-        return self.scale * float(np.clip(np.sqrt(square), noise.CORE, noise.reach(self.tail)))
+        square = (odds ** (2 * tail / (1 + tail)) - 1) / tail if tail else 2 * math.log(odds)
+        return self.scale * min(max(math.sqrt(square), noise.CORE), noise.reach(self.tail))
 
     def weights(self, width: int) -> Floats:
         """Its weight on each of the table's columns."""
@@ -89,6 +89,8 @@ class Plane:
 
     def solved_for(self, position: int) -> "Plane":
         """The same plane, explaining its column at `position`."""
+        if position == 0 and self.w[0] == 1:
+            return self
         order = [position, *range(position), *range(position + 1, len(self.cols))]
         lead = float(self.w[position])
         return replace(

@@ -1,10 +1,9 @@
 """Where rough planes come from: regressions, pencils and climbing slabs."""
 
 import math
-import os
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -15,9 +14,10 @@ from cplcore.linear.search import noise, pencils, pursuit, terms
 from cplcore.linear.search.fitting import explained
 from cplcore.linear.search.judge import Judge
 from cplcore.linear.search.plane import Plane
-from cplcore.linear.search.sample import Sample
-from cplcore.linear.search.scan import scan
+from cplcore.linear.search.sample import Sample, cells
+from cplcore.linear.search.scan import scan, unlike
 from cplcore.progress import Progress
+from cplcore.threads import side_by_side
 
 # Pencils are tried on subsets of at most this many columns. Longer equations grow from shorter
 # ones, or come from regressions and climbing.
@@ -26,6 +26,11 @@ _LARGEST_SUBSET = 6
 # are many, and a rare group can still be hit by luck.
 _BLIND_SIZES = np.array([0.05, 0.65, 0.2, 0.07, 0.03])
 _GUIDED_SIZES = np.array([0.1, 0.35, 0.35, 0.15, 0.05])
+# Correlations point to the same few subsets again and again, so at most this many follow them.
+_MOST_GUIDED = 1500
+# Many written rules have no constant, and then the origin is a row of the group that needs no
+# luck. This share of the subsets of rounded columns count on that.
+_PINNED = 0.4
 # Histograms of breakpoints, for noise from a tenth of the spread down to none.
 _BINS = np.array([32, 128, 512, 2048])
 # Climbing needs this many rows per column, and slows down past this many columns.
@@ -36,7 +41,7 @@ _WORTH_FITTING = 7.0
 # Scales are eight times apart, down to this half-width. Each gives this many planes at most.
 _THINNEST, _PER_SCALE = 0.002, 60
 # Pencils are dealt to threads in batches of this many subsets, each with its own seed.
-_BATCH, _THREADS = 256, min(os.cpu_count() or 1, 8)
+_BATCH = 128
 _GROUPS_REGRESSED = 4
 
 
@@ -55,19 +60,31 @@ class Budget:
 
 @dataclass(frozen=True)
 class _Rough:
-    """Planes as rows of arrays. `cols` is padded with -1."""
+    """Proposals, a row of each array for each."""
 
-    cols: NDArray[np.int64]
     w: Floats
+    """Weights on all columns, with 1 on the explained one."""
     theta: Floats
+    left: Ints
+    width: Floats
+    """The half-width of the slab that stands out most."""
+    score: Floats
 
     @classmethod
-    def of(cls, planes: Sequence[tuple[Ints, Floats, float]]) -> "_Rough":
-        most = max((len(cols) for cols, _, _ in planes), default=1)
-        cols, w = np.full((len(planes), most), -1), np.zeros((len(planes), most))
-        for k, (used, weights, _) in enumerate(planes):
-            cols[k, : len(used)], w[k, : len(used)] = used, weights
-        return cls(cols, w, np.array([theta for _, _, theta in planes], dtype=np.float64))
+    def joined(cls, parts: Sequence["_Rough"]) -> "_Rough":
+        return cls(*map(np.concatenate, zip(*(vars(p).values() for p in parts), strict=True)))
+
+    def __getitem__(self, chosen: Ints | Mask) -> "_Rough":
+        return _Rough(*(array[chosen] for array in vars(self).values()))
+
+    def best_first(self) -> "_Rough":
+        return self[np.argsort(-self.score, kind="stable")]
+
+    def planes(self) -> Iterator[Plane]:
+        for w, theta, left, width, score in zip(*vars(self).values(), strict=True):
+            others = np.flatnonzero(w)
+            cols = np.concatenate([[left], others[others != left]])
+            yield Plane(cols, w[cols], theta, width / noise.CORE, gain=score)
 
 
 class _Proposer:
@@ -81,32 +98,40 @@ class _Proposer:
         z, luck, atom = (np.take(a, few, axis=1) for a in (sample.z, chance, sample.atom))
         self._scanned = (z, luck, atom, np.take(sample.keys, few, axis=1))
 
-    def ranked(self, roughs: Sequence[_Rough]) -> Iterator[Plane]:
-        """The planes that look promising, each at the scale where it stands out most."""
-        promising = []
-        for source, rough in enumerate(roughs):
-            scores = self._scan(rough)
-            # Only the best at each scale, or thick slabs would crowd out the thin planes.
-            for scale in np.unique(scales := np.log2(scores[:, 1].clip(_THINNEST)) // 3):
-                places = np.flatnonzero((scales == scale) & (scores[:, 0] > _WORTH_FITTING))
-                best = places[np.argsort(-scores[places, 0], kind="stable")[:_PER_SCALE]]
-                promising += [(*scores[k].tolist(), source, k // 2) for k in best.tolist()]
-        for score, width, left, source, k in sorted(promising, key=lambda entry: -entry[0]):
-            rough = roughs[source]
-            used = rough.cols[k] >= 0
-            scale = width / noise.CORE * abs(rough.w[k, int(left)])
-            plane = Plane(rough.cols[k, used], rough.w[k, used], rough.theta[k], scale, gain=score)
-            yield plane.solved_for(int(left))
+    def ranked(self, sources: Sequence[_Rough]) -> Iterator[Plane]:
+        """The planes that look promising, but for those that hold the same rows as a better one."""
+        rough = _Rough.joined(sources).best_first()
+        # Each scale has its own quota, or thick slabs would crowd out the thin planes.
+        scales = np.log2(rough.width.clip(_THINNEST)) // 3
+        chosen = np.zeros(len(scales), dtype=bool)
+        for scale in np.unique(scales):
+            some = rough[scales == scale]
+            chosen[scales == scale] = unlike(
+                self._scanned[0], some.w, some.theta, some.width, _PER_SCALE
+            )
+        return rough[chosen].planes()
 
-    def _scan(self, rough: _Rough) -> Floats:
+    def scanned(self, cols: Ints, w: Floats, theta: Floats) -> _Rough:
+        """Those planes that are worth fitting. They come as rows, with `cols` padded with -1."""
         s = self.sample
-        fixed = (s.floor, s.grain, s.counter, s.target)
-        return scan(*self._scanned, *fixed, rough.cols, rough.w, rough.theta)
+        found = scan(*self._scanned, s.floor, s.grain, s.counter, s.target, cols, w, theta)
+        worthy = np.flatnonzero(found[:, 0] > _WORTH_FITTING)
+        k, left = worthy // 2, found[worthy, 2].astype(np.int64)
+        lead, full = w[k, left], np.zeros((len(k), s.width + 1))
+        np.put_along_axis(full, cols[k], w[k] / lead[:, None], axis=1)
+        return _Rough(full[:, :-1], theta[k] / lead, cols[k, left], *found[worthy, 1::-1].T)
+
+    def given(self, planes: Sequence[tuple[Ints, Floats, float]]) -> _Rough:
+        most = max((len(cols) for cols, _, _ in planes), default=1)
+        cols, w = np.full((len(planes), most), -1), np.zeros((len(planes), most))
+        for k, (used, weights, _) in enumerate(planes):
+            cols[k, : len(used)], w[k, : len(used)] = used, weights
+        return self.scanned(cols, w, np.array([theta for _, _, theta in planes], dtype=np.float64))
 
     def regressions(self, rows: Ints, set_aside: Mask) -> _Rough:
         """Each column explained by the others on `rows`: finds what holds on most of them."""
         s = self.sample
-        mean, cov = terms.covariance(s.filled[:, rows[:2000]], np.ones(len(rows[:2000])))
+        mean, cov = terms.covariance(s.filled.take(rows[:2000], axis=1), np.ones(len(rows[:2000])))
         spread = np.sqrt(np.diag(cov)) + 1e-12
         planes = []
         for left in [s.target] if s.target >= 0 else np.flatnonzero(~set_aside).tolist():
@@ -125,89 +150,86 @@ class _Proposer:
             w = np.append(1.0, -slopes[1:])
             if slopes.any():
                 planes.append((offered[w != 0], w[w != 0], w @ mean[offered]))
-        return _Rough.of(planes)
+        return self.given(planes)
 
-    def climbs(self, starts: int, set_aside: Mask) -> _Rough:
+    def climbs(self, starts: int, set_aside: Mask, rng: np.random.Generator) -> _Rough:
         s = self.sample
         cols = np.flatnonzero(~set_aside | (np.arange(s.width) == s.target))
         if not 2 <= len(cols) <= min(_CLIMB_COLUMNS, len(self.pool) // _CLIMB_ROWS):
-            return _Rough.of([])
-        w, theta = pursuit.climb(s.filled[np.ix_(cols, self.pool)], starts, self.rng)
-        return _Rough(np.tile(cols, (starts, 1)), w, theta)
+            return self.given([])
+        w, theta = pursuit.climb(cells(s.filled, cols, self.pool), starts, rng)
+        return self.scanned(np.tile(cols, (starts, 1)), w, theta)
 
     def pencils(
-        self, count: int, hints: Sequence[Ints], known: Sequence[Plane], progress: Progress
-    ) -> _Rough:
-        """Planes on `count` subsets of columns, some like `hints`, avoiding the `known` planes."""
+        self, count: int, hints: Sequence[Ints], known: Sequence[Plane]
+    ) -> list[Callable[[], _Rough]]:
+        """Jobs that try `count` subsets of columns, some like `hints`, avoiding `known` planes."""
         s = self.sample
         subsets = self._subsets(count, hints)
-        if not len(subsets):
-            return _Rough.of([])
         obeyed = np.zeros(len(self.pool), dtype=np.uint64)
         barred = np.zeros(len(subsets), dtype=np.uint64)
         z, keys = np.take(s.z, self.pool, axis=1), np.take(s.keys, self.pool, axis=1)
         for k, plane in enumerate(known[:64]):
             # A known plane would be the mode of every subset that has all its columns. Half of
             # those look at its rows all the same, since it may be a slab that hides thinner ones.
-            covers = np.isin(subsets, plane.cols).sum(axis=1) == len(plane.cols)
+            covers = np.append(plane.weights(s.width) != 0, 0)[subsets].sum(axis=1) == len(
+                plane.cols
+            )
             if plane.scale > s.floor[plane.left]:
                 covers &= self.rng.random(len(subsets)) < 0.5
             barred[covers] |= np.uint64(1 << k)
             obeyed[np.abs(plane.residuals(z)) <= plane.tolerance] |= np.uint64(1 << k)
         bins, seed = self.rng.choice(_BINS, len(subsets)), int(self.rng.integers(2**30))
+        written = np.append(s.rounded, True)[subsets].all(axis=1)
+        pinned = written & (self.rng.random(len(subsets)) < _PINNED)
 
-        def batch(start: int) -> tuple[Floats, Floats]:
+        def batch(start: int) -> _Rough:
             part = slice(start, start + _BATCH)
-            return pencils.densest_planes(
-                z, keys, obeyed, subsets[part], barred[part], bins[part], seed + start
+            w, theta = pencils.densest_planes(
+                z,
+                keys,
+                obeyed,
+                subsets[part],
+                barred[part],
+                bins[part],
+                pinned[part],
+                s.zero,
+                seed + start,
             )
+            return self.scanned(subsets[part], w, theta)
 
-        parts: list[tuple[Floats, Floats]] = []
-        starts = range(0, len(subsets), _BATCH)
-        with ThreadPoolExecutor(_THREADS) as threads:
-            for wave in range(0, len(starts), 4 * _THREADS):
-                progress(0.0, "Looking for equations")
-                parts += threads.map(batch, starts[wave : wave + 4 * _THREADS])
-        return _Rough(subsets, *(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
+        return [partial(batch, start) for start in range(0, len(subsets), _BATCH)]
 
     def _subsets(self, count: int, hints: Sequence[Ints]) -> NDArray[np.int64]:
+        """Rows of columns, padded with -1. The first follow the pool's correlations."""
         s, rng = self.sample, self.rng
-        most = min(s.width, _LARGEST_SUBSET)
-        guided = np.arange(count) < min(count // 2, 1500)
-        sizes = np.where(
-            guided,
-            rng.choice(np.arange(2, 7), count, p=_GUIDED_SIZES),
-            rng.choice(np.arange(2, 7), count, p=_BLIND_SIZES),
+        most, guided = min(s.width, _LARGEST_SUBSET), min(count // 2, _MOST_GUIDED)
+        luck = rng.random(count)
+        sizes = 2 + np.append(
+            np.searchsorted(np.cumsum(_GUIDED_SIZES), luck[:guided]),
+            np.searchsorted(np.cumsum(_BLIND_SIZES), luck[guided:]),
         )
         if s.width <= 4:
             sizes[rng.random(count) < 0.6] = s.width
-        # Sampling without replacement, by the largest of log weight plus Gumbel noise.
-        pull = self._affinity()
-        subsets = np.empty((count, most), dtype=np.int64)
-        logits = np.zeros((count, s.width), dtype=np.float32)
-        first = np.log(np.exp(pull).sum(axis=1))
-        for place in range(most):
-            luck = -np.log(rng.standard_exponential(logits.shape, dtype=np.float32) + 1e-30)
-            chosen = np.argmax(logits + luck + (place == 0) * guided[:, None] * first, axis=1)
-            subsets[:, place] = s.target if place == 0 and s.target >= 0 else chosen
-            logits[guided] += pull[subsets[guided, place]]
-            logits[np.arange(count), subsets[:, place]] = -np.inf
-        subsets[np.arange(most) >= sizes[:, None]] = -1
+        luck = rng.random((count, most))
+        subsets = pencils.drawn_subsets(np.exp(self._affinity()), sizes, guided, s.target, luck)
 
         hints = [hint for hint in hints if len(hint) <= most]
-        for k in range(min(count // 4, 64 * len(hints))):
-            hint = hints[k % len(hints)]
-            subsets[-1 - k] = -1
-            subsets[-1 - k, : len(hint)] = hint
+        hinted = min(count // 4, 64 * len(hints))
+        for k, hint in enumerate(hints):
+            turns = subsets[count - hinted + k :: len(hints)]
+            turns[:], turns[:, : len(hint)] = -1, hint
+        if not s.kin.any():
+            return subsets
         kin = np.pad(s.kin, (0, 1))
         return subsets[~kin[subsets[:, :, None], subsets[:, None, :]].any(axis=(1, 2))]
 
-    def _affinity(self) -> NDArray[np.float32]:
+    def _affinity(self) -> Floats:
         """Log odds, capped, that two columns are correlated in the pool: a group makes them so."""
-        z = np.clip(self.sample.filled[:, self.pool], -4, 4).astype(np.float32)
+        z = self.sample.tame.take(self.pool, axis=1)
         z -= z.mean(axis=1, keepdims=True)
         z /= np.linalg.norm(z, axis=1, keepdims=True) + 1e-20
-        evidence = 0.45 * len(self.pool) * np.square(z @ z.T)
+        evidence = 0.45 * len(self.pool) * np.square(z @ z.T, dtype=np.float64)
         np.fill_diagonal(evidence, 0)
         return np.minimum(evidence, 2 * math.log(self.sample.width) + 1)
 
@@ -223,7 +245,7 @@ def propose(
     """Rough planes for the `pool` of rows, best first. The planes `found` serve as hints."""
     sample, set_aside = judge.sample, explained(judge.known, judge.sample)
     proposer = _Proposer(sample, pool, judge.chance.table, rng)
-    roughs = [_Rough.of([(plane.cols, plane.w, plane.theta) for plane in found])]
+    roughs = [proposer.given([(plane.cols, plane.w, plane.theta) for plane in found])]
     if budget.regressions:
         roughs.append(proposer.regressions(pool, set_aside))
         # The rows of a known group may obey a further equation.
@@ -232,9 +254,11 @@ def propose(
             if max(judge.fewest, 2 * sample.width) < rows.sum() < 0.9 * len(pool):
                 own = [p for p, h in zip(judge.known, hits, strict=True) if h[rows].mean() > 0.5]
                 roughs.append(proposer.regressions(pool[rows], explained(own, sample)))
-    hints = [plane.cols for plane in (*found, *judge.known, *islice(proposer.ranked(roughs), 3))]
+    best = islice(_Rough.joined(roughs).best_first().planes(), 3)
+    hints = [plane.cols for plane in (*found, *judge.known, *best)]
     # A small pool has no room for a rare group, and soon shows the others.
     budget = budget.share(min(1.0, 0.2 + len(pool) / sample.rows))
-    roughs.append(proposer.pencils(max(int(budget.subsets), 64), hints, judge.known, progress))
-    roughs.append(proposer.climbs(max(int(budget.climbs), 8), set_aside))
-    return proposer.ranked(roughs)
+    jobs = proposer.pencils(max(int(budget.subsets), 64), hints, judge.known)
+    jobs.insert(0, partial(proposer.climbs, max(int(budget.climbs), 8), set_aside, rng))
+    scouted = side_by_side(jobs, partial(progress, 0.0, "Looking for equations"))
+    return proposer.ranked([*roughs, *scouted])

@@ -5,9 +5,14 @@ But seen along its normal, a group is a spike in a broad heap, and even a blurre
 a slope to follow. So many slabs climb at once, while they are made thinner and thinner.
 """
 
+import math
+
 import numpy as np
+from numba import njit
+from numpy.typing import NDArray
 
 from cplcore.arrays import Floats
+from cplcore.linear.search.noise import FAST
 from cplcore.linear.search.terms import covariance
 
 # The slabs' half-widths at each step, in standard deviations of the whitened rows.
@@ -16,6 +21,8 @@ _WIDTHS = np.geomspace(1.3, 0.12, 28).astype(np.float32)
 _STRIDE = 0.25
 # More rows than this many per column sharpen the climb less than they slow it.
 _ROWS_PER_COLUMN = 270
+
+Singles = NDArray[np.float32]
 
 
 def climb(z: Floats, starts: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
@@ -34,26 +41,43 @@ def climb(z: Floats, starts: int, rng: np.random.Generator) -> tuple[Floats, Flo
     w /= np.linalg.norm(w, axis=1, keepdims=True)
     planes = np.column_stack([w, rng.uniform(-0.8, 0.8, starts)]).astype(np.float32)
     for width in _WIDTHS:
-        planes -= _step(planes, points, width)
-        planes /= np.linalg.norm(planes[:, :-1], axis=1, keepdims=True)
+        pulls = planes @ points
+        curvatures = _biweight(pulls, width)
+        _step(planes, pulls @ points.T, curvatures, width)
     w = planes[:, :-1] @ whiten
     largest = np.abs(w).max(axis=1)
     return w / largest[:, None], (planes[:, -1] + w @ mean) / largest
 
 
-def _step(planes: np.ndarray, points: np.ndarray, width: np.float32) -> np.ndarray:
-    """Newton's step for the count of rows in each slab, under Tukey's biweight."""
-    r = (planes / width) @ points
-    inside = np.square(r)
-    np.subtract(1, inside, out=inside)
-    np.maximum(inside, 0, out=inside)
-    first = inside.sum(axis=1)
-    np.square(inside, out=inside)
-    curvature = 5 * inside.sum(axis=1) - 4 * first
-    r *= inside
-    slope = width * (r @ points.T)
-    along = np.einsum("ij,ij->i", slope[:, :-1], planes[:, :-1])
-    slope[:, :-1] -= along[:, None] * planes[:, :-1]
-    curvature -= along
-    longest = np.linalg.norm(slope, axis=1) / (_STRIDE * width)
-    return slope / (np.maximum(curvature, longest) + 1e-12)[:, None]
+@njit(nogil=True, cache=True, fastmath=FAST, error_model="numpy")
+def _biweight(residuals: Singles, width: np.float32) -> Floats:
+    """Turn each slab's residuals into their pulls under Tukey's loss, and give its curvature."""
+    curvatures, one = np.empty(len(residuals)), np.float32(1)
+    for k in range(len(residuals)):
+        r, first, second = residuals[k], np.float32(0), np.float32(0)
+        for i in range(len(r)):
+            inside = max(one - (r[i] / width) * (r[i] / width), np.float32(0))
+            first += inside
+            second += inside * inside
+            r[i] *= inside * inside
+        curvatures[k] = 5 * second - 4 * first
+    return curvatures
+
+
+@njit(nogil=True, cache=True, error_model="numpy")
+def _step(planes: Singles, slopes: Singles, curvatures: Floats, width: np.float32) -> None:
+    """Newton's step for the count of rows in each slab, keeping its normal at unit length."""
+    last = planes.shape[1] - 1
+    for k in range(len(planes)):
+        plane, slope, along, steepness, length = planes[k], slopes[k], 0.0, 0.0, 0.0
+        for j in range(last):
+            along += slope[j] * plane[j]
+        for j in range(last + 1):
+            slope[j] -= along * plane[j] if j < last else 0.0
+            steepness += slope[j] ** 2
+        curvature = max(curvatures[k] - along, math.sqrt(steepness) / (_STRIDE * width)) + 1e-12
+        for j in range(last + 1):
+            plane[j] -= slope[j] / curvature
+            length += plane[j] ** 2 if j < last else 0.0
+        for j in range(last + 1):
+            plane[j] /= math.sqrt(length)

@@ -1,8 +1,10 @@
 """The rows that the search looks at, and what chance alone would make of each cell."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from numba import njit
 from numpy.typing import NDArray
 
 from cplcore.arrays import Floats, Ints, Mask
@@ -14,6 +16,8 @@ ROUNDING_NOISE = 0.3
 GAUSSIAN_MEAN_ABS = float(np.sqrt(2 / np.pi))
 # A column with no more different values than this may be a calendar's: an hour, a day, a month.
 _CALENDAR = 60
+# In correlations, no value counts as further out than this many spreads.
+_TAME = 4.0
 
 
 @dataclass(frozen=True)
@@ -54,14 +58,40 @@ class Sample:
     def rows(self) -> int:
         return self.z.shape[1]
 
-    def head(self, rows: int) -> "Sample":
-        """Its first rows, which are a random sample in their turn."""
-        names = ("origin", "z", "filled", "density", "atom", "keys")
-        return replace(self, **{name: getattr(self, name)[..., :rows].copy() for name in names})
-
     @property
     def width(self) -> int:
         return self.z.shape[0]
+
+    @cached_property
+    def tied(self) -> Mask:
+        """Columns in which some value repeats."""
+        return np.count_nonzero(self.atom, axis=1) > 0
+
+    @cached_property
+    def tame(self) -> NDArray[np.float32]:
+        """`filled` with no value far out, in single precision: good enough for correlations."""
+        return np.clip(self.filled, -_TAME, _TAME).astype(np.float32)
+
+    @cached_property
+    def dearness(self) -> Floats:
+        """Feature costs on a scale from 0 to 1, on which the usual cost is a half."""
+        return self.costs / (self.costs + np.median(self.costs) + 1e-300)
+
+
+@njit(nogil=True, cache=True)
+def cells(z: Floats, cols: Ints, rows: Ints) -> Floats:
+    """`z[np.ix_(cols, rows)]`, several times as fast."""
+    result = np.empty((len(cols), len(rows)))
+    for j in range(len(cols)):
+        column, copy = z[cols[j]], result[j]
+        for i in range(len(rows)):
+            copy[i] = column[np.uint64(rows[i])]
+    return result
+
+
+def middle(values: Floats) -> float:
+    """The upper median, at a fraction of the cost of `np.median` on a few hundred values."""
+    return float(np.partition(values, len(values) // 2)[len(values) // 2])
 
 
 def draw(

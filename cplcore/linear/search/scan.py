@@ -11,9 +11,13 @@ from cplcore.arrays import Floats, Ints, Mask
 # Residuals are counted by powers of two, from 2**-_OCTAVES, which is dust, to 2**_ABOVE.
 _OCTAVES = 40
 _ABOVE = 6
+# Shares are tallied as whole numbers of parts in this many, which is several times as fast.
+_WHOLE = 2.0**24
 # Columns whose grain is within this factor of the finest compete to be explained on equal terms.
 # Past this many spreads, values are so few that every step of grain is evidence lost.
 _LIKE_GRAIN, _FINE = 4.0, 0.1
+# Of two proposals that have this share of their rows in common, only the better is passed on.
+_TWINS = 0.8
 
 
 @njit(nogil=True, cache=True)
@@ -37,7 +41,7 @@ def merits(cols: Ints, w: Floats, scale: float, grain: Floats, counter: Mask) ->
 
 
 @njit(nogil=True, cache=True)
-def _octaves(z: Floats, cols: Ints, w: Floats, theta: float, out: Floats) -> NDArray[np.int64]:
+def _octaves(z: Floats, cols: Ints, w: Floats, theta: float, out: Floats) -> NDArray[np.uint64]:
     """Each row's bin: k if its residual is below 2**(k - _OCTAVES) and at least half of that."""
     out[:] = -theta
     for j in range(len(w)):
@@ -48,7 +52,32 @@ def _octaves(z: Floats, cols: Ints, w: Floats, theta: float, out: Floats) -> NDA
     for i in range(len(out)):
         exponent = ((bits[i] >> 52) & 0x7FF) - 1022  # NaN has the largest
         bits[i] = min(max(exponent + _OCTAVES, 0), _OCTAVES + _ABOVE)
-    return bits
+    return out.view(np.uint64)
+
+
+@njit(nogil=True, cache=True)
+def _count_distinct(
+    octave: NDArray[np.uint64],
+    keys: NDArray[np.uint64],
+    cols: Ints,
+    atom: Floats,
+    salt: int,
+    seen: NDArray[np.uint64],
+    found: Ints,
+    ties: Ints,
+) -> None:
+    """Tally by octave the rows that repeat no earlier one on `cols`, and their `atom`."""
+    key = np.full(len(octave), np.uint64(salt))
+    for j in cols:
+        column = keys[j]
+        for i in range(len(key)):
+            key[i] += column[i]
+    for i in range(len(key)):
+        slot = key[i] & np.uint64(len(seen) - 1)
+        fresh = np.int64(seen[slot] != key[i])
+        seen[slot] = key[i]
+        found[octave[i]] += fresh
+        ties[octave[i]] += fresh * np.int64(atom[i] * _WHOLE)
 
 
 @njit(nogil=True, cache=True)
@@ -98,6 +127,11 @@ def scan(
     result = np.zeros((2 * len(theta), 3))
     bins = _OCTAVES + _ABOVE + 1
     counts, atoms, luck = np.empty(bins), np.empty(bins), np.empty(bins)
+    found, ties, lucky = (
+        np.empty(bins, np.int64),
+        np.empty(bins, np.int64),
+        np.empty(bins, np.int64),
+    )
     buffer = np.empty(z.shape[1])
     seen = np.zeros(8192, np.uint64)
     for p in range(len(theta)):
@@ -119,31 +153,28 @@ def scan(
 
         score, where = 0.0, 0
         for careful in range(2):  # most planes fail the first pass, which takes rows at face value
-            counts[:], atoms[:], luck[:] = 0.0, 0.0, 0.0
+            for k in range(bins):
+                found[k], ties[k], lucky[k] = 0, 0, 0
             if careful:
                 for k in _octaves(chance, used, weights, theta[p] / lead, buffer):
-                    luck[k] += 1.0
+                    lucky[k] += 1
             octave = _octaves(z, used, weights, theta[p] / lead, buffer)
-            for i in range(len(octave)):
-                if careful:
-                    key = np.uint64(p)
-                    for j in used:
-                        key += keys[j, i]
-                    slot = key & np.uint64(len(seen) - 1)
-                    if seen[slot] == key:
-                        continue
-                    seen[slot] = key
-                    atoms[octave[i]] += atom[used[left], i]
-                counts[octave[i]] += 1.0
-            counts[0] -= size  # any plane can be laid through that many rows
+            if careful:
+                _count_distinct(octave, keys, used, atom[used[left]], p, seen, found, ties)
+            else:
+                for k in octave:
+                    found[k] += 1
+            found[0] -= size  # any plane can be laid through that many rows
+            counts[0], atoms[0], luck[0] = found[0], ties[0] / _WHOLE, lucky[0]
             for k in range(1, bins):
-                counts[k] += counts[k - 1]
-                atoms[k] += atoms[k - 1]
-                luck[k] += luck[k - 1]
+                counts[k] = counts[k - 1] + found[k]
+                atoms[k] = atoms[k - 1] + ties[k] / _WHOLE
+                luck[k] = luck[k - 1] + lucky[k]
             distinct = (counts[-1] + size) / len(octave)
+            independent = counts[-1] * 0.6 * 2.0**-_OCTAVES / math.sqrt(length)
             for k in range(_OCTAVES + 1):
-                independent = counts[-1] * 0.6 * 2.0 ** (k - _OCTAVES) / math.sqrt(length)
                 luck[k] = max(luck[k] * distinct, independent)
+                independent *= 2.0
             score, where = _best_width(counts, atoms, luck, first, _OCTAVES)
             if score < 6.0:
                 break
@@ -152,3 +183,36 @@ def scan(
             result[place, 2] = left
             score, where = _best_width(counts, atoms, luck, first, where - 3)
     return result
+
+
+@njit(nogil=True, cache=True)
+def unlike(z: Floats, w: Floats, theta: Floats, width: Floats, most: int) -> Mask:
+    """Of slabs given best first, the first `most` that do not hold the same rows as a better one.
+
+    Each is a row of `w`, with a weight for every column of `z`.
+    """
+    chosen, sizes = np.zeros(len(w), np.bool_), np.empty(most, np.int64)
+    hits, r, kept = np.empty((most, z.shape[1]), np.uint8), np.empty(z.shape[1]), 0
+    for p in range(len(w)):
+        for i in range(len(r)):
+            r[i] = -theta[p]
+        for j in range(len(z)):
+            column, weight = z[j], w[p, j]
+            for i in range(len(r) if weight else 0):
+                r[i] += weight * column[i]
+        own, size, half = hits[kept], 0, width[p]
+        for i in range(len(r)):
+            own[i] = abs(r[i]) <= half
+            size += own[i]
+        chosen[p], sizes[kept] = True, size
+        for k in range(kept):
+            theirs, common, least = hits[k], 0, _TWINS * max(size, sizes[k])
+            for i in range(len(r) if min(size, sizes[k]) > least else 0):
+                common += own[i] & theirs[i]
+            if common > least:
+                chosen[p] = False
+                break
+        kept += chosen[p]
+        if kept == most:
+            break
+    return chosen

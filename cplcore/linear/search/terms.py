@@ -6,7 +6,8 @@ import numpy as np
 from numba import njit
 
 from cplcore.arrays import Floats, Ints, Mask
-from cplcore.linear.search.sample import Sample
+from cplcore.linear.search.noise import FAST
+from cplcore.linear.search.sample import Sample, cells
 
 # However many rows vouch for it, a term must lower the noise by this share to be worth reading.
 _WORTH_READING = 0.1
@@ -31,11 +32,31 @@ def coefficient_cost(scale: float, rows: float) -> float:
 
 def covariance(z: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """The weighted mean and covariance of an n x m array, with wild rows held in check."""
-    weights = weights / np.maximum(1, np.square(z).max(axis=0) / _LEVERAGE**2)
-    weights = weights / weights.sum()
-    mean = z @ weights
-    centred = (z - mean[:, None]) * np.sqrt(weights)
+    mean, centred = _centred(np.ascontiguousarray(z), weights)
     return mean, centred @ centred.T
+
+
+@njit(nogil=True, cache=True, fastmath=FAST, error_model="numpy")
+def _centred(z: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """The mean, and the deviations from it times the root of each row's share of the weight."""
+    size, rows = z.shape
+    root, mean, centred = np.ones(rows), np.empty(size), np.empty((size, rows))
+    for j in range(size):
+        for i in range(rows):
+            root[i] = max(root[i], (z[j, i] / _LEVERAGE) ** 2)
+    total = 0.0
+    for i in range(rows):
+        root[i] = math.sqrt(weights[i] / root[i])
+        total += root[i] ** 2
+    unit = 1.0 / math.sqrt(total)
+    for j in range(size):
+        middle = 0.0
+        for i in range(rows):
+            middle += root[i] ** 2 * z[j, i]
+        mean[j] = middle = middle / total
+        for i in range(rows):
+            centred[j, i] = (z[j, i] - middle) * root[i] * unit
+    return mean, centred
 
 
 def select(
@@ -48,24 +69,24 @@ def select(
     """
     rows = np.flatnonzero(weights > 0.05)[:_ROWS]
     weights = weights[rows]
-    z = sample.filled[:, rows]
     free = ~(barred | sample.kin[cols[0]])
-    cols = np.append(cols[0], cols[1:][free[cols[1:]]])
+    free[cols[0]] = True
+    cols = cols[free[cols]]
     free[cols] = False
     others = np.flatnonzero(free)
     if len(others) > _SHORTLIST:
-        others = _shortlist(z, cols, others)
+        others = _shortlist(sample, rows, cols, others)
     offered = np.concatenate([cols, others])
-    mean, cov = covariance(z[offered], weights)
+    mean, cov = covariance(cells(sample.filled, offered, rows), weights)
 
     count = float(weights.sum())
     price = coefficient_cost(scale, count) + math.log(sample.width) + _MARGIN
-    dear = sample.costs[offered] / (sample.costs[offered] + np.median(sample.costs) + 1e-300)
+    dear = sample.dearness[offered]
     prices = max(price, _WORTH_READING * count) * (0.75 + 0.5 * dear + 0.1 * set_aside[offered])
     floor = max(sample.floor[cols[0]] ** 2, RESOLVED * cov[0, 0])
     current, nothing = np.arange(len(offered)) < len(cols), np.zeros(len(offered), dtype=bool)
-    own = cov[: len(cols), : len(cols)]
-    left_over = own[0, 0] - own[0, 1:] @ np.linalg.lstsq(own[1:, 1:], own[1:, 0])[0]
+    # With two rows and no prices, the length is the logarithm of what the present terms leave.
+    left_over = math.exp(stepwise(cov, current, np.where(current, 0, np.inf), 2.0, 1e-300)[0])
     if left_over < _EXACT * floor:
         # Nothing was rounded, so a shorter equation that is merely within a step is not as good.
         floor = max(_EXACT * floor, RESOLVED * cov[0, 0])
@@ -82,17 +103,19 @@ def select(
         _, slopes = stepwise(
             cov, nothing, prices * min(1, price / _WORTH_READING / count), count, floor
         )
-    w = np.append(1.0, -slopes[1:])
+    w = -slopes
+    w[0] = 1
     return offered[w != 0], w[w != 0], float(w @ mean)
 
 
-def _shortlist(z: Floats, cols: Ints, others: Ints) -> Ints:
+def _shortlist(sample: Sample, rows: Ints, cols: Ints, others: Ints) -> Ints:
     """The other columns that go most with what the present terms leave unexplained."""
-    z = np.clip(z, -_LEVERAGE, _LEVERAGE)
+    z = np.clip(cells(sample.filled, cols, rows), -_LEVERAGE, _LEVERAGE)
     z -= z.mean(axis=1, keepdims=True)
-    terms = z[cols[1:]]
-    left_over = z[cols[0]] - np.linalg.lstsq(terms.T, z[cols[0]])[0] @ terms
-    strength = np.abs(z @ left_over) / (np.linalg.norm(z, axis=1) + 1e-300)
+    gram = z @ z.T
+    left_over = np.zeros(rows[-1] + 1, dtype=np.float32)
+    left_over[rows] = z[0] - np.linalg.lstsq(gram[1:, 1:], gram[0, 1:])[0] @ z[1:]
+    strength = np.abs(sample.tame[:, : len(left_over)] @ left_over)
     return others[np.argsort(-strength[others], kind="stable")[:_SHORTLIST]]
 
 

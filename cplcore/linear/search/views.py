@@ -15,6 +15,8 @@ from cplcore.linear.search.judge import Judge
 from cplcore.linear.search.overlap import share_rows
 from cplcore.linear.search.plane import Plane, owners, unclaimed
 from cplcore.linear.search.proposals import Budget
+from cplcore.linear.search.pruning import LOOSE
+from cplcore.linear.search.roster import Roster
 from cplcore.linear.search.sample import Sample
 from cplcore.progress import Progress
 
@@ -23,11 +25,13 @@ LOOSEST = 1 / 3
 _MOST_VIEWS = 24
 # Subsets of columns tried on 4,096 rows of a dozen columns: enough to hit a 6% group of any three.
 _SUBSETS = 5000
+# Long equations are found by climbing alone, which takes this many starts for a 10% group.
+_CLIMBS = 80
 # Views after the first start from its leads and hints, and get this share of its budget.
 _LATER = 0.25
 # Correlated columns give a loose regression for nearly every column. Once this many views are
-# noisier than `_LOOSE` spreads, each further one must be twice as thin as the last had to be.
-_LOOSE_VIEWS, _LOOSE = 2, 0.03
+# loose, each further one must be twice as thin as the last had to be.
+_LOOSE_VIEWS = 2
 
 
 @dataclass(frozen=True)
@@ -61,20 +65,19 @@ def find_views(
     leads: list[Plane] = []
     stalled = False
     for done in range(most):
-        loose = sum(min(plane.raw_scale for plane in view) > _LOOSE for view in views)
+        loose = sum(min(plane.raw_scale for plane in view) > LOOSE for view in views)
         limit = loosest / 2 ** max(loose - _LOOSE_VIEWS + 1, 0)
         known = [plane for view in views for plane in view]
         fewest = max(effort.rarest * sample.rows, 5)
-        growth = Growth(
-            Judge(sample, known, Chance(sample, views, rng), limit, fewest), curves, rng
-        )
+        roster = Roster(Judge(sample, known, Chance(sample, views, rng), limit, fewest))
         report = progress.part(1 - 0.6**done, 1 - 0.6 ** (done + 1))
-        growth.run(leads, _budget(sample, effort).share(_LATER if done else 1), report)
-        if growth.planes:
-            views = _without_restatements([*views, growth.planes], sample, rng)
-        elif stalled or not growth.deferred:
+        budget = _budget(sample, effort).share(_LATER if done else 1)
+        Growth(roster, curves, rng).run(leads, budget, report)
+        if roster.planes:
+            views = _without_restatements([*views, roster.planes], sample, rng)
+        elif stalled or not roster.deferred:
             break
-        leads, stalled = growth.deferred, not growth.planes
+        leads, stalled = roster.deferred, not roster.planes
     return views, _still_curved(views, curves, sample)
 
 
@@ -82,7 +85,7 @@ def _budget(sample: Sample, effort: Effort) -> Budget:
     """More rows can vouch for rarer groups, and more columns hide them in more places."""
     rows = max(sample.rows / 4096, 0.4) ** 2
     places = float(np.clip(math.comb(sample.width, 3) / 150, 0.25, 1.5))
-    climbs = min(sample.width, 30) ** 2 / 6
+    climbs = max(min(sample.width, 30) ** 2 / 6, min(sample.width**2, _CLIMBS))
     return Budget(_SUBSETS * rows * places, climbs).share(effort.tries)
 
 

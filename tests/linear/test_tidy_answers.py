@@ -1,0 +1,82 @@
+"""Tables with the habits of real ones, whose owners would not want a longer list."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from cplcore import DependencyExtractor
+from cplcore.linear.dependency import parallel_rules
+
+
+def fit(table, seed=0, **settings):
+    return DependencyExtractor(random_state=seed, **settings).fit(table)
+
+
+def equations(model):
+    return [str(dependency) for dependency in model.dependencies_]
+
+
+def test_a_rare_surcharge_keeps_the_term_that_its_rows_lack(bills):
+    untipped = bills.index[(bills.tip == 0) & (bills.index > 9)][:40]
+    bills.loc[untipped, "total"] = (bills.fare + bills.tolls + 0.5).round(2)
+    model = fit(bills)
+    for result in (model, model.with_terms(tau2=0.01)):
+        assert equations(result)[3] == "total = fare + tip + tolls + 0.5"
+        assert len(parallel_rules(result.dependencies_)) == 1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_identities_that_share_columns_come_in_their_shortest_forms(rng, seed):
+    a, b, off_a, off_b = rng.integers(1, 200, (4, 500)) / 100 + [[2], [2], [0], [0]]
+    table = pd.DataFrame({"a": a, "b": b, "off_a": off_a, "off_b": off_b, "gap": a - b})
+    table = table.assign(net_a=a - off_a, net_b=b - off_b, net_gap=a - off_a - b + off_b)
+    found = fit(table.round(2), seed).dependencies_
+    assert [(len(d.coef), len(d.rows), d.precision) for d in found] == [(3, 500, "exact")] * 4
+
+
+def test_series_that_merely_grow_together_give_no_regression(rng):
+    table = pd.DataFrame(rng.normal(1, 1, (200, 6)).cumsum(axis=0), columns=list("abcdef"))
+    table = table.assign(quarter=np.arange(200), total=table.a + table.b)
+    broad = [str(d) for d in fit(table).dependencies_ if len(d.rows) > 100]
+    assert broad == ["total = a + b"]
+
+
+def test_correlated_columns_give_no_pile_of_regressions(rng):
+    values = rng.normal(size=(400, 1)) + rng.normal(0, 0.12, (400, 7))
+    model = fit(values)
+    told = set()
+    for dependency in model.dependencies_:
+        assert not set(dependency.coef.index) <= told
+        told |= set(dependency.coef.index)
+    assert 1 <= len(model.dependencies_) <= 3
+
+
+def test_loose_relations_of_separate_columns_are_all_given(rng):
+    x = rng.normal(size=(600, 2))
+    found = fit(np.hstack([x, x + rng.normal(0, 0.15, x.shape)])).dependencies_
+    assert {frozenset(d.coef.index) for d in found} == {
+        frozenset({"x0", "x2"}),
+        frozenset({"x1", "x3"}),
+    }
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_mean_of_rounded_parts_has_equal_weights(seed):
+    rng = np.random.default_rng(seed)
+    parts = rng.normal(0, 0.3, (140, 1)) + rng.normal(0, 0.1, (140, 3))
+    table = pd.DataFrame(parts, columns=list("abc")).assign(mean=parts.mean(axis=1)).round(2)
+    assert equations(fit(table)) == ["mean = 1/3*a + 1/3*b + 1/3*c"]
+
+
+def test_a_rule_takes_the_form_that_holds_where_an_identity_does_not(rng):
+    parts = rng.gamma(2, 6, (3000, 2)).round(2)
+    rest = 100 - parts.sum(axis=1) + rng.normal(0, 3, 3000) * (rng.random(3000) < 0.3)
+    table = pd.DataFrame(parts, columns=["a", "b"]).assign(rest=rest.round(2))
+    table["energy"] = (parts @ [4, 9] + rng.normal(0, 30, 3000) * (rng.random(3000) < 0.5)).round()
+    assert sorted(equations(fit(table))) == ["energy = 4*a + 9*b", "rest = 100 - a - b"]
+
+
+def test_the_near_misses_of_a_rule_are_no_group(rng):
+    table = pd.DataFrame(rng.gamma(3, 5, (2000, 2)), columns=["a", "b"])
+    table["total"] = table.a + table.b + rng.normal(0, 0.3, 2000) * (rng.random(2000) < 0.4)
+    assert equations(fit(table)) == ["total = a + b"]
