@@ -1,5 +1,6 @@
 """The criterion Ψ (eq. 24), checked and handed to the basis exchange."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 from math import isfinite
 
@@ -18,7 +19,9 @@ from cplcore.solver.reduction import (
     solve_on,
     vertex_of,
 )
+from cplcore.threads import one_blas_thread
 
+_THREADED_CELLS = 50_000  # on fewer, the BLAS keeps to one thread by itself
 _NOT_FINITE = "X and delta must hold finite numbers, with no gaps."
 
 
@@ -56,7 +59,8 @@ def minimize_cpl(
     row_prices = _plain(checked_weights(prices, m, "prices"))
     start = NO_BASIS if basis is None else np.array(basis, dtype=np.int64).ravel()
     problem = Problem(X, delta, row_prices, nudges(delta), penalties)
-    solution = _centred(problem, start) or _solved(problem, start, prices is None)
+    with one_blas_thread() if X.size >= _THREADED_CELLS else nullcontext():
+        solution = _centred(problem, start) or _solved(problem, start, prices is None)
     if not isfinite(solution.phi):
         raise InputError(_NOT_FINITE)
     value = solution.phi + float(penalties @ np.abs(solution.w)) if lam else solution.phi
@@ -104,7 +108,7 @@ def checked_rows(X: ArrayLike, delta: ArrayLike) -> tuple[Floats, Floats]:
         targets = np.full(len(rows), targets)
     if targets.shape != (len(rows),):
         raise InputError(f"delta needs 1 or {len(rows)} values, but has shape {targets.shape}.")
-    if not np.isfinite(targets).all():
+    if np.count_nonzero(np.isfinite(targets)) < len(targets):  # quicker than all() on few rows
         raise InputError(_NOT_FINITE)
     return _plain(rows), _plain(targets)
 

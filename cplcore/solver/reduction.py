@@ -24,9 +24,11 @@ _NARROWEST = 6  # rows per feature that a band needs even around a good guess
 _CHEAP_BAND = 0.25  # a Newton step costs as much as a band with this many cells per table row,
 _CHEAP_CELLS = 3500  # and this many more
 _WIDTH_ROWS = 100  # rows of the band from which its width is estimated
-_WIDE = 8  # features from which the exchange is slower on a plane's rows than a Newton step
+_CHEAP_TIES = 4  # up to this times n⁴ rows, testing a plane that holds many costs less than a band
 _HAIR = 1e-9  # of a row's terms: far above rounding, and far below noise
 _TIED = 0.1  # the share of rows on a plane from which they are likely to hold it
+_LUMPY = 0.025  # and from which Ψ is too far from smooth for a Newton step to guess well
+_UNSTRAINED = 0.6  # with a smaller share of them within their price, the plane is about to move
 _SHARINGS = 4  # rounds in which rows that are asked for more than their price pass the rest on
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
 
@@ -56,18 +58,25 @@ class Solution(NamedTuple):
     size: float
 
 
-def solve(problem: Problem, basis: Ints) -> Solution:
-    """The exact minimiser, by way of a band where the table is tall."""
+def solve(problem: Problem, basis: Ints, by_ties: bool = True) -> Solution:
+    """The exact minimiser, by way of a band where the table is tall.
+
+    `by_ties` allows `_confirmed`. The sample for a band must do without, since that leaves the
+    nudged vertex, on which the band is centred, wherever it happens to be.
+    """
     m, n = problem.X.shape
     if m < max(_SHORT, _TALL * n):
         return Solution(*exchange(*problem, basis))
     band_rows = int(_BAND * np.sqrt(_THINNING * m * n))
+    by_ties = by_ties and m <= _CHEAP_TIES * n**4
     if len(basis):
         start, size = vertex_of(problem, basis), min(band_rows, m // 2)
-        if solution := _confirmed(problem, start) or _solve_near(problem, start, size):
+        if solution := (by_ties and _confirmed(problem, start)) or _solve_near(
+            problem, start, size
+        ):
             return solution
-    start = solve_on(problem, _sample(m, _THINNING), NO_BASIS, penalty_share=1 / _THINNING)
-    if solution := _confirmed(problem, start):
+    start = solve_on(problem, _sample(m, _THINNING), NO_BASIS, 1 / _THINNING, by_ties)
+    if by_ties and (solution := _confirmed(problem, start)):
         return solution
     guess, narrow = _closer(problem, start, band_rows)
     for centre, size in ((guess, narrow), (guess, 2 * narrow), (start, 4 * band_rows)):
@@ -86,9 +95,11 @@ def perfect_fit(problem: Problem) -> Solution | None:
     return few._replace(phi=phi) if phi >= 0 else None
 
 
-def solve_on(problem: Problem, rows: Ints, basis: Ints, penalty_share: float = 1.0) -> Solution:
+def solve_on(
+    problem: Problem, rows: Ints, basis: Ints, penalty_share: float = 1.0, by_ties: bool = True
+) -> Solution:
     """`solve` on some rows (in rising order), with both bases in the whole table's numbers."""
-    solution = solve(problem.take(rows, penalty_share), _within(rows, basis))
+    solution = solve(problem.take(rows, penalty_share), _within(rows, basis), by_ties)
     return solution._replace(basis=_beyond(rows, solution.basis))
 
 
@@ -98,6 +109,17 @@ def vertex_of(problem: Problem, basis: Ints) -> Solution:
     return solve_on(problem, rows, basis, penalty_share=0.0)
 
 
+@np.errstate(all="ignore")
+def _tied_share(problem: Problem, start: Solution) -> float:
+    """About what share of the rows lie on the plane of `start`, beyond those of its basis."""
+    if np.isnan(start.phi):
+        return 0.0
+    m, n = problem.X.shape
+    few = slice(None, None, m // _WIDTH_ROWS)
+    distances = np.abs(problem.delta[few] - problem.X[few] @ start.w)
+    return np.count_nonzero(distances < _HAIR * start.size) / len(distances) - n / m
+
+
 def _confirmed(problem: Problem, start: Solution) -> Solution | None:
     """The minimiser, if many rows lie on the plane of `start` and hold it there.
 
@@ -105,22 +127,20 @@ def _confirmed(problem: Problem, start: Solution) -> Solution | None:
     across a hair's width, a Newton step shares the other rows' pull out among all such rows at
     once, where the exchange would try them n at a time.
     """
+    if _tied_share(problem, start) < _TIED:
+        return None
     X, delta, prices, _, _ = problem
-    if X.shape[1] < _WIDE or np.isnan(start.phi):
-        return None
-    width, few = _HAIR * start.size, slice(None, None, len(X) // _WIDTH_ROWS)
-    with np.errstate(all="ignore"):
-        tied = np.count_nonzero(np.abs(delta[few] - X[few] @ start.w) < width)
-    if tied < _TIED * _WIDTH_ROWS:
-        return None
-    exact, w, used = problem._replace(nudge=np.zeros(len(X))), start.w, 0
-    for step in range(_SHARINGS + 1):
-        pull, rows = _rounded(_residuals(X, delta, exact.nudge, w), prices, width)
-        if len(rows) == used or step == _SHARINGS:  # no more were asked for over their price
-            break
-        w, used = _newton(problem, start, w, pull, rows, width), len(rows)
-        if len(rows) < _NARROWEST * X.shape[1] // 2 or not np.isfinite(w).all():
+    width = _HAIR * start.size
+    w, no_nudge = start.w, np.zeros(len(X))
+    pull, rows = _rounded(_residuals(X, delta, no_nudge, w), prices, width)
+    fewest = max(X.shape[1], _UNSTRAINED * len(rows))
+    for _ in range(_SHARINGS):
+        w, before = _newton(problem, start, w, pull, rows, width), len(rows)
+        pull, rows = _rounded(_residuals(X, delta, no_nudge, w), prices, width)
+        if len(rows) < fewest:
             return None
+        if len(rows) == before:  # no more were asked for over their price
+            break
     pull[start.basis[start.basis >= 0]] = 0.0
     return _solve_folded(problem, start, pull, room=X.shape[1])
 
@@ -135,7 +155,7 @@ def _closer(problem: Problem, start: Solution, band_rows: int) -> tuple[Solution
     m, n = X.shape
     band_rows = size = min(band_rows, m // 2)
     narrowest = max(_NARROWEST * n, (_CHEAP_BAND * m + _CHEAP_CELLS) / n)
-    if size < 2 * narrowest or np.isnan(start.phi):
+    if size < 2 * narrowest or np.isnan(start.phi) or _tied_share(problem, start) > _LUMPY:
         return start, band_rows
     w = start.nudged
     while True:
