@@ -10,6 +10,8 @@ import pyarrow as pa
 from cplcore.arrays import Ints
 from cplcore.tables.cells import Cells, filled
 
+_LOW = 100  # rows up to which copying a column costs less than picking cells from it
+
 
 @dataclass(frozen=True, eq=False)
 class Grid:
@@ -32,12 +34,18 @@ class Grid:
         return counts
 
     @cached_property
-    def _batch(self) -> pa.RecordBatch:
-        return pa.record_batch(self.columns, names=[""] * len(self.columns))
+    def _end_to_end(self) -> Cells:
+        return pa.concat_arrays(self.columns)
 
     def cells_of(self, rows: Ints) -> Cells:
         """The cells of these rows, column after column."""
-        return pa.concat_arrays(self._batch.take(rows).columns)
+        height = len(self.lines)
+        if height > _LOW:
+            positions = pa.array(rows)
+            return pa.concat_arrays([column.take(positions) for column in self.columns])
+        return self._end_to_end.take(
+            (height * np.arange(len(self.columns))[:, None] + rows).ravel()
+        )
 
     def row(self, position: int) -> list[str]:
         return [column[position].as_py() or "" for column in self.columns]
