@@ -1,11 +1,12 @@
 # docker build -t cpl-explorer .
-# docker run --rm -p 127.0.0.1:8501:8501 cpl-explorer
+# docker run --rm -v cpl:/data -p 127.0.0.1:8501:8501 cpl-explorer
 FROM python:3.11.13-slim-bookworm
 
 # numba needs a cache folder that it can write to, and the install is read-only for the app's user.
 ENV PYTHONUNBUFFERED=1 \
     PIP_NO_CACHE_DIR=1 \
-    NUMBA_CACHE_DIR=/var/cache/cpl
+    NUMBA_CACHE_DIR=/var/cache/cpl \
+    CPL_WORK_DIR=/data/work
 
 COPY requirements.txt /src/
 RUN pip install -r /src/requirements.txt
@@ -19,7 +20,7 @@ USER cpl
 WORKDIR /data
 RUN python -c "from cplcore.linear import warm_up; warm_up()"
 
-# The working folder, for the files that `cpl` reads and saves.
+# Visitors' saved work, and the files that `cpl` reads and writes.
 VOLUME /data
 EXPOSE 8501
 HEALTHCHECK --start-period=30s CMD ["python", "-c", \

@@ -153,7 +153,7 @@ def test_two_dask_workers_give_what_one_process_gives(year):
     assert tally == checker.tally(expected)
 
 
-def test_without_dask_the_message_names_the_extra(monkeypatch, review):
+def test_without_dask_the_message_says_what_to_install(monkeypatch, review):
     monkeypatch.setitem(sys.modules, "dask.dataframe", None)
-    with pytest.raises(InputError, match=r"cpl-explorer\[dask\]"):
+    with pytest.raises(InputError, match=r"dask\[dataframe\]"):
         partitioned.extract(review.table)

@@ -140,7 +140,7 @@ def _fit_in_batches(
     view: int | None,
     **settings: Any,
 ) -> None:
-    from cplcore.export import counted
+    from cplcore.export.counted import result_of
     from cplcore.export.equations import labelled_rows
     from cplcore.progress import Progress
     from cplcore.review import file, large
@@ -152,7 +152,8 @@ def _fit_in_batches(
         table = None
     with progress_bar() as progress:
         found = large.searched(stream, sample, review, estimator(**settings), view, progress)
-    click.echo((counted.as_json if in_json else counted.as_text)(found), nl=False)
+    result = result_of(found)
+    click.echo(result.as_json() if in_json else result.as_text(), nl=False)
     if save:
         file.save(save, found.analysis, table)
     if output:

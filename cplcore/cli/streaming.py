@@ -32,15 +32,13 @@ def opened(
     streamer: Callable[..., "Stream"],
 ) -> Iterator["Reading | Stream"]:
     """`reader` and `streamer` each take a path, the options and a name."""
-    from cplcore.tables.stream import past_limits
+    from cplcore.tables.limits import TooLarge
 
     name = "Standard input" if file == "-" else Path(file).name
     with _on_disk(file) as path:
         try:
             reading = None if stream else reader(path, options, name)
-        except InputError:
-            if not past_limits(path, options):
-                raise
+        except TooLarge:
             reading = None
             click.echo(f"Note: {name} is too large to load, so it is read in batches.", err=True)
         yield reading or streamer(path, options, name)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import dataclass
 from math import isfinite
 from typing import Any, Protocol
 
@@ -10,6 +11,7 @@ import pandas as pd
 
 from cplcore.export import wording
 from cplcore.export.spreadsheet import with_columns
+from cplcore.export.wording import Coverage
 from cplcore.figures.palette import group_name
 from cplcore.linear.dependency import Dependency, Note, View, number, parallel_rules
 
@@ -26,39 +28,70 @@ class Fitted(Protocol):
     def columns_(self) -> Sequence[Any]: ...
 
 
+@dataclass(frozen=True)
+class Result:
+    """What is printed of a fit, whether its rows were held in memory or counted in batches."""
+
+    model: Fitted
+    table: pd.DataFrame
+    """The one that was fitted, which may be a sample of the `rows`."""
+    rows: int
+    dependencies: Sequence[Dependency]
+    views: dict[int, Coverage]
+    view: int | None
+
+    @classmethod
+    def of(cls, model: Fitted, table: pd.DataFrame) -> "Result":
+        views = {place: Coverage.of(view, table) for place, view in enumerate(model.views_)}
+        return cls(model, table, len(table), model.dependencies_, views, model.view_)
+
+    def as_text(self) -> str:
+        """Every view, strongest first, then the notes."""
+        blocks = [] if self.views else [wording.NO_EQUATION]
+        for place, coverage in self.views.items():
+            own = [each for each in self.dependencies if each.view == place]
+            blocks.append(f"View {place}: " * (len(self.views) > 1) + coverage.summary)
+            blocks += [_rule_lines(rule, self.table) for rule in parallel_rules(own)]
+            blocks.append("\n".join(f"  {remark}" for remark in coverage.remarks))
+        about = "Note on the sample" if self.sample else "Note"
+        blocks.append("\n".join(f"{about}: {note}" for note in self.model.notes_))
+        return "\n\n".join(filter(None, blocks)) + "\n"
+
+    def as_json(self) -> str:
+        """The same as plain data, under the names that the estimator and `Dependency` use."""
+        document = {
+            "rows": self.rows,
+            "columns": [str(name) for name in self.model.columns_],
+            "dependencies": [_described(each, self.table) for each in self.dependencies],
+            "views": [
+                {
+                    "groups": view.groups,
+                    "rows_in_no_group": view.rows - view.grouped,
+                    "rows_in_several_groups": view.shared,
+                }
+                for view in self.views.values()
+            ],
+            "view": None if self.view is None else int(self.view),
+            "notes": [
+                {"kind": note.kind, "text": note.text, "columns": list(map(str, note.columns))}
+                for note in self.model.notes_
+            ],
+            **({"sample": self.sample} if self.sample else {}),
+        }
+        return json.dumps(document, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
+
+    @property
+    def sample(self) -> int | None:
+        """The number of rows that the notes and the Φ's are about, if that is not all."""
+        return len(self.table) if len(self.table) != self.rows else None
+
+
 def as_text(model: Fitted, table: pd.DataFrame) -> str:
-    """Every view, strongest first, then the notes. `table` is the one that was fitted."""
-    blocks = [] if model.views_ else [wording.NO_EQUATION]
-    for place, view in enumerate(model.views_):
-        title = f"View {place}: " if len(model.views_) > 1 else ""
-        blocks.append(title + wording.view_summary(view))
-        blocks += [_rule_lines(rule, table) for rule in parallel_rules(view.dependencies)]
-        blocks.append("\n".join(f"  {remark}" for remark in wording.view_remarks(view, table)))
-    blocks.append("\n".join(f"Note: {note}" for note in model.notes_))
-    return "\n\n".join(filter(None, blocks)) + "\n"
+    return Result.of(model, table).as_text()
 
 
 def as_json(model: Fitted, table: pd.DataFrame) -> str:
-    """The same as plain data, under the names that the estimator and `Dependency` use."""
-    document = {
-        "rows": len(table),
-        "columns": [str(name) for name in model.columns_],
-        "dependencies": [_described(dependency, table) for dependency in model.dependencies_],
-        "views": [
-            {
-                "groups": view.groups,
-                "rows_in_no_group": int((view.labels < 0).sum()),
-                "rows_in_several_groups": int(view.shared.sum()),
-            }
-            for view in model.views_
-        ],
-        "view": None if model.view_ is None else int(model.view_),
-        "notes": [
-            {"kind": note.kind, "text": note.text, "columns": [str(name) for name in note.columns]}
-            for note in model.notes_
-        ],
-    }
-    return json.dumps(document, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
+    return Result.of(model, table).as_json()
 
 
 def labelled_rows(view: View | None, table: pd.DataFrame) -> pd.DataFrame:

@@ -39,6 +39,38 @@ class Outsiders(NamedTuple):
     """Rows with a gap in some column of every group's equations."""
 
 
+class Coverage(NamedTuple):
+    """How many groups a view has, and how many of the rows they take."""
+
+    groups: int
+    rows: int
+    grouped: int
+    unchecked: int = 0
+    shared: int = 0
+
+    @classmethod
+    def of(cls, view: View, table: pd.DataFrame) -> "Coverage":
+        masks = (view.labels >= 0, outsiders(view, table).unchecked, view.shared)
+        return cls(view.groups, len(view.labels), *(int(mask.sum()) for mask in masks))
+
+    @property
+    def summary(self) -> str:
+        part = f"{share(self.grouped, self.rows)} of rows"
+        return (
+            f"{counted(self.groups, 'group')}, {part if self.grouped < self.rows else 'every row'}"
+        )
+
+    @property
+    def remarks(self) -> list[str]:
+        """Sentences on the rows that are in no group, or that could be in another."""
+        counts = {
+            "Rows that obey none of these": self.rows - self.grouped - self.unchecked,
+            "Rows with gaps, which cannot be checked": self.unchecked,
+            "Rows that also fit another group": self.shared,
+        }
+        return [f"{words}: {count:,}." for words, count in counts.items() if count]
+
+
 def outsiders(view: View, table: pd.DataFrame) -> Outsiders:
     needed: dict[int, list[object]] = {}
     for dependency in view.dependencies:
@@ -78,20 +110,11 @@ def evidence(dependency: Dependency) -> str:
 
 def view_summary(view: View) -> str:
     """As in "6 groups, 96% of rows"."""
-    covered, total = int((view.labels >= 0).sum()), len(view.labels)
-    rows = "every row" if covered == total else f"{share(covered, total)} of rows"
-    return f"{counted(view.groups, 'group')}, {rows}"
+    return Coverage(view.groups, len(view.labels), int((view.labels >= 0).sum())).summary
 
 
 def view_remarks(view: View, table: pd.DataFrame) -> list[str]:
-    """Sentences on the rows that are in no group, or that could be in another."""
-    misfits, unchecked = outsiders(view, table)
-    masks = {
-        "Rows that obey none of these": misfits,
-        "Rows with gaps, which cannot be checked": unchecked,
-        "Rows that also fit another group": view.shared,
-    }
-    return [f"{words}: {mask.sum():,}." for words, mask in masks.items() if mask.any()]
+    return Coverage.of(view, table).remarks
 
 
 def constant_name(rule: Sequence[Dependency]) -> str:

@@ -67,7 +67,7 @@ class _Partitions:
             import dask.dataframe
         except ImportError as error:
             raise InputError(
-                "Working on partitions needs Dask: pip install 'cpl-explorer[dask]'."
+                "Working on partitions needs Dask: pip install 'dask[dataframe]'."
             ) from error
         if not isinstance(self.frame, dask.dataframe.DataFrame):
             raise InputError("This takes a Dask DataFrame. For one of pandas, use Review.")

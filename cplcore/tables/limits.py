@@ -11,9 +11,13 @@ MAX_CELLS = 300_000_000
 LIMITS = f"{MAX_BYTES // 10**9} GB, {MAX_ROWS // 10**6} million rows and {MAX_COLUMNS:,} columns"
 
 
+class TooLarge(InputError):
+    """A table that could be read in batches, but not all at once."""
+
+
 def check_bytes(size: int, unpacked: bool = False) -> None:
     if size > MAX_BYTES:
-        raise InputError(
+        raise TooLarge(
             f"The file {'unpacks to' if unpacked else 'holds'} more than the limit of "
             f"{MAX_BYTES / 1e6:,g} MB. Split it, or keep only the columns that you need."
         )
@@ -25,11 +29,11 @@ def allows(rows: int, columns: int) -> bool:
 
 def check_shape(rows: int, columns: int) -> None:
     for count, limit, what in (
-        (rows, MAX_ROWS, "rows"),
         (columns, MAX_COLUMNS, "columns"),
+        (rows, MAX_ROWS, "rows"),
         (rows * columns, MAX_CELLS, "cells"),
     ):
         if count > limit:
-            raise InputError(
+            raise (InputError if what == "columns" else TooLarge)(
                 f"The table has {count:,} {what}, and the limit is {limit:,}. Split it into parts."
             )

@@ -5,7 +5,6 @@ file -> `blocks` of cells -> the table's rows in each (`block_layout`) -> typed 
 
 import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import replace
 from io import BytesIO
 from itertools import islice
@@ -20,7 +19,7 @@ import pyarrow.parquet as pq
 from cplcore.arrays import Mask
 from cplcore.errors import InputError
 from cplcore.progress import Progress
-from cplcore.tables import blocks, limits
+from cplcore.tables import blocks
 from cplcore.tables.block_columns import Types
 from cplcore.tables.block_layout import Rows, table_rows
 from cplcore.tables.findings import LISTED, Findings
@@ -133,24 +132,6 @@ class Stream:
 def is_parquet(path: Path) -> bool:
     with blocks.unpacking(path) as (file, _):
         return file.read(len(_PARQUET) + 1) == _PARQUET + b"\x15"
-
-
-def past_limits(path: Path, options: ReadOptions) -> bool:
-    """Whether it is for its bytes, rows or cells that `read` refuses a file."""
-    size = rows = columns = 0
-    with suppress(InputError, pa.ArrowException), blocks.unpacking(path) as (file, _):
-        if is_parquet(path):
-            about = pq.read_metadata(file)
-            groups = map(about.row_group, range(about.num_row_groups))
-            size = sum(group.total_byte_size for group in groups)
-            rows, columns = about.num_rows, about.num_columns
-        elif path.stat().st_size <= limits.MAX_BYTES:
-            while size <= limits.MAX_BYTES and (data := file.read(blocks.BLOCK_BYTES)):
-                size, rows = size + len(data), rows + blocks.count_lines(data)
-            rows += 1  # the last line need not have an end
-            columns = len(next(blocks.blocks(path, options)).grid.columns)
-        size = max(size, path.stat().st_size)
-    return size > limits.MAX_BYTES or rows > limits.MAX_ROWS or rows * columns > limits.MAX_CELLS
 
 
 class _Totals:

@@ -10,7 +10,7 @@ import pytest
 
 from cplcore import InputError
 from cplcore.tables import ReadOptions, blocks, limits, read
-from cplcore.tables.stream import Stream, past_limits
+from cplcore.tables.stream import Stream
 
 ROWS = 600
 X = np.random.default_rng(0).integers(100, 9000, ROWS)
@@ -123,8 +123,8 @@ def test_a_damaged_file_is_refused_with_its_true_line(saved, content, cause):
 
 
 @pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_ROWS", "MAX_CELLS"])
-def test_it_knows_which_files_are_too_large_to_load(saved, monkeypatch, limit):
+def test_a_file_that_is_only_too_large_to_load_is_told_from_a_bad_one(saved, monkeypatch, limit):
     path = saved(FILES["gzip"])
-    assert not past_limits(path, ReadOptions())
     monkeypatch.setattr(limits, limit, path.stat().st_size if limit == "MAX_BYTES" else 500)
-    assert past_limits(path, ReadOptions())
+    with pytest.raises(limits.TooLarge):
+        read(path)

@@ -1,11 +1,8 @@
-"""Time and peak memory of `cpl extract` and `cpl check` on a generated file of any size.
+"""Time and peak memory of `cpl extract` and `cpl check` on generated files, read in batches.
 
-python benchmarks/large.py [--rows 20000000] [--parquet]
-
-The file goes in a temporary folder. Needs a Unix, for the child processes' figures.
+The files go in a temporary folder. Needs a Unix, for the child processes' figures.
 """
 
-import argparse
 import os
 import subprocess
 import sys
@@ -18,6 +15,7 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
 
+FILES = (("bills.csv", 2_000_000), ("bills.csv", 20_000_000), ("bills.parquet", 20_000_000))
 AT_A_TIME = 100_000
 SURCHARGES = {3.3: 0.6, 4.3: 0.25, 0.8: 0.15}
 RARE, MISTYPED = 0.0001, 0.002  # shares of the rows: with a fare a tenth higher; off by any amount
@@ -47,30 +45,29 @@ def generate(path: Path, rows: int) -> None:
             file.write_table(bills(rng, start))
 
 
-def measure(folder: str, command: str) -> None:
-    start = time.perf_counter()
-    child = subprocess.Popen([sys.executable, "-m", "cplcore.cli", *command.split()], cwd=folder)
-    _, status, used = os.wait4(child.pid, 0)
-    child.returncode = os.waitstatus_to_exitcode(status)
+def measure(folder: str, command: str) -> tuple[str, str]:
+    """Its time and peak memory as text, and what it printed."""
+    start, arguments = time.perf_counter(), [sys.executable, "-m", "cplcore.cli", *command.split()]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(arguments, cwd=folder, text=True, **pipes) as child:
+        printed = child.stdout.read()
+        _, status, used = os.wait4(child.pid, 0)
+    if status:
+        sys.exit(f"cpl {command} failed")
     megabytes = used.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
-    print(
-        f"== cpl {command}: exit {child.returncode}, {time.perf_counter() - start:.0f} s, "
-        f"{used.ru_utime + used.ru_stime:.0f} s of CPU, peak {megabytes:.0f} MB",
-        flush=True,
-    )
+    return f"{time.perf_counter() - start:.0f} s, {megabytes:.0f} MB", printed
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=20_000_000)
-    parser.add_argument("--parquet", action="store_true")
-    given = parser.parse_args()
-    with TemporaryDirectory() as folder:
-        file = Path(folder, "bills.parquet" if given.parquet else "bills.csv")
-        generate(file, given.rows)
-        print(f"== {given.rows:,} rows, {file.stat().st_size / 1e6:,.0f} MB", flush=True)
-        measure(folder, f"extract {file.name} --stream --save a.cpl")
-        measure(folder, f"check a.cpl {file.name} --stream --output out.csv")
+    print("| File | `extract --save` | `check --output` | The rare rule |\n|---|--:|--:|---|")
+    for name, rows in FILES:
+        with TemporaryDirectory() as folder:
+            generate(file := Path(folder, name), rows)
+            extract, found = measure(folder, f"extract {name} --stream --save a.cpl")
+            check, _ = measure(folder, f"check a.cpl {name} --stream --output out.csv")
+            size = f"{file.suffix[1:]}, {rows:,} rows, {file.stat().st_size / 1e6:,.0f} MB"
+            rare = "found" if "total = 1.1*fare + tip" in found else "missed"
+            print(f"| {size} | {extract} | {check} | {rare} |", flush=True)
 
 
 if __name__ == "__main__":
