@@ -106,13 +106,18 @@ def report(header: str, rows: Iterator[Row]) -> bool:
     return met
 
 
-def main() -> int:
+def judges(*names: str) -> list[Any]:
+    """Those modules from the folder named on the command line. Exits if they are not there."""
     folder = Path(sys.argv[1] if sys.argv[1:] else Path(__file__).parents[2] / "shared")
     if not (folder / "planted.py").exists():
         print(f"Skipped: there is no planted.py in {folder}.")
-        return 0
+        sys.exit(0)
     sys.path.insert(0, str(folder))
-    planted, known_laws = map(importlib.import_module, ("planted", "known_laws"))
+    return [importlib.import_module(name) for name in names]
+
+
+def main() -> int:
+    planted, known_laws = judges("planted", "known_laws")
     nulls = [family for family in planted.FAMILIES if family.startswith("null")]
     usual = [family for family in planted.FAMILIES if family not in nulls]
     warm_up()

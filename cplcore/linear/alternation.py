@@ -4,6 +4,7 @@ The criterion is the price-weighted mean over the rows of |residual| + λ Σ γ�
 columns, with each plane's explained column at weight 1.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -12,7 +13,7 @@ import numpy as np
 from cplcore.arrays import Floats, Ints
 from cplcore.linear.search.fitting import best_left
 from cplcore.linear.search.plane import Plane
-from cplcore.linear.search.sample import Sample
+from cplcore.linear.search.sample import Sample, cells
 from cplcore.solver import minimize_cpl
 
 # A CPL fit shrugs off a wild value in the explained column, but not in a term. Rows with a cell
@@ -20,6 +21,9 @@ from cplcore.solver import minimize_cpl
 WILD = 100.0
 # In comparing starts, rows nearer than this many spreads are all as good as on the plane.
 _CLOSE = 0.03
+# Nor is it a feat to hit a value that many rows have, such as no tolls: a share of the rows lies
+# within about this many spreads of any plane.
+_PER_TIE = 0.75
 
 
 @dataclass(frozen=True)
@@ -56,12 +60,14 @@ class Alternation:
         return labels, least
 
     def misfit(self, planes: Sequence[Plane]) -> float:
-        """How starts are compared: the mean log loss, which favours planes that hold many rows
-        tightly over planes that pass between the outliers."""
+        """How starts are compared on the sample: the mean log loss, which favours planes that
+        hold many rows tightly over planes that pass between the outliers."""
         labels, least = self.assigned(planes)
         prices = self.prices * ((labels >= 0) | np.isinf(least))
+        lefts = np.array([plane.left for plane in planes])[labels]
+        ties = _PER_TIE * self.sample.atom[lefts, np.arange(len(labels))]
         # A row that no plane can judge counts as one spread off, so gaps buy no advantage.
-        loss = np.where(np.isinf(least), 1, least)
+        loss = np.where(np.isinf(least), 1, np.maximum(least, ties))
         return float(prices @ np.log(loss + _CLOSE) / (prices.sum() or 1))
 
     def run(
@@ -94,27 +100,25 @@ class Alternation:
 
     def refitted(self, plane: Plane, rows: Ints) -> Plane:
         """The minimiser of Ψ on `rows`, solved for the column that it pins down best."""
-        z = self.z[np.ix_(plane.cols, rows)]
-        tame = np.abs(z).max(axis=0) < WILD
-        if not tame.any():
+        z, prices = cells(self.z, plane.cols, rows), self.prices[rows]
+        if not (tame := np.abs(z).max(axis=0) < WILD).any():
             return plane
-        z, prices = z[:, tame], self.prices[rows][tame]
+        if not tame.all():
+            z, prices = z[:, tame], prices[tame]
+        design, costs = np.ones((len(prices), len(z))), np.zeros(len(z))
+        design[:, :-1], costs[:-1] = z[1:].T, self.sample.costs[plane.cols[1:]]
         vertex = minimize_cpl(
-            np.column_stack([z[1:].T, np.ones(z.shape[1])]),
-            delta=z[0],
-            prices=prices / prices.sum(),
-            lam=self.lam,
-            feature_costs=np.append(self.sample.costs[plane.cols[1:]], 0),
+            design, delta=z[0], prices=prices / prices.sum(), lam=self.lam, feature_costs=costs
         )
-        w = np.append(1.0, -vertex.w[:-1])
+        w = np.concatenate([[1.0], -vertex.w[:-1]])
         plane = replace(plane, w=w, theta=float(vertex.w[-1]), raw_scale=vertex.value)
-        left = best_left(plane, self.sample) or 0
         # Only a larger coefficient on the left lowers the criterion.
-        return plane.solved_for(left) if abs(w[left]) > 1 else plane
+        left = best_left(plane, self.sample) if np.abs(w).max() > 1 else 0
+        return plane.solved_for(left) if left and abs(w[left]) > 1 else plane
 
     def _distance(self, one: Plane, other: Plane) -> float:
         difference = one.weights(len(self.z)) - other.weights(len(self.z))
-        return float(np.hypot(np.linalg.norm(difference), one.theta - other.theta))
+        return math.hypot(*difference.tolist(), one.theta - other.theta)
 
     def completed(
         self, planes: Sequence[Plane], count: int, cols: Ints, rng: np.random.Generator

@@ -15,9 +15,9 @@ from cplcore.errors import InputError
 from cplcore.linear import grouping
 from cplcore.linear.alternation import WILD, Alternation
 from cplcore.linear.assignment import Gate, Group, assign
-from cplcore.linear.dependency import Note, View
+from cplcore.linear.dependency import Dependency, Note, View
 from cplcore.linear.estimator import FeatureCosts, PlaneEstimator, setting
-from cplcore.linear.lines import Line, weighted_median
+from cplcore.linear.lines import Fitter, Line, weighted_median
 from cplcore.linear.paper import printed_kplans
 from cplcore.linear.printed import PrintedTable
 from cplcore.linear.reduction import reduced
@@ -26,13 +26,14 @@ from cplcore.linear.search.chance import Chance
 from cplcore.linear.search.evidence import weigh
 from cplcore.linear.search.plane import Plane
 from cplcore.linear.search.sample import Sample, draw
-from cplcore.linear.search.views import EFFORTS, LOOSEST, find_views
+from cplcore.linear.search.views import EFFORTS, largest_groups
 from cplcore.linear.sides import solved_for_reading
 from cplcore.progress import Progress, ProgressCallback
 from cplcore.threads import one_blas_thread
 
-# Random starts run on this many rows per plane, for this many rounds. Only the best goes on.
-_START_ROWS, _START_ROUNDS = 150, 12
+# Random starts run on this many rows per plane, in heats: so many rounds, after which this share
+# of them goes on. A start that will come good is among the better ones after a few rounds.
+_START_ROWS, _HEATS = 150, ((3, 0.3), (9, 1.0))
 # They use at most this many columns: with more, random rows are all but never of one group.
 _START_COLUMNS = 12
 _SCALE_PER_MEDIAN = 1.4826  # a Gaussian's standard deviation over its median absolute value
@@ -151,33 +152,60 @@ class KPlans(PlaneEstimator):
     ) -> list[Plane]:
         """The best start, run to its end on the whole table."""
         columns, prices, count = self._fitter.columns, self._fitter.prices, self.n_clusters
-        z = columns.scaled(columns.every, np.arange(len(prices)))
-        whole = Alternation(z, prices, sample, lam or 0.0, self.trim)
-        few = sample.origin[: _START_ROWS * (count + 2)]
-        quick = replace(whole, z=np.take(z, few, axis=1), prices=prices[few])
+        on_sample = Alternation(sample.z, prices[sample.origin], sample, lam or 0.0, self.trim)
+        few = slice(_START_ROWS * (count + 2))
+        quick = replace(on_sample, z=sample.z[:, few].copy(), prices=on_sample.prices[few])
 
-        found: list[Plane] = []
-        if sample.width > 1:
-            views, _ = find_views(sample, EFFORTS["quick"], LOOSEST, rng, progress.part(0, 0.5), 1)
-            found = sorted(views[0], key=lambda plane: -plane.size)[:count] if views else []
+        found = (
+            largest_groups(sample, count, rng, progress.part(0, 0.5)) if sample.width > 1 else []
+        )
         cols = _start_columns(sample, found)
         if lam is not None:
             found = [_widened(plane, cols, sample) for plane in found]
-        best: tuple[float, list[Plane]] = (math.inf, [])
-        for start in range(self.n_init):
-            pause = partial(progress, 0.5 + 0.4 * start / self.n_init, "Trying other starts")
-            planes = quick.completed([] if start else found, count, cols, rng)
-            if start or len(found) < count:
-                planes, _ = quick.run(planes, min(self.max_iter, _START_ROUNDS), self.tol, pause)
-            best = min(best, (whole.misfit(planes), planes), key=lambda pair: pair[0])
+        pause = partial(progress, 0.6, "Trying other starts")
+        starts = [quick.completed([] if k else found, count, cols, rng) for k in range(self.n_init)]
+        settled = [starts.pop(0)] if len(found) == count else []
+        for rounds, share in _HEATS:
+            rounds = min(self.max_iter, rounds)
+            starts = [quick.run(planes, rounds, self.tol, pause)[0] for planes in starts]
+            starts = sorted(starts, key=on_sample.misfit)[: math.ceil(share * len(starts))]
+        best = min(settled + starts, key=on_sample.misfit)
         pause = partial(progress, 0.9, "Fitting the planes to every row")
-        planes, self.n_iter_ = whole.run(best[1], self.max_iter, self.tol, pause)
+        z = columns.scaled(columns.every, np.arange(len(prices)))
+        whole = replace(on_sample, z=z, prices=prices)
+        planes, self.n_iter_ = whole.run(best, self.max_iter, self.tol, pause)
         return planes
 
     def _presented(
         self, planes: list[Plane], sample: Sample, lam: float | None, rng: np.random.Generator
     ) -> tuple[tuple[Group, ...], View]:
-        """Choose each plane's terms and left side, refit it without λ, and label the rows."""
+        """The planes as groups that label every row, largest first, and as dependencies."""
+        fitter, columns = self._fitter, self._fitter.columns
+        planes, gates = self._gated(planes, sample, lam)
+        gates, labels = self._refitted(gates)
+        for _ in range(2):  # ties go to the first plane, so the order can move a few rows
+            order = largest_first(labels, len(gates))[1]
+            planes = [planes[k] for k in order]
+            gates, labels = self._labelled([gates[k] for k in order])
+        gates = gates[: labels.max() + 1]
+        chance, unclaimed = Chance(sample, [], rng).table, np.ones(sample.rows)
+        dependencies, close = [], []
+        for k, gate in enumerate(gates):
+            rows = np.flatnonzero(labels == k)
+            strength = weigh(planes[k], sample, unclaimed, chance).gain / math.log(10)
+            dependency = _dependency(fitter, gate.line, rows, k, max(strength, 0.0))
+            dependencies.append(dependency if lam is None else replace(dependency, lam=lam))
+            close.append(_inliers(fitter, gate.line, rows))
+        errors = [d.typical_error / gates[d.group].scale for d in dependencies]
+        weights = [fitter.prices[d.rows].sum() for d in dependencies]
+        self.criterion_ = float(np.average(errors, weights=weights))
+        shared = assign(close, columns.values)[1]
+        return tuple(Group((gate,)) for gate in gates), View(labels, tuple(dependencies), shared)
+
+    def _gated(
+        self, planes: list[Plane], sample: Sample, lam: float | None
+    ) -> tuple[list[Plane], list[Gate]]:
+        """Each plane with its terms and left side chosen, and its gate in the table's units."""
         fitter, columns = self._fitter, self._fitter.columns
         on_sample = Alternation(sample.z, fitter.prices[sample.origin], sample, lam or 0, self.trim)
         own = on_sample.assigned(planes)[0]
@@ -187,7 +215,7 @@ class KPlans(PlaneEstimator):
         # A row's distance stays in the units that the criterion had, whatever goes on the left.
         lefts = [plane.left for plane in planes]
         planes = solved_for_reading(planes, sample, fitter)
-        gates = [
+        return planes, [
             Gate(
                 Line.unscaled(columns, plane.cols, plane.w, plane.theta),
                 scale=float(columns.spread[plane.left] * abs(plane.w[plane.cols == left][0])),
@@ -195,44 +223,21 @@ class KPlans(PlaneEstimator):
             )
             for plane, left in zip(planes, lefts, strict=True)
         ]
+
+    def _refitted(self, gates: Sequence[Gate]) -> tuple[list[Gate], Ints]:
+        """Label the rows and refit the equations without λ, in turns."""
         gates, labels = self._labelled(gates)
         for _ in range(grouping.TURNS):
             fitted = {
                 k: rows for k in range(len(gates)) if len(rows := self._tame(gates[k], labels == k))
             }
-            lines = fitter.lines([(gates[k].line.cols, rows) for k, rows in fitted.items()])
+            lines = self._fitter.lines([(gates[k].line.cols, rows) for k, rows in fitted.items()])
             for k, line in zip(fitted, lines, strict=True):
                 gates[k] = replace(gates[k], line=line)
             before, (gates, labels) = labels, self._labelled(gates)
             if np.array_equal(labels, before):
                 break
-
-        for _ in range(2):  # ties go to the first plane, so the order can move a few rows
-            order = largest_first(labels, len(gates))[1]
-            planes, (gates, labels) = (
-                [planes[k] for k in order],
-                self._labelled([gates[k] for k in order]),
-            )
-        chance, unclaimed = Chance(sample, [], rng).table, np.ones(sample.rows)
-        dependencies, close = [], []
-        for k in range(labels.max() + 1):
-            line, rows = gates[k].line, np.flatnonzero(labels == k)
-            distance = np.abs(line.on(columns, rows))
-            exact = grouping.exactness(line, distance, fitter, np.zeros(3))
-            strength = weigh(planes[k], sample, unclaimed, chance).gain / math.log(10)
-            widest = float(distance.max()) + line.dust(columns)
-            equation = grouping.equation(
-                fitter, line, rows, k, widest, exact and exact[1], max(strength, 0.0), None
-            )
-            dependency = reduced(fitter, equation, 0, None, None)
-            dependencies.append(dependency if lam is None else replace(dependency, lam=lam))
-            usual = _INLIER_SCALES * _SCALE_PER_MEDIAN * float(np.median(distance))
-            close.append(Group((Gate(line, max(usual, line.rounding_errors(columns)[0])),)))
-        errors = [d.typical_error / gates[d.group].scale for d in dependencies]
-        weights = [fitter.prices[d.rows].sum() for d in dependencies]
-        self.criterion_ = float(np.average(errors, weights=weights))
-        groups = tuple(Group((gates[k],)) for k in range(len(dependencies)))
-        return groups, View(labels, tuple(dependencies), assign(close, columns.values)[1])
+        return gates, labels
 
     def _labelled(self, gates: Sequence[Gate]) -> tuple[list[Gate], Ints]:
         """The gates, closed to the share `trim` of the rows, and the labels that they give."""
@@ -253,6 +258,23 @@ class KPlans(PlaneEstimator):
     def _tame(self, gate: Gate, members: Mask) -> Ints:
         rows = np.flatnonzero(members & (self._fitter.prices > 0))
         return rows[np.abs(self._fitter.columns.scaled(gate.line.cols, rows)).max(axis=0) < WILD]
+
+
+def _dependency(fitter: Fitter, line: Line, rows: Ints, group: int, strength: float) -> Dependency:
+    """Its tolerance lets in all of its rows, however far."""
+    distance = np.abs(line.on(fitter.columns, rows))
+    exact = grouping.exactness(line, distance, fitter, np.zeros(3))
+    widest = float(distance.max()) + line.dust(fitter.columns)
+    exact_to = exact and exact[1]
+    equation = grouping.equation(fitter, line, rows, group, widest, exact_to, strength, None)
+    return reduced(fitter, equation, 0, None, None)
+
+
+def _inliers(fitter: Fitter, line: Line, rows: Ints) -> Group:
+    """The group of the rows that fit the line as well as its own usually do."""
+    typical = float(np.median(np.abs(line.on(fitter.columns, rows))))
+    usual = _INLIER_SCALES * _SCALE_PER_MEDIAN * typical
+    return Group((Gate(line, max(usual, line.rounding_errors(fitter.columns)[0])),))
 
 
 def _start_columns(sample: Sample, found: Sequence[Plane]) -> Ints:

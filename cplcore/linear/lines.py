@@ -29,6 +29,9 @@ _ERRORS_IF_WRITTEN = (6.0, *_ERRORS)
 _LIKE_SLOPES = 0.1
 # A CPL fit's standard error is that of least squares at this many median absolute residuals.
 _ERROR_PER_MEDIAN = 1.9
+# With half of the rows exactly on the plane, the median counts as this share of the mean, or a
+# slope that rests on the other rows would get every digit.
+_LEAST_MEDIAN = 0.01
 # A fraction replaces three digits or more, if one as simple would be that near by luck in at most
 # about this share of cases.
 _FRACTION_LUCK = 0.06
@@ -164,7 +167,8 @@ class Fitter:
         for line, rows in zip(joint, groups, strict=True):
             z = self.columns.scaled(cols[1:], rows)
             z -= z.mean(axis=1, keepdims=True)
-            typical = np.median(np.abs(line.on(self.columns, rows)))
+            distance = np.abs(line.on(self.columns, rows))
+            typical = max(np.median(distance), _LEAST_MEDIAN * distance.mean())
             errors.append(_ERROR_PER_MEDIAN * typical + line.dust(self.columns))
             gram += z @ z.T * (spread[0] / errors[-1]) ** 2
         # The ridge stands for knowing, with no rows at all, that scaled slopes are about 1.

@@ -71,3 +71,10 @@ def test_planes_that_no_row_needs_are_reported(rng):
 def test_too_few_different_rows_are_explained():
     with pytest.raises(InputError, match="only 3 different rows"):
         fit(np.tile([[0.0, 1], [2, 5], [3, 3]], (20, 1)), 5)
+
+
+def test_a_column_that_is_mostly_zero_is_not_a_plane(bills, rng):
+    bills["total"] += rng.choice([0, 1, 2.5, 4], len(bills))
+    found = fit(bills, 3).dependencies_
+    assert all({"total", "fare"} <= set(d.coef.index) for d in found)
+    assert all(float(f"{slope:.6g}") == slope for d in found for slope in d.slopes)

@@ -48,8 +48,11 @@ class Growth:
         self._halved = False
         self._levelled: set[int] = set()
 
-    def run(self, leads: Sequence[Plane], budget: Budget, progress: Progress) -> None:
-        """`leads` are the planes that the view before deferred."""
+    def run(
+        self, leads: Sequence[Plane], budget: Budget, progress: Progress, wanted: int = 0
+    ) -> None:
+        """`leads` are the planes that the view before deferred. If only the largest few planes are
+        `wanted`, it stops when the rest of the rows are too few to hold another as large."""
         roster, fewest = self._roster, self._judge.fewest
         tier, rounds = 0, 0
         while tier < len(_TIERS) and len(wide := roster.pool(wide=True)) >= fewest:
@@ -70,8 +73,12 @@ class Growth:
             moved = len(roster.planes) != len(before) or np.abs(roster.free - free).sum() > fewest
             if not moved or (rounds := rounds + 1) >= _MOST_ROUNDS:
                 tier += 1
+            if wanted and sum(plane.size > roster.free.sum() for plane in roster.planes) >= wanted:
+                return
+
+    def finish(self) -> None:
         self._tracer.join_pieces()
-        settle(roster, final=True)
+        settle(self._roster, final=True)
 
     def _open_with(self, proposals: Sequence[Plane], progress: Progress) -> list[Plane]:
         """An empty view takes its character from its first plane, so that one is chosen with care.

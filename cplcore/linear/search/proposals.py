@@ -28,6 +28,8 @@ _BLIND_SIZES = np.array([0.05, 0.65, 0.2, 0.07, 0.03])
 _GUIDED_SIZES = np.array([0.1, 0.35, 0.35, 0.15, 0.05])
 # Correlations point to the same few subsets again and again, so at most this many follow them.
 _MOST_GUIDED = 1500
+# Among more columns than this, no blind draw would ever hit a group's, so all are guided.
+_BLIND_WIDTH = 64
 # Many written rules have no constant, and then the origin is a row of the group that needs no
 # luck. This share of the subsets of rounded columns count on that.
 _PINNED = 0.4
@@ -203,7 +205,8 @@ class _Proposer:
     def _subsets(self, count: int, hints: Sequence[Ints]) -> NDArray[np.int64]:
         """Rows of columns, padded with -1. The first follow the pool's correlations."""
         s, rng = self.sample, self.rng
-        most, guided = min(s.width, _LARGEST_SUBSET), min(count // 2, _MOST_GUIDED)
+        most = min(s.width, _LARGEST_SUBSET)
+        guided = count if s.width > _BLIND_WIDTH else min(count // 2, _MOST_GUIDED)
         luck = rng.random(count)
         sizes = 2 + np.append(
             np.searchsorted(np.cumsum(_GUIDED_SIZES), luck[:guided]),

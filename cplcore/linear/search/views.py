@@ -25,6 +25,9 @@ LOOSEST = 1 / 3
 _MOST_VIEWS = 24
 # Subsets of columns tried on 4,096 rows of a dozen columns: enough to hit a 6% group of any three.
 _SUBSETS = 5000
+# Among hundreds of columns, a group shows only as faint correlations, which compete with those of
+# every other pair. So there are this many subsets for each pair, up to a limit.
+_PER_PAIR, _MOST_SUBSETS = 0.4, 60_000
 # Long equations are found by climbing alone, which takes this many starts for a 10% group.
 _CLIMBS = 80
 # Views after the first start from its leads and hints, and get this share of its budget.
@@ -57,22 +60,21 @@ def find_views(
     loosest: float,
     rng: np.random.Generator,
     progress: Progress,
-    most: int = _MOST_VIEWS,
 ) -> tuple[list[list[Plane]], list[Curve]]:
     """The views, in the order found, and the curves that were met on the way."""
     curves: list[Curve] = []
     views: list[list[Plane]] = []
     leads: list[Plane] = []
     stalled = False
-    for done in range(most):
+    for done in range(_MOST_VIEWS):
         loose = sum(min(plane.raw_scale for plane in view) > LOOSE for view in views)
         limit = loosest / 2 ** max(loose - _LOOSE_VIEWS + 1, 0)
-        known = [plane for view in views for plane in view]
-        fewest = max(effort.rarest * sample.rows, 5)
-        roster = Roster(Judge(sample, known, Chance(sample, views, rng), limit, fewest))
+        roster = _roster(sample, views, effort, limit, rng)
         report = progress.part(1 - 0.6**done, 1 - 0.6 ** (done + 1))
         budget = _budget(sample, effort).share(_LATER if done else 1)
-        Growth(roster, curves, rng).run(leads, budget, report)
+        growth = Growth(roster, curves, rng)
+        growth.run(leads, budget, report)
+        growth.finish()
         if roster.planes:
             views = _without_restatements([*views, roster.planes], sample, rng)
         elif stalled or not roster.deferred:
@@ -81,12 +83,37 @@ def find_views(
     return views, _still_curved(views, curves, sample)
 
 
+def largest_groups(
+    sample: Sample, count: int, rng: np.random.Generator, progress: Progress
+) -> list[Plane]:
+    """Up to `count` planes from a quick look at the first view, largest first."""
+    effort = EFFORTS["quick"]
+    roster = _roster(sample, [], effort, LOOSEST, rng)
+    Growth(roster, [], rng).run([], _budget(sample, effort), progress, wanted=count)
+    return sorted(roster.planes, key=lambda plane: -plane.size)[:count]
+
+
+def _roster(
+    sample: Sample,
+    views: Sequence[Sequence[Plane]],
+    effort: Effort,
+    loosest: float,
+    rng: np.random.Generator,
+) -> Roster:
+    known = [plane for view in views for plane in view]
+    fewest = max(effort.rarest * sample.rows, 5)
+    return Roster(Judge(sample, known, Chance(sample, views, rng), loosest, fewest))
+
+
 def _budget(sample: Sample, effort: Effort) -> Budget:
     """More rows can vouch for rarer groups, and more columns hide them in more places."""
     rows = max(sample.rows / 4096, 0.4) ** 2
     places = float(np.clip(math.comb(sample.width, 3) / 150, 0.25, 1.5))
     climbs = max(min(sample.width, 30) ** 2 / 6, min(sample.width**2, _CLIMBS))
-    return Budget(_SUBSETS * rows * places, climbs).share(effort.tries)
+    subsets = max(
+        _SUBSETS * rows * places, min(_PER_PAIR * math.comb(sample.width, 2), _MOST_SUBSETS)
+    )
+    return Budget(subsets, climbs).share(effort.tries)
 
 
 def _still_curved(views: list[list[Plane]], curves: list[Curve], sample: Sample) -> list[Curve]:
