@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from pages.components import links, opening, shell
+from pages.components import links, opening, server, shell
 
 # Script in pages/, title, Material icon.
 PAGES = {
@@ -40,4 +40,4 @@ def main() -> None:
 
 
 # With a function as the entry, a deep link to a cold server cannot bypass this menu.
-app = st.App(main, lifespan=shell.warming_up, on_script_error=shell.show_error)
+app = st.App(main, lifespan=server.lifespan, on_script_error=shell.show_error)

@@ -49,6 +49,12 @@ _SETTLED = """(wanted) => new Promise((resolve) => {
     }
   }, 10);
 })"""
+_CLICK_AT = """(button, when) => {
+  setTimeout(() => button.click(), when - Date.now());
+  const look = () => window.queued ||= document.body.textContent.includes('Waiting for other');
+  new MutationObserver(look).observe(document.body, {childList: true, subtree: true});
+}"""
+_READY = 3  # seconds in which every session is told when to click
 _CHART = ".js-plotly-plot .main-svg"
 
 
@@ -172,18 +178,19 @@ def crowd(browser: Browser, address: str, process: psutil.Process, folder: Path)
         bills(SESSION_ROWS, 101 + k).to_csv(folder / f"{k}.csv", index=False)
         page.locator("input[type=file]").first.set_input_files(folder / f"{k}.csv")
         page.get_by_role("button", name="Find equations").wait_for()
-    start = time.perf_counter()
+    start = time.perf_counter() + _READY
     for page in pages:
-        page.get_by_role("button", name="Find equations").dispatch_event("click")
-    queued, peak, waiting = set(), 0, dict(enumerate(pages))
+        button = page.get_by_role("button", name="Find equations")
+        button.evaluate(_CLICK_AT, 1000 * (time.time() + start - time.perf_counter()))
+    peak, waiting = 0, dict(enumerate(pages))
     while waiting and time.perf_counter() - start < 180:
         for k, page in list(waiting.items()):
             text, peak = page.inner_text("body"), max(peak, _megabytes(process))
-            queued |= {k} if "Waiting" in text else set()
             if "total = a + b" in text or "went wrong" in text:
                 del waiting[k]
         time.sleep(0.2)
     seconds = time.perf_counter() - start
+    queued = [page for page in pages if page.evaluate("window.queued")]
     right = sum(f"c = {101 + k}\t" in page.inner_text("body") for k, page in enumerate(pages))
     for page in pages:
         page.context.close()

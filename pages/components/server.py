@@ -1,0 +1,74 @@
+"""What the server does apart from its sessions: warming up, and freeing what visitors leave."""
+
+import asyncio
+import ctypes
+import gc
+import sys
+import threading
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib import import_module
+from types import ModuleType
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import streamlit as st
+from streamlit import runtime
+from streamlit.runtime.app_session import AppSession
+
+from cplcore.figures.points import scatter
+from cplcore.linear import warm_up
+
+_SLOW_IMPORTS = (
+    "cplcore.linear.extractor",
+    "cplcore.linear.kplans",
+    "pages.components.digits_tabs",
+    "cplcore.review.predicting",
+)
+_TIDY_SECONDS = 5
+
+
+@asynccontextmanager
+async def lifespan(_: st.App) -> AsyncIterator[None]:
+    # Imported here and now, because two threads that import scikit-learn at once can deadlock.
+    for module in _SLOW_IMPORTS:
+        import_module(module)
+    gc.freeze()  # all of that stays for good, so collections need not go through it
+    threading.Thread(target=_warm_up, daemon=True).start()
+    tidying = asyncio.create_task(_tidy())
+    yield
+    tidying.cancel()
+
+
+def _warm_up() -> None:
+    """What the first click would wait for: Plotly loads its parts, and numba its kernels."""
+    scatter(np.eye(2), np.arange(2), "xy", pd.RangeIndex(2)).to_json()
+    warm_up()
+
+
+async def _tidy() -> None:
+    """Streamlit keeps an expired session until a later one takes its place, so end it here.
+
+    It has no public list of sessions. `benchmarks/browser.py` shows whether this still works.
+    """
+    known: dict[str, AppSession] = {}
+    while True:
+        await asyncio.sleep(_TIDY_SECONDS)
+        listed = runtime.get_instance()._session_mgr.list_sessions()
+        present = {each.session.id: each.session for each in listed}
+        if gone := [known[id] for id in known.keys() - present.keys()]:
+            for session in gone:
+                session.shutdown()
+                session.session_state.clear()
+            if not present:  # the last page that ran is still there, with its variables
+                sys.modules["__main__"] = ModuleType("__main__")
+            _give_back_memory()
+        known = present
+
+
+def _give_back_memory() -> None:
+    gc.collect()
+    pa.default_memory_pool().release_unused()
+    if sys.platform == "linux":  # glibc keeps freed memory for each thread that used it
+        getattr(ctypes.CDLL(None), "malloc_trim", int)(0)
