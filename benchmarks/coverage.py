@@ -1,4 +1,4 @@
-"""How often the intervals of `cplcore.review.trust` hold the planted numbers.
+"""How often the intervals of `cplcore.review.insight.trust` hold the planted numbers.
 
 Run `python -m benchmarks.coverage [TABLES]`. Each table is searched without hints, as a user's is.
 The planted numbers are not round, so rounding an equation does not help it.
@@ -14,7 +14,7 @@ import pandas as pd
 from scipy.signal import lfilter
 
 from cplcore import DependencyExtractor, Review
-from cplcore.review.trust import Trust, assess
+from cplcore.review.insight.trust import Trust, assess
 
 TABLES = 80
 

@@ -3,12 +3,13 @@
 import streamlit as st
 
 from cplcore import DependencyExtractor
-from pages.components import jobs, links, results, settings, state
+from pages.components import jobs, layout, links, state
 from pages.components.controls import kept
 from pages.components.empty import require_table
-from pages.components.no_equation import show_no_equation
+from pages.components.equations import results, settings
+from pages.components.equations.no_equation import show_no_equation
 
-top = results.heading("Equations")
+top = layout.heading("Equations")
 data = require_table()
 
 with st.sidebar:

@@ -2,23 +2,13 @@
 
 import streamlit as st
 
-from pages.components import (
-    jobs,
-    keeping,
-    kernel_results,
-    kernel_settings,
-    kernel_table,
-    links,
-    recall,
-    results,
-    state,
-    work,
-)
+from pages.components import jobs, keeping, layout, links, recall, state, work
 from pages.components.empty import require_table
+from pages.components.kernel import kernel_results, kernel_settings, kernel_table
 
 GAPS = {"drop": "Leave those rows out", "median": "Fill with the column's median"}
 
-top = results.heading("Kernel clustering")
+top = layout.heading("Kernel clustering")
 data = require_table("kernel")
 controls = kernel_settings.Controls(lambda name: state.key(f"kernel-{name}"))
 
@@ -60,8 +50,8 @@ with top:
         kernel_table.download(done, data)
         keeping.analysis_downloads(work.required().review)
 kernel_results.summary(result)
-kernel_results.tabs(
-    controls,
+layout.lazy_tabs(
+    "kernel",
     {
         "Map": show_map,
         "Sizes and profiles": lambda: kernel_results.sizes_and_profiles(result),

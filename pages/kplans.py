@@ -3,11 +3,12 @@
 import streamlit as st
 
 from cplcore import KPlans
-from pages.components import comparisons, jobs, links, recall, results, settings, state
+from pages.components import jobs, layout, links, recall, state
 from pages.components.controls import back_to_auto, kept
 from pages.components.empty import require_table
+from pages.components.equations import comparisons, results, settings
 
-top = results.heading("K-plans")
+top = layout.heading("K-plans")
 data = require_table()
 
 with st.sidebar:

@@ -6,7 +6,7 @@ from cplcore import DependencyExtractor, KCenters, KPlans, load_example
 from cplcore.tables.kinds import columns_of
 from pages.components import jobs, state
 from pages.components.controls import auto_slider, back_to_auto, kept, log_stops
-from pages.components.stepper import Lecture, show_lecture
+from pages.components.equations.stepper import Lecture, show_lecture
 from pages.components.text import notice
 
 MOST_ROWS = 1000  # an audience cannot follow more points than this

@@ -5,8 +5,9 @@ import streamlit as st
 from cplcore.figures import digits as drawings
 from cplcore.kernel.quality import agreement
 from cplcore.kernel.study import cluster_table, make_model
-from pages.components import digits_tabs, jobs, kernel_results, kernel_settings
+from pages.components import jobs, layout
 from pages.components.charts import chart
+from pages.components.kernel import digits_tabs, kernel_results, kernel_settings
 from pages.components.text import counted, notice
 
 table, meant = digits_tabs.pendigits()
@@ -42,8 +43,8 @@ for note in result.model.notes_:
 chart(drawings.mean_strokes(strokes, result.labels, digits), "The mean stroke of each group")
 
 seed = chosen["random_state"]
-kernel_results.tabs(
-    controls,
+layout.lazy_tabs(
+    "pendigits",
     {
         "Members": lambda: chart(drawings.gallery(strokes, result.labels), "Strokes by group"),
         "Map": lambda: digits_tabs.map_and_strokes(controls, result),

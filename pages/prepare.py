@@ -7,10 +7,10 @@ import streamlit as st
 from pages.components import state
 from pages.components.controls import controlled
 from pages.components.empty import require_table
-from pages.components.prepare_columns import column_editor, unfiltered
-from pages.components.prepare_steps import filters, missing_codes, new_columns, recipe_file
 from pages.components.rows import show_rows
 from pages.components.shell import script
+from pages.components.table.prepare_columns import column_editor, unfiltered
+from pages.components.table.prepare_steps import filters, missing_codes, new_columns, recipe_file
 from pages.components.text import code, counted, notice
 
 PREVIEW_ROWS = 200

@@ -4,26 +4,24 @@ from functools import partial
 
 import streamlit as st
 
-from pages.components import (
+from pages.components import keeping, layout, work
+from pages.components.empty import require_table
+from pages.components.review import (
     elsewhere,
     history,
-    keeping,
     misfits,
     new_file,
-    results,
     searching_again,
     typing_in,
     verdicts,
-    work,
 )
-from pages.components.empty import require_table
+from pages.components.review.drift import drift
+from pages.components.review.known import known_groups
+from pages.components.review.trust import trust
 from pages.components.shell import script
 from pages.components.text import notice
-from pages.components.understand_drift import drift
-from pages.components.understand_known import known_groups
-from pages.components.understand_trust import trust
 
-top = results.heading("Review")
+top = layout.heading("Review")
 require_table()
 searching_again.watch()
 review = work.required().review
@@ -51,4 +49,4 @@ else:
         "New file": partial(new_file.check_or_predict, review, view),
         "Use elsewhere": partial(elsewhere.show, review, view),
     }
-results.lazy_tabs("review", tabs | {"History": partial(history.show, review)})
+layout.lazy_tabs("review", tabs | {"History": partial(history.show, review)})

@@ -9,11 +9,11 @@ from cplcore.tables import EXAMPLES
 from cplcore.tables.kinds import columns_of
 from pages.components import jobs, links, opening, state, work
 from pages.components.controls import controlled, reset
+from pages.components.equations.settings import SLIDERS
 from pages.components.examples import example_buttons, example_cards
-from pages.components.reading import reading_report, table_source
 from pages.components.rows import show_rows
-from pages.components.settings import SLIDERS
 from pages.components.shell import SKETCH, preload_charts, script
+from pages.components.table.reading import reading_report, table_source
 from pages.components.text import code, notice
 
 PREVIEW_ROWS = 200

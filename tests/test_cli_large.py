@@ -13,7 +13,8 @@ from click.testing import CliRunner
 
 from cplcore import InputError
 from cplcore.cli import main
-from cplcore.review import Checker, large, load, partitioned, save
+from cplcore.review import Checker, load, save
+from cplcore.review.large import partitioned, search
 from cplcore.tables import blocks, limits, read
 
 
@@ -40,7 +41,7 @@ def march(bills, review):
 @pytest.fixture
 def year(bills, monkeypatch):
     """Far more rows than the sample. Every 700th pays a tenth more, and every 90th is mistyped."""
-    monkeypatch.setattr(large, "SAMPLE_ROWS", 1500)
+    monkeypatch.setattr(search, "SAMPLE_ROWS", 1500)
     monkeypatch.setattr(blocks, "BLOCK_BYTES", 200_000)
     table = bills(30_000)[21:].reset_index(drop=True)
     table.loc[5::90, "total"] += np.random.default_rng(0).uniform(1, 40, len(table[5::90])).round(2)
@@ -110,7 +111,7 @@ def test_rare_groups_survive_the_sample_and_counts_are_of_the_whole_file(year):
 
 
 def test_the_tails_of_noise_are_not_a_rare_group(monkeypatch):
-    monkeypatch.setattr(large, "SAMPLE_ROWS", 2000)
+    monkeypatch.setattr(search, "SAMPLE_ROWS", 2000)
     monkeypatch.setattr(blocks, "BLOCK_BYTES", 400_000)
     rng = np.random.default_rng(0)
     x = rng.uniform(0, 10, 100_000)

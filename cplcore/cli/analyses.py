@@ -74,8 +74,8 @@ def check(
     """
     from cplcore.export import checks
     from cplcore.review import Checker, load
+    from cplcore.review.large.restreaming import stream_like
     from cplcore.review.rereading import read_like
-    from cplcore.review.restreaming import stream_like
 
     analysis, _ = load(analysis_file)
     checker = Checker.of(analysis, view, accepted_only)

@@ -14,7 +14,7 @@ from cplcore.cli.reading import Loaded, large_table_input, table_input
 from cplcore.errors import InputError
 
 if TYPE_CHECKING:
-    from cplcore.review.batches import Sample
+    from cplcore.review.large.batches import Sample
     from cplcore.tables.stream import Stream
 
 
@@ -143,7 +143,8 @@ def _fit_in_batches(
     from cplcore.export.counted import result_of
     from cplcore.export.equations import labelled_rows
     from cplcore.progress import Progress
-    from cplcore.review import file, large
+    from cplcore.review import file
+    from cplcore.review.large import search
 
     review, table = starting_point(loaded, save, with_table)
     if len(sample.table) < sample.rows:
@@ -151,7 +152,7 @@ def _fit_in_batches(
             raise InputError("The table is too large to go in the analysis. Omit --with-table.")
         table = None
     with progress_bar() as progress:
-        found = large.searched(stream, sample, review, estimator(**settings), view, progress)
+        found = search.searched(stream, sample, review, estimator(**settings), view, progress)
     result = result_of(found)
     click.echo(result.as_json() if in_json else result.as_text(), nl=False)
     if save:

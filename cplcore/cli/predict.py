@@ -40,7 +40,8 @@ def predict(
     doing so on held-out rows is printed.
     """
     from cplcore.export.checks import predicted_rows
-    from cplcore.review import Review, load, predicting
+    from cplcore.review import Review, load
+    from cplcore.review.insight import predicting
     from cplcore.review.rereading import read_like, read_same
 
     analysis, analysed = load(analysis_file)

@@ -17,7 +17,7 @@ from cplcore.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
-    from cplcore.review.batches import Sample
+    from cplcore.review.large.batches import Sample
     from cplcore.tables import Prepared, Reading, ReadOptions, Recipe
     from cplcore.tables.findings import Findings
     from cplcore.tables.stream import Stream
@@ -180,7 +180,7 @@ def _ask(findings: "Findings") -> None:
 
 
 def _sampled(stream: "Stream", given: dict[str, Any], seed: int) -> Loaded:
-    from cplcore.review.large import sample_of
+    from cplcore.review.large.search import sample_of
 
     head = stream.head()
     steps = _recipe(head, head, given)  # before the long wait, which a misspelt name would waste
@@ -204,7 +204,7 @@ def _recipe(table: "pd.DataFrame", head: "pd.DataFrame | None", given: dict[str,
     elif head is None:
         recipe = Recipe.suggest(table)
     else:
-        from cplcore.review.large import suggested
+        from cplcore.review.large.search import suggested
 
         recipe = suggested(table, head)
     recipe = _with_steps(recipe, table, given)

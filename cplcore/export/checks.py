@@ -12,7 +12,7 @@ from cplcore.review.checking import Tally
 from cplcore.review.outcome import FLAGS, Outcome
 
 if TYPE_CHECKING:
-    from cplcore.review.predicting import Prediction
+    from cplcore.review.insight.predicting import Prediction
 
 _OTHER_ROWS = {
     "exception": "Misfits that are off a rule by a recurring amount",

@@ -6,7 +6,7 @@ import numpy as np
 
 from cplcore.export.equations import Result
 from cplcore.export.wording import Coverage
-from cplcore.review.large import Found
+from cplcore.review.large.search import Found
 
 
 def result_of(found: Found) -> Result:

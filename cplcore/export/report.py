@@ -18,7 +18,7 @@ from cplcore.linear.dependency import parallel_rules
 from cplcore.review.analysis import Run
 from cplcore.review.checking import Checker
 from cplcore.review.conditions import written
-from cplcore.review.describing import describe_groups
+from cplcore.review.insight.describing import describe_groups
 from cplcore.review.outcome import Outcome
 from cplcore.review.review import Review
 from cplcore.review.rules import Rule

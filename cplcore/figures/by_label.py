@@ -6,7 +6,7 @@ import plotly.graph_objects as go
 
 from cplcore.figures.points import add_line, scatter, values
 from cplcore.figures.theme import plain
-from cplcore.review.by_label import LabelFits
+from cplcore.review.insight.by_label import LabelFits
 
 
 def fits_by_label(table: pd.DataFrame, found: LabelFits) -> go.Figure:

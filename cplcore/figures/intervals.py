@@ -7,7 +7,7 @@ from plotly.subplots import make_subplots
 
 from cplcore.figures.palette import colour, group_name, symbol
 from cplcore.figures.theme import figure, plain
-from cplcore.review.trust import LEVEL, Estimate, Trust
+from cplcore.review.insight.trust import LEVEL, Estimate, Trust
 
 _PANELS_ACROSS, _MOST_PANELS = 3, 12
 _PANEL, _LINE = 70, 22  # pixels

@@ -7,7 +7,7 @@ import plotly.graph_objects as go
 
 from cplcore.figures.palette import NO_GROUP, colour, group_name
 from cplcore.figures.theme import figure, plain
-from cplcore.review.drift import Drift
+from cplcore.review.insight.drift import Drift
 from cplcore.review.rules import Rule
 
 MISFITS = "Fit no rule"

@@ -10,7 +10,8 @@ from cplcore.review import Analysis, Review
 from cplcore.review.analysis import table_hash
 from cplcore.review.rereading import read_like, read_same
 from cplcore.tables import EXAMPLES, Example, Reading
-from pages.components import new_file, state, work
+from pages.components import state, work
+from pages.components.review import new_file
 from pages.components.text import code, counted, notice
 
 

@@ -23,8 +23,8 @@ from cplcore.linear import warm_up
 _SLOW_IMPORTS = (
     "cplcore.linear.extractor",
     "cplcore.linear.kplans",
-    "pages.components.digits_tabs",
-    "cplcore.review.predicting",
+    "pages.components.kernel.digits_tabs",
+    "cplcore.review.insight.predicting",
 )
 _TIDY_SECONDS = 5
 

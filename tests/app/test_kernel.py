@@ -9,7 +9,7 @@ NAMES = ["a*b*c", "<b>x</b>", "=1+1"]
 
 
 def open_tab(visitor, name):
-    visitor.at.session_state[f"kernel-tab-{visitor.data.load}"] = name
+    visitor.at.session_state["kernel-tab"] = name
     return visitor.settle()
 
 

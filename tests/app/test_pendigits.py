@@ -7,7 +7,7 @@ def digits(visitor):
 
 
 def open_tab(visitor, name):
-    visitor.at.session_state["digits-tab"] = name
+    visitor.at.session_state["pendigits-tab"] = name
     return visitor.settle()
 
 

@@ -8,7 +8,7 @@ from playwright.sync_api import sync_playwright
 from cplcore import InputError, Review
 from cplcore.export import report
 from cplcore.export.report import as_html
-from cplcore.review.describing import describe_groups
+from cplcore.review.insight.describing import describe_groups
 
 
 def text_of(html):

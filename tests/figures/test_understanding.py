@@ -9,10 +9,10 @@ from cplcore.figures.by_label import fits_by_label
 from cplcore.figures.intervals import intervals
 from cplcore.figures.palette import colour
 from cplcore.figures.shares import residuals_along, shares
-from cplcore.review.by_label import fit_by_label
-from cplcore.review.drift import drift
-from cplcore.review.known import compare
-from cplcore.review.trust import assess
+from cplcore.review.insight.by_label import fit_by_label
+from cplcore.review.insight.drift import drift
+from cplcore.review.insight.known import compare
+from cplcore.review.insight.trust import assess
 
 X, Y, BY = "<i>x</i>", "<i>y</i>", "<i>by</i>"
 

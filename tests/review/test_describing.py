@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 from cplcore import Review, read_table
-from cplcore.review import describing
 from cplcore.review.conditions import all_hold, parse_conditions, written
-from cplcore.review.describing import describe_groups
+from cplcore.review.insight import describing
+from cplcore.review.insight.describing import describe_groups
 from cplcore.tables import Feature, Recipe
 
 TAXIS = Path(__file__).parents[2].parent / "shared" / "tables" / "taxis.csv"

@@ -7,8 +7,8 @@ from scipy.signal import lfilter
 
 from cplcore import Review
 from cplcore.errors import InputError
-from cplcore.review import drift as drifting
-from cplcore.review.drift import Axis, axes, drift
+from cplcore.review.insight import drift as drifting
+from cplcore.review.insight.drift import Axis, axes, drift
 from cplcore.tables.kinds import TIME_OF_DAY
 
 

@@ -6,9 +6,9 @@ import pytest
 
 from cplcore import Review, load_example
 from cplcore.errors import InputError
-from cplcore.review import by_label
-from cplcore.review.by_label import fit_by_label
-from cplcore.review.known import compare, label_columns
+from cplcore.review.insight import by_label
+from cplcore.review.insight.by_label import fit_by_label
+from cplcore.review.insight.known import compare, label_columns
 
 
 @pytest.fixture(scope="module")

@@ -7,8 +7,8 @@ import pytest
 from cplcore import Review
 from cplcore.errors import InputError
 from cplcore.progress import Cancelled
-from cplcore.review import predicting
-from cplcore.review.predicting import predict, predictable
+from cplcore.review.insight import predicting
+from cplcore.review.insight.predicting import predict, predictable
 from cplcore.tables import Feature, Filter, Recipe
 
 

@@ -11,8 +11,8 @@ from benchmarks.coverage import CASES, trials
 from cplcore import DependencyExtractor, KPlans, Review
 from cplcore.errors import InputError
 from cplcore.progress import Cancelled
-from cplcore.review import trust
-from cplcore.review.trust import assess
+from cplcore.review.insight import trust
+from cplcore.review.insight.trust import assess
 from cplcore.tables import Recipe
 
 

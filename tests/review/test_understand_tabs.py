@@ -11,9 +11,9 @@ PATIENCE = 180  # seconds: the first fit of a new install compiles the solver
 def page():
     import streamlit as st
 
-    from pages.components.understand_drift import drift
-    from pages.components.understand_known import known_groups
-    from pages.components.understand_trust import trust
+    from pages.components.review.drift import drift
+    from pages.components.review.known import known_groups
+    from pages.components.review.trust import trust
 
     review, view = st.session_state["review"], st.session_state["view"]
     if view is not None:

@@ -8,12 +8,12 @@ import streamlit as st
 from cplcore.figures.intervals import intervals
 from cplcore.figures.palette import group_name
 from cplcore.review import Review
-from cplcore.review.phrases import percent, rough
-from cplcore.review.trust import LEVEL, RuleTrust, assess
+from cplcore.review.insight.phrases import percent, rough
+from cplcore.review.insight.trust import LEVEL, RuleTrust, assess
 from pages.components.charts import chart
 from pages.components.controls import pick
+from pages.components.review.answers import answer
 from pages.components.text import notice
-from pages.components.understand_jobs import answer
 
 
 def trust(review: Review, view: int) -> None:

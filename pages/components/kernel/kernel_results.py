@@ -1,6 +1,5 @@
 """The parts of a kernel clustering's result, for the two pages that show one."""
 
-from collections.abc import Callable, Mapping
 from typing import Any
 
 import pandas as pd
@@ -12,7 +11,7 @@ from cplcore.kernel.quality import Agreement, agreement
 from cplcore.kernel.study import Clustering
 from pages.components import jobs
 from pages.components.charts import chart
-from pages.components.kernel_settings import Controls
+from pages.components.kernel.kernel_settings import Controls
 from pages.components.text import code, counted, notice
 
 _LEAST_K_TRIED, _MOST_K_TRIED = 8, 30  # enough to show a peak, and few enough to wait for
@@ -24,15 +23,6 @@ def summary(result: Clustering) -> None:
     st.text(" ".join(result.notes()))
     for note in result.model.notes_:
         notice(note)
-
-
-def tabs(controls: Controls, parts: Mapping[str, Callable[[], object]]) -> None:
-    """Only the open tab is computed."""
-    places = st.tabs(list(parts), key=controls.key("tab"), on_change="rerun")
-    for place, show in zip(places, parts.values(), strict=True):
-        if place.open:
-            with place:
-                show()
 
 
 def cluster_map(

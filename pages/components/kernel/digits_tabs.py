@@ -14,9 +14,10 @@ from cplcore.kernel.experiment import TIMED_ROWS, Experiment, run_experiment
 from cplcore.kernel.quality import agreement
 from cplcore.kernel.study import Clustering
 from cplcore.progress import ProgressCallback
-from pages.components import jobs, kernel_results
+from pages.components import jobs
 from pages.components.charts import chart
-from pages.components.kernel_settings import Controls
+from pages.components.kernel import kernel_results
+from pages.components.kernel.kernel_settings import Controls
 from pages.components.text import counted
 
 _KERNELS = {"poly": "Polynomial, degree 5", "sigmoid": "Sigmoid"}

@@ -11,13 +11,13 @@ from cplcore.arrays import Floats, Ints, Mask
 from cplcore.errors import InputError
 from cplcore.linear.dependency import number
 from cplcore.progress import Progress, ProgressCallback
-from cplcore.review.blocks import block_length, drawn
+from cplcore.review.insight.blocks import block_length, drawn
+from cplcore.review.insight.mixture import Mixture, Regression, State
+from cplcore.review.insight.phrases import listed, percent, rough
+from cplcore.review.insight.sampling import stratified
 from cplcore.review.labelling import rows_of, values_of
-from cplcore.review.mixture import Mixture, Regression, State
-from cplcore.review.phrases import listed, percent, rough
 from cplcore.review.review import Review
 from cplcore.review.rules import Rule
-from cplcore.review.sampling import stratified
 from cplcore.threads import one_blas_thread
 
 LEVEL = 0.95

@@ -14,7 +14,7 @@ import numpy as np
 from scipy.special import xlogy
 
 from cplcore.arrays import Floats, Ints, Mask
-from cplcore.review.traits import Trait
+from cplcore.review.insight.traits import Trait
 
 MOST_TRAITS = 3
 _MOST_CLAUSES = 4  # the two ends of a range read as one clause

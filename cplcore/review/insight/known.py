@@ -9,9 +9,9 @@ from scipy.stats import chi2_contingency
 from cplcore.arrays import Ints
 from cplcore.errors import InputError
 from cplcore.kernel.quality import Agreement, agreement
-from cplcore.review.phrases import percent
+from cplcore.review.insight.phrases import percent
+from cplcore.review.insight.traits import as_value, comparable
 from cplcore.review.review import Review
-from cplcore.review.traits import as_value, comparable
 from cplcore.tables.kinds import column_named, kind_of
 
 MOST_LABELS = 50  # a longer list is no longer read

@@ -15,9 +15,9 @@ from cplcore.linear.dependency import Dependency, View
 from cplcore.linear.estimator import PlaneEstimator
 from cplcore.progress import Progress, ProgressCallback
 from cplcore.review.analysis import Analysis
-from cplcore.review.batches import Batches, Counts, Sample, outcome_of
 from cplcore.review.carrying import restates
 from cplcore.review.labelling import label, residuals
+from cplcore.review.large.batches import Batches, Counts, Sample, outcome_of
 from cplcore.review.review import Review
 from cplcore.review.rules import Rule, groups_of, rules_of
 from cplcore.review.runs import fitted, run_of

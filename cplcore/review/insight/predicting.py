@@ -10,12 +10,12 @@ from cplcore.arrays import Floats, Ints, Mask
 from cplcore.errors import InputError
 from cplcore.linear.lines import weighted_median
 from cplcore.progress import Progress, ProgressCallback
+from cplcore.review.insight.phrases import listed, percent, rough
+from cplcore.review.insight.sampling import fingerprints, held_out, stratified
+from cplcore.review.insight.solving import INVERSES, Solver
+from cplcore.review.insight.traits import Trait, encoded, traits_of
 from cplcore.review.labelling import values_of
-from cplcore.review.phrases import listed, percent, rough
 from cplcore.review.review import Review
-from cplcore.review.sampling import fingerprints, held_out, stratified
-from cplcore.review.solving import INVERSES, Solver
-from cplcore.review.traits import Trait, encoded, traits_of
 from cplcore.tables.kinds import kind_of
 
 _MOST_ROWS = 30_000  # to learn from and test on; a forest gains little from more

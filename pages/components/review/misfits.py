@@ -10,8 +10,9 @@ from cplcore.figures.fit import off_by
 from cplcore.review import Review
 from cplcore.review.outcome import Outcome
 from cplcore.review.variants import Variant
-from pages.components import keeping, searching_again, work
+from pages.components import keeping, work
 from pages.components.charts import chart
+from pages.components.review import searching_again
 from pages.components.rows import show_misfits
 from pages.components.text import code, counted
 

@@ -9,11 +9,12 @@ import streamlit as st
 from cplcore.figures.palette import group_name
 from cplcore.review import Review
 from cplcore.review.conditions import written
-from cplcore.review.describing import Description
+from cplcore.review.insight.describing import Description
 from cplcore.review.review import LONGEST_TEXT
 from cplcore.review.rules import Rule
-from pages.components import searching_again, state, work
+from pages.components import state, work
 from pages.components.controls import text_field
+from pages.components.review import searching_again
 from pages.components.text import code
 
 

@@ -6,8 +6,8 @@ import streamlit as st
 from cplcore.export.wording import NO_EQUATION
 from cplcore.figures.planes import rows_by_group
 from pages.components.charts import chart
-from pages.components.main_chart import choose_axes
-from pages.components.results import Result, link_to_transforms, show_notes
+from pages.components.equations.main_chart import choose_axes
+from pages.components.equations.results import Result, link_to_transforms, show_notes
 from pages.components.shell import script
 
 _NEXT = (

@@ -14,7 +14,7 @@ from cplcore.tables import Reading, ReadOptions, Recipe, read
 from cplcore.tables.limits import LIMITS, MAX_BYTES
 from pages.components import state
 from pages.components.controls import keep, kept
-from pages.components.reading_options import options_form
+from pages.components.table.reading_options import options_form
 from pages.components.text import code, notice
 
 _NOTICES_IN_SIGHT = 4

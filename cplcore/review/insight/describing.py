@@ -8,12 +8,12 @@ import pandas as pd
 from scipy.stats import hypergeom
 
 from cplcore.arrays import Floats, Mask
-from cplcore.review.clauses import Clause, Search
 from cplcore.review.conditions import Condition, all_hold
-from cplcore.review.phrases import in_words, percent
+from cplcore.review.insight.clauses import Clause, Search
+from cplcore.review.insight.phrases import in_words, percent
+from cplcore.review.insight.sampling import fingerprints, held_out, stratified
+from cplcore.review.insight.traits import Trait, as_value, encoded, kin, traits_of
 from cplcore.review.review import Review
-from cplcore.review.sampling import fingerprints, held_out, stratified
-from cplcore.review.traits import Trait, as_value, encoded, kin, traits_of
 from cplcore.tables.kinds import columns_of
 
 NOTHING = "nothing found"

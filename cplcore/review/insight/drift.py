@@ -12,12 +12,12 @@ from scipy.special import xlogy
 from cplcore.arrays import Floats, Ints, Mask
 from cplcore.errors import InputError
 from cplcore.review.conditions import Part, part_of
+from cplcore.review.insight.phrases import percent, rough
+from cplcore.review.insight.stretches import Stretches, stretches_of
+from cplcore.review.insight.traits import kin, parts_of
 from cplcore.review.labelling import residuals
-from cplcore.review.phrases import percent, rough
 from cplcore.review.review import Review
 from cplcore.review.rules import Rule
-from cplcore.review.stretches import Stretches, stretches_of
-from cplcore.review.traits import kin, parts_of
 from cplcore.tables.kinds import column_named, kind_of
 
 _MOST_ROWS = 200_000  # enough to see a share move by a fraction of a point

@@ -5,11 +5,11 @@ import streamlit as st
 from cplcore.figures.palette import group_name
 from cplcore.figures.shares import residuals_along, shares
 from cplcore.review import Review
-from cplcore.review import drift as drifting
+from cplcore.review.insight import drift as drifting
 from pages.components.charts import chart
 from pages.components.controls import pick
+from pages.components.review.answers import answer
 from pages.components.text import notice
-from pages.components.understand_jobs import answer
 
 
 def drift(review: Review, view: int) -> None:

@@ -9,11 +9,12 @@ import streamlit as st
 from cplcore.export import wording
 from cplcore.figures.palette import colour, group_name
 from cplcore.review import Review
-from cplcore.review.describing import Description, describe_groups
+from cplcore.review.insight.describing import Description, describe_groups
 from cplcore.review.rules import Rule, Verdict
-from pages.components import editor, results, state, work
-from pages.components.cards import coverage_bar
+from pages.components import layout, state, work
 from pages.components.controls import controlled, keep, kept, remembered
+from pages.components.equations.cards import coverage_bar
+from pages.components.review import editor
 
 _VERDICTS = {"accepted": ":material/check: Accept", "rejected": ":material/close: Reject"}
 _ORIGINS = {"found": "", "edited": "edited", "typed": "typed"}
@@ -29,7 +30,7 @@ def choose_view(review: Review) -> int | None:
     chosen = chosen if chosen in numbers else analysis.view
     if len(numbers) > 1:
         labels = {
-            split.number: results.view_label(
+            split.number: layout.view_label(
                 split.number, split.title or _tally(rules), rules[0].name or str(rules[0])
             )
             for split in analysis.views

@@ -10,13 +10,13 @@ from cplcore.figures.by_label import fits_by_label
 from cplcore.figures.palette import group_name
 from cplcore.figures.shares import MISFITS, shares
 from cplcore.review import Review
-from cplcore.review.by_label import LabelFits, explainable, fit_by_label, possible_terms
-from cplcore.review.known import MOST_LABELS, compare, label_columns
+from cplcore.review.insight.by_label import LabelFits, explainable, fit_by_label, possible_terms
+from cplcore.review.insight.known import MOST_LABELS, compare, label_columns
 from pages.components import state
 from pages.components.charts import chart
 from pages.components.controls import pick
+from pages.components.review.answers import answer
 from pages.components.text import code, counted, notice
-from pages.components.understand_jobs import answer
 
 _LISTED = 6  # equations in sight, about the chart's height; more are scrolled to
 

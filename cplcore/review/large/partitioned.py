@@ -12,10 +12,10 @@ import pandas as pd
 from cplcore.errors import InputError
 from cplcore.linear.estimator import PlaneEstimator
 from cplcore.progress import Progress
-from cplcore.review import large
 from cplcore.review.analysis import Analysis
-from cplcore.review.batches import Sum
 from cplcore.review.checking import Checker, Tally
+from cplcore.review.large import search
+from cplcore.review.large.batches import Sum
 from cplcore.review.review import Review
 from cplcore.review.runs import model_for
 from cplcore.tables import Recipe
@@ -31,11 +31,11 @@ def extract(
 ) -> Analysis:
     """What `cpl extract` saves for the same rows. The fits run here, and the rest on workers."""
     batches, model = _Partitions(frame), model or model_for(None)
-    sample = large.sample_of(batches, recipe or Recipe(), large.seed_of(model))
+    sample = search.sample_of(batches, recipe or Recipe(), search.seed_of(model))
     if recipe is None:
         head = frame.partitions[0].map_partitions(pd.DataFrame.head, _HEAD).compute()
-        recipe = large.suggested(sample.table, head)
-    return large.searched(batches, sample, Review.of(sample.table, recipe), model).analysis
+        recipe = search.suggested(sample.table, head)
+    return search.searched(batches, sample, Review.of(sample.table, recipe), model).analysis
 
 
 def tally(checker: Checker, frame: "DataFrame") -> Tally:

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from cplcore.arrays import Ints, Mask
-from cplcore.review.phrases import rough
-from cplcore.review.traits import as_value, comparable
+from cplcore.review.insight.phrases import rough
+from cplcore.review.insight.traits import as_value, comparable
 from cplcore.tables.kinds import kind_of
 
 _STRETCHES = 12  # as many as a chart can label

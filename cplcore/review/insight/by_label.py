@@ -17,11 +17,11 @@ from cplcore.linear.lines import Fitter, Line
 from cplcore.linear.search import noise
 from cplcore.progress import Progress, ProgressCallback
 from cplcore.review.conditions import Condition
-from cplcore.review.known import labels_in
-from cplcore.review.phrases import percent
+from cplcore.review.insight.known import labels_in
+from cplcore.review.insight.phrases import percent
+from cplcore.review.insight.sampling import stratified
+from cplcore.review.insight.traits import kin
 from cplcore.review.review import Review
-from cplcore.review.sampling import stratified
-from cplcore.review.traits import kin
 from cplcore.tables.kinds import column_named
 from cplcore.threads import one_blas_thread
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from textwrap import shorten
 from typing import Any
 
 import streamlit as st
@@ -16,14 +15,15 @@ from cplcore.progress import ProgressCallback
 from cplcore.review.analysis import Run
 from cplcore.review.runs import fitted, run_of
 from cplcore.tables import Prepared, Recipe
-from pages.components import details, keeping, state, work
-from pages.components.cards import coverage_bar, equation_cards
+from pages.components import keeping, state, work
 from pages.components.controls import pick
-from pages.components.main_chart import main_chart
+from pages.components.equations import details
+from pages.components.equations.cards import coverage_bar, equation_cards
+from pages.components.equations.main_chart import main_chart
+from pages.components.layout import lazy_tabs, view_label
 from pages.components.shell import script
-from pages.components.text import code, notice
+from pages.components.text import notice
 
-_LABEL_WIDTH = 60  # characters of an equation that fit on a view's button
 _NOTES_SHOWN = 3  # more would crowd out the equations, so they are folded away
 
 
@@ -79,18 +79,6 @@ def kept_equations() -> None:
         st.page_link(script("review"), label=label, icon=":material/lock:")
 
 
-def heading(title: str) -> Any:
-    """The page's title, and the table's. Returns the place for `downloads`."""
-    row = st.container(horizontal=True, vertical_alignment="center")
-    with row.container(gap=None):
-        st.title(title, anchor=False)
-        if data := state.current():
-            about = f"**{data.title}**" if data.example else code(data.title)
-            question = f" · {data.example.question}" if data.example else ""
-            st.caption(f"{about} · {wording.counted(len(data.prepared.table), 'row')}{question}")
-    return row
-
-
 def choose_view(name: str, result: Result) -> View | None:
     """The views as buttons, strongest first, if there are several; None if there is none."""
     views = result.model.views_
@@ -112,11 +100,6 @@ def choose_view(name: str, result: Result) -> View | None:
             "two groups.",
         )
     return views[place]
-
-
-def view_label(number: int, summary: str, lead: str) -> str:
-    """`lead`, the view's first equation, may hold users' text."""
-    return f"**View {number}** · {summary} {code(shorten(lead, _LABEL_WIDTH, placeholder=' …'))}"
 
 
 def show_view(
@@ -146,15 +129,6 @@ def show_view(
         "All as text": lambda: st.code(as_text(model, table), language=None),
     }
     lazy_tabs(name, tabs)
-
-
-def lazy_tabs(name: str, tabs: Mapping[str, Callable[[], object]]) -> None:
-    """Tabs by label, of which only the open one is drawn."""
-    opened = st.tabs(list(tabs), key=f"{name}-tab", on_change="rerun")
-    for tab, draw in zip(opened, tabs.values(), strict=True):
-        if tab.open:
-            with tab:
-                draw()
 
 
 def show_notes(result: Result) -> None:

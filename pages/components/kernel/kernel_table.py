@@ -16,7 +16,7 @@ from cplcore.review.runs import as_saved, cluster_run, clustered
 from pages.components import state
 from pages.components.charts import chart
 from pages.components.controls import remembered
-from pages.components.kernel_settings import Controls
+from pages.components.kernel.kernel_settings import Controls
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ import pandas as pd
 from cplcore.arrays import Floats, Mask
 from cplcore.errors import InputError
 from cplcore.review.conditions import all_hold
+from cplcore.review.insight.traits import kin
 from cplcore.review.labelling import residuals, values_of
 from cplcore.review.outcome import without_dust
 from cplcore.review.review import Review
 from cplcore.review.rules import Rule
-from cplcore.review.traits import kin
 
 INVERSES: dict[str, Callable[[Floats], Floats]] = {
     "log": np.exp,

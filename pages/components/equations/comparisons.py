@@ -14,9 +14,10 @@ from cplcore.linear.dependency import View
 from cplcore.progress import Progress, ProgressCallback
 from cplcore.review.runs import fitted
 from cplcore.tables import Prepared
-from pages.components import jobs, results, state
+from pages.components import jobs, state
 from pages.components.charts import chart
-from pages.components.main_chart import choose_axes, telling_columns
+from pages.components.equations import results
+from pages.components.equations.main_chart import choose_axes, telling_columns
 
 _LEAST_K_TRIED = 6  # and two past the chosen K, since a bend shows only from both sides
 NORMS = {

@@ -13,14 +13,14 @@ from cplcore.export import checks
 from cplcore.export.spreadsheet import safe_csv
 from cplcore.review import Analysis, Checker, Review
 from cplcore.review.checking import Tally
+from cplcore.review.insight.predicting import predict, predictable
 from cplcore.review.outcome import Outcome
-from cplcore.review.predicting import predict, predictable
 from cplcore.review.rereading import read_like
 from cplcore.tables import Reading, ReadOptions
 from pages.components import jobs
 from pages.components.controls import pick
-from pages.components.reading import answer_to_questions
 from pages.components.rows import ROWS_SHOWN, show_misfits, show_rows
+from pages.components.table.reading import answer_to_questions
 from pages.components.text import notice
 
 _NOTICES_SHOWN = 4

@@ -1,0 +1,1 @@
+"""Understanding a view: who is in each group, trust, drift, known groups and prediction."""

@@ -1,0 +1,1 @@
+"""Searching and checking tables that are larger than memory."""
