@@ -7,6 +7,7 @@ from pages.components import jobs, layout, links, recall, state
 from pages.components.controls import back_to_auto, kept
 from pages.components.empty import require_table
 from pages.components.equations import comparisons, results, settings
+from pages.components.text import notice
 
 top = layout.heading("K-plans")
 data = require_table()
@@ -28,7 +29,7 @@ with st.sidebar:
     )
     restarts = st.select_slider(
         "Restarts",
-        (1, 2, 5, 10, 20, 50, 100),
+        recall.RESTARTS,
         10,
         key=state.key("kplans-restarts"),
         persist_state="session",
@@ -58,6 +59,8 @@ if result is not None and view is not None:
         links.demo_link("kplans")
         results.downloads(result, view, data)
         results.review_button(result, data, record=False)
+    if chosen["method"] == "search" and not any(each.strength for each in view.dependencies):
+        notice("K-plans splits any table. None of these groups stands out from chance.", "warning")
     tabs = {
         "Choosing K": lambda: comparisons.choosing_k(data, chosen),
         "Against K-centres": lambda: comparisons.against_centres(

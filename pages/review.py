@@ -19,24 +19,23 @@ from pages.components.review.drift import drift
 from pages.components.review.known import known_groups
 from pages.components.review.trust import trust
 from pages.components.shell import script
-from pages.components.text import notice
 
 top = layout.heading("Review")
 require_table()
 searching_again.watch()
 review = work.required().review
-with st.container():
-    if refusal := work.refusal():
-        notice(refusal, "error")
 
 view = verdicts.choose_view(review)
 with top:
     keeping.toolbar(review, view)
 
-known = partial(known_groups, review, view, typing_in.add)
+known = partial(known_groups, review, view, typing_in.add_for_label)
 if view is None:
-    st.markdown("There is no equation to review yet. Search for some, or type one that you know.")
-    st.page_link(script("equations"), label="Find equations", icon=":material/function:")
+    searched = review.analysis.latest("extract") is not None
+    why = "The search found no equation." if searched else "There is no equation to review yet."
+    st.markdown(f"{why} You can type one that you know, or fit one to each group that you know.")
+    label = "See what else to try" if searched else "Find equations"
+    st.page_link(script("equations"), label=label, icon=":material/function:")
     tabs = {"Type an equation": partial(typing_in.form, review, None), "Known groups": known}
 else:
     tabs = {

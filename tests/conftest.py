@@ -1,8 +1,12 @@
-"""Generated bills: three surcharges that depend on the kind and the hour, and some oddities."""
+"""Chromium, and generated bills with three surcharges that depend on the kind and the hour."""
+
+import os
+import shutil
 
 import numpy as np
 import pandas as pd
 import pytest
+from playwright.sync_api import sync_playwright
 
 from cplcore import DependencyExtractor, Review
 
@@ -29,6 +33,16 @@ def private_work_folder(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("CPL_WORK_DIR", str(tmp_path_factory.mktemp("work")))
         yield
+
+
+@pytest.fixture(scope="session")
+def browser():
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    if path is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH")
+    with sync_playwright() as playwright:
+        # Software WebGL, so that the 3-D charts draw on a machine without a graphics card.
+        yield playwright.chromium.launch(executable_path=path, args=["--enable-unsafe-swiftshader"])
 
 
 @pytest.fixture(scope="session")

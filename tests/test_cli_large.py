@@ -5,6 +5,7 @@ import json
 import sys
 from dataclasses import replace
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 import pandas as pd
@@ -129,7 +130,9 @@ def test_a_narrow_filter_gets_a_full_sample_and_verdicts_stay(year, review):
     assert (analysis.split().checked, analysis.rule(2).note) == (kept, "Checked")
 
 
-def test_two_dask_workers_give_what_one_process_gives(year):
+def test_two_dask_workers_give_what_one_process_gives(year, monkeypatch):
+    # Workers import the main module, which after a test of the app is one of its pages.
+    monkeypatch.setitem(sys.modules, "__main__", ModuleType("__main__"))
     dd, distributed = pytest.importorskip("dask.dataframe"), pytest.importorskip("distributed")
     cpl("extract", "year.parquet", "--stream", "--save", "a.cpl")
     alone, checker = load("a.cpl")[0], Checker.of(load("a.cpl")[0])

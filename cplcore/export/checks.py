@@ -41,8 +41,8 @@ def predicted_rows(prediction: "Prediction", table: pd.DataFrame) -> pd.DataFram
 
 def verdict(tally: Tally, limit: float | None = None) -> str:
     """Whether the table passes, and why, in a sentence."""
-    if not tally.checked:
-        return f"Failed: none of the {counted(tally.rows, 'row')} can be checked."
+    if not tally.checkable:
+        return f"Failed: only {tally.checked:,} of {counted(tally.rows, 'row')} can be checked."
     allowed = tally.usual_limit if limit is None else limit
     return (
         f"{'Passed' if tally.passes(limit) else 'Failed'}: {tally.misfits:,} of "

@@ -33,4 +33,7 @@ def result_of(found: Found) -> Result:
         )
         for view in (split.number for split in analysis.views)
     }
-    return Result(found.model, found.review.table, counts.rows, dependencies, views, analysis.view)
+    fitted = len(found.model.labels_)
+    sample = None if fitted == counts.rows else fitted
+    table = found.review.table
+    return Result(found.model, table, counts.rows, dependencies, views, analysis.view, sample)

@@ -39,6 +39,8 @@ class Result:
     dependencies: Sequence[Dependency]
     views: dict[int, Coverage]
     view: int | None
+    sample: int | None = None
+    """The number of rows that the notes and the Φ's are about, if that is not all."""
 
     @classmethod
     def of(cls, model: Fitted, table: pd.DataFrame) -> "Result":
@@ -79,11 +81,6 @@ class Result:
             **({"sample": self.sample} if self.sample else {}),
         }
         return json.dumps(document, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
-
-    @property
-    def sample(self) -> int | None:
-        """The number of rows that the notes and the Φ's are about, if that is not all."""
-        return len(self.table) if len(self.table) != self.rows else None
 
 
 def as_text(model: Fitted, table: pd.DataFrame) -> str:

@@ -26,7 +26,7 @@ def mean_strokes(
         _draw(chart, strokes[members].mean(axis=0)[None], cell, colour(group), 4, dot=10)
         counts = np.bincount(digits[members])
         share = counts.max() / len(members)
-        captions.append(f"<b>{group_name(group)}</b><br>{share:.0%} are {counts.argmax()}s")
+        captions.append(f"<b>{group_name(group)}</b><br>{share:.0%}<br>are {counts.argmax()}s")
     _write(chart, cells, captions)
     return chart.update_layout(
         meta="Each group's mean stroke, over some of its members. The dot is where the pen starts."

@@ -7,8 +7,8 @@ from itertools import count
 import numpy as np
 import pandas as pd
 
-from cplcore.review.labelling import residuals
-from cplcore.review.rules import Rule, groups_of
+from cplcore.review.labelling import label, residuals
+from cplcore.review.rules import LAST, Rule, groups_of
 
 # Two equations in the same columns are one if this share of the rows that obey either obey both.
 _SAME_ROWS = 0.5
@@ -22,12 +22,13 @@ def kept_groups(rules: Sequence[Rule]) -> list[Rule]:
 
 
 def carried(
-    kept: Sequence[Rule], found: Sequence[Rule], table: pd.DataFrame, first_id: int
+    before: Sequence[Rule], found: Sequence[Rule], table: pd.DataFrame
 ) -> tuple[list[Rule], dict[int, int]]:
-    """`kept` and what `found` adds to it, and the number that each view of `found` now has.
+    """What is kept of `before`, with what `found` adds, and the new number of each found view.
 
     A found view joins the kept one that it is most like. Kept rules have first claim on rows.
     """
+    kept = kept_groups(before)
     homes: dict[int, int] = {}
     views = _by_view(found)
     for number, rules in views.items():
@@ -42,8 +43,9 @@ def carried(
     for number in sorted(views.keys() - homes.keys()):
         homes[number] = free_number(taken, number)
         taken.add(homes[number])
-    result, ids = list(kept), count(first_id)
+    result, ids = list(kept), count(max((rule.id for rule in before), default=0) + 1)
     for number, rules in views.items():
+        rules = _unclaimed(rules, [r for r in before if r.view == homes[number]], table)
         added = joined(kept, homes[number], rules, table)
         result += [replace(rule, id=next(ids)) for rule in added]
     return result, homes
@@ -54,14 +56,15 @@ def joined(
 ) -> list[Rule]:
     """The groups of `found` that restate no `old` rule, as further groups of `view`."""
     present = [rule for rule in old if rule.view == view]
-    live = [rule for rule in present if rule.verdict != "rejected"]
+    live = [rule for rule in present if rule.verdict != "rejected" and rule.rank != LAST]
     # Rules from the very same fit share out the rows as they did there.
     rivals = [r for r in live if all(r.admission != new.admission for new in found)]
     rank = max((rule.rank + 1 for rule in rivals), default=0)
     rank = max([rank, *(rule.rank for rule in live)])
+    sharp = [rule for rule in old if rule.rank != LAST]
     taken, added = {rule.group for rule in present}, []
     for number, group in groups_of(found).items():
-        if not any(restates(new, rule, table) for new in group for rule in old):
+        if not any(restates(new, rule, table) for new in group for rule in sharp):
             number = free_number(taken, number)
             taken.add(number)
             added += [replace(new, view=view, group=number, rank=rank) for new in group]
@@ -80,7 +83,18 @@ def restates(one: Rule, other: Rule, table: pd.DataFrame) -> bool:
 
 def free_number(taken: Iterable[int], wanted: int = 0) -> int:
     """`wanted`, or the first number after it that is not taken."""
-    return next(number for number in count(wanted) if number not in set(taken))
+    used = set(taken)
+    return next(number for number in count(wanted) if number not in used)
+
+
+def _unclaimed(found: Sequence[Rule], old: Sequence[Rule], table: pd.DataFrame) -> list[Rule]:
+    """Without the groups that would take back the rows of a rule that the user has loosened."""
+    if not (loose := [rule.group for rule in old if rule.rank == LAST]):
+        return list(found)
+    few = table.iloc[:: len(table) // _COMPARED + 1]
+    claimed, labels = np.isin(label(old, few).labels, loose), label(found, few).labels
+    shares = pd.Series(claimed).groupby(labels).mean()
+    return [rule for rule in found if shares.get(rule.group, 0) <= _SAME_ROWS]
 
 
 def _by_view(rules: Sequence[Rule]) -> dict[int, list[Rule]]:

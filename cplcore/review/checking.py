@@ -17,6 +17,8 @@ from cplcore.review.rules import Rule, groups_of
 # Unless a limit is set, misfits may exceed their share in the analysed table by this many standard
 # errors, and by this much in any case: tolerances were fitted to that table, and flatter it.
 _ERRORS, _LEEWAY = 3.0, 0.01
+# A table fails if the share of its rows that can be checked has fallen to this part of what it was.
+_FEWEST_CHECKED = 0.5
 
 
 @dataclass(frozen=True)
@@ -102,9 +104,14 @@ class Tally:
         error = math.sqrt(before * (1 - before) * sum(1 / max(size, 1) for size in sizes))
         return min(before + max(_ERRORS * error, _LEEWAY), 1.0)
 
+    @property
+    def checkable(self) -> bool:
+        """Whether enough of the rows could be checked for their misfits to mean anything."""
+        before = self.checker.split.checked / max(self.checker.analysis.source.rows, 1)
+        return self.checked > _FEWEST_CHECKED * min(before, 1.0) * self.rows
+
     def passes(self, limit: float | None = None) -> bool:
-        """A table in which no row can be checked does not pass."""
-        return self.checked > 0 and self.share <= (self.usual_limit if limit is None else limit)
+        return self.checkable and self.share <= (self.usual_limit if limit is None else limit)
 
     def shares(self) -> pd.DataFrame:
         """Each group's `rows`, and its share of the checked rows `before` and `now`."""

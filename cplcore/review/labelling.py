@@ -19,13 +19,13 @@ class Labelling:
     labels: Ints
     """Each row's group; -1 for none."""
     shared: Mask
-    """It also fits another group."""
+    """It also fits another group of the same rank."""
     covered: Mask
     """It passes the filters, and meets the conditions of some group."""
     checked: Mask
     """It also has the columns of an equation of such a group."""
     barred: Ints
-    """A group whose equations the row obeys, but not their conditions; else -1."""
+    """For a covered row, a group whose equations it obeys but not their conditions; else -1."""
 
 
 def label(rules: Sequence[Rule], table: pd.DataFrame, scope: Mask | None = None) -> Labelling:
@@ -37,6 +37,8 @@ def label(rules: Sequence[Rule], table: pd.DataFrame, scope: Mask | None = None)
     covered = np.zeros(rows, dtype=bool) if groups else scope.copy()
     checked, barred = covered.copy(), np.full(rows, -1)
 
+    fits = {group[0].rank: np.zeros(rows, dtype=np.int16) for group in groups.values()}
+
     def scores() -> Iterator[Floats]:
         for number, group in groups.items():
             gates = tuple(rule.admission.gate(names) for rule in group)
@@ -45,11 +47,16 @@ def label(rules: Sequence[Rule], table: pd.DataFrame, scope: Mask | None = None)
             covered[met] = True
             checked[met & ~np.isnan(score)] = True
             barred[scope & ~met & (score > -np.inf)] = number
+            fits[group[0].rank] += met & (score > -np.inf)
             yield np.where(met, score, np.nan)
 
-    places, shared = likeliest(scores(), rows)
+    places, _ = likeliest(scores(), rows)
     labels = np.array([*groups, -1])[places]
-    return Labelling(labels, shared, covered, checked, np.where(labels < 0, barred, -1))
+    ranks = np.array([*(group[0].rank for group in groups.values()), 0])[places]
+    shared = np.zeros(rows, dtype=bool)
+    for rank, count in fits.items():
+        shared |= (ranks == rank) & (count > 1)
+    return Labelling(labels, shared, covered, checked, np.where(covered & (labels < 0), barred, -1))
 
 
 def values_of(table: pd.DataFrame, names: Sequence[str]) -> Floats:

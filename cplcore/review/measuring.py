@@ -28,10 +28,11 @@ def measured(rules: Sequence[Rule], table: pd.DataFrame, labels: Ints) -> list[R
         rows = rows_of(rule, table, labels)[: None if rule.verdict != "rejected" else 0]
         error = float(np.abs(residuals(rule, table)[rows]).mean()) if len(rows) else 0.0
         usual = {name: span for name in rule.coef if (span := bounds[name])}
+        # In the units of the column first solved for, so that solving changes no row's ranking.
+        first = rule.as_found().left
+        spread = spreads[first] * abs(rule.coef[first])
         counted.append(
-            replace(
-                rule, rows=len(rows), typical_error=error, spread=spreads[rule.left], usual=usual
-            )
+            replace(rule, rows=len(rows), typical_error=error, spread=spread, usual=usual)
         )
     variants = find_variants(counted, table, labels, labels[:0])
     bases = {each.rule.id: each.base.id for each in variants if each.rule}

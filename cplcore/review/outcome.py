@@ -112,7 +112,8 @@ class Outcome:
         places, off = self._nearest
         rows = np.flatnonzero(self.misfits)
         spreads = np.array([*(rule.spread for rule in self._live), 1.0])
-        return rows[np.argsort(-np.abs(off[rows]) / spreads[places[rows]], kind="stable")]
+        away = np.abs(off[rows]) / spreads[places[rows]]
+        return rows[np.argsort(-without_dust(away, np.ones(1)), kind="stable")]  # ties by line
 
     @cached_property
     def extreme(self) -> Mask:

@@ -17,7 +17,7 @@ from cplcore.review.labelling import Labelling, label, rows_of
 from cplcore.review.measuring import measured
 from cplcore.review.outcome import Outcome
 from cplcore.review.refitting import refitted, typed_rule
-from cplcore.review.rules import Rule, Verdict, new_rule, rules_of
+from cplcore.review.rules import LAST, Rule, Verdict, new_rule, rules_of
 from cplcore.review.runs import as_saved, clustered, fitted, model_for, run_of
 from cplcore.review.typed import parse_equation
 from cplcore.review.variants import Variant
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 MOST_RUNS = 30
 """Older runs leave the history. The equations that the user has touched stay."""
 MOST_RULES = 500
+_MUCH_LOOSER = 3  # times the tolerance; so wide a rule would overlap its neighbours
 LONGEST_TEXT = 5000  # characters in a name or a note
 
 
@@ -121,7 +122,7 @@ class Review:
             return replace(self, analysis=replace(old, runs=runs)).prepared_as(run.recipe)
         review = self.prepared_as(run.recipe)
         kept = kept_groups(self.rules)
-        rules, homes = carried(kept, run.rules, review.table, self._next_id)
+        rules, homes = carried(self.rules, run.rules, review.table)
         in_use = any(rule.view == old.view and rule.verdict != "rejected" for rule in kept)
         view = old.view if in_use or run.view is None else homes[run.view]
         views = tuple(split for split in old.views if any(r.view == split.number for r in kept))
@@ -198,7 +199,7 @@ class Review:
         gate = replace(
             base.admission, coef=base.coef, threshold=threshold, tolerance=base.tolerance
         )
-        rank = max(each.rank for each in self.analysis.rules_in(base.view)) + 1
+        rank = max(r.rank for r in self.analysis.rules_in(base.view) if r.rank != LAST) + 1
         rule = replace(new_rule(equation, gate), origin="edited", verdict="accepted", rank=rank)
         return self._added(rule)
 
@@ -260,7 +261,7 @@ class Review:
             view = free_number(each.view for each in self.rules)
             return self._added(replace(rule, view=view), Split(view, "Typed"))
         others = [each.rank - (each.origin != "typed") for each in self.analysis.rules_in(view)]
-        return self._added(replace(rule, view=view, rank=min(others)))
+        return self._added(replace(rule, view=view, rank=min(0, *others)))
 
     def removed(self, id: int) -> "Review":
         """Forget an equation. Unlike a rejected one, a later search may find it again."""
@@ -285,7 +286,8 @@ class Review:
         """An accepted equation that changes is open again: it is not the one that was accepted."""
         new = refitted(self.table, self.prepared.prices, names, rows, whole)
         changed = replace(rule.showing(new.dependency()), admission=new.admission)
-        return replace(changed, origin=_edited(rule), verdict="open")
+        rank = LAST if new.tolerance > _MUCH_LOOSER * rule.tolerance else rule.rank
+        return replace(changed, origin=_edited(rule), verdict="open", rank=rank)
 
     def _changed(self, rule: Rule) -> "Review":
         return self._with([rule if r.id == rule.id else r for r in self.rules], [rule.view])

@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 
 Verdict = Literal["open", "accepted", "rejected"]
 
+LAST = 1000
+"""The rank of a rule that an edit has made much looser: it takes only rows that no other does."""
+
 # Log odds between one rank and the next: more than any residual within a tolerance can make up.
 _RANK_GAP = 1e6
 _NO_ROWS = np.zeros(0, dtype=np.int64)
@@ -123,6 +126,12 @@ class Rule:
     def is_exception(self) -> bool:
         return self.variant_of is not None and self.verdict == "open"
 
+    def as_found(self) -> "Rule":
+        """Solved for the column that it was first solved for."""
+        left = next(iter(self.admission.coef))
+        same = left == self.left or left not in self.coef
+        return self if same else self.showing(self.dependency().solved_for(left))
+
     def dependency(self, rows: Ints = _NO_ROWS) -> Dependency:
         return Dependency(
             pd.Series(self.coef, dtype=np.float64),
@@ -149,6 +158,7 @@ class Rule:
             exact_to=None if dependency.exact_to is None else float(dependency.exact_to),
             curved=bool(dependency.curved),
             strength=float(dependency.strength),
+            typical_error=float(dependency.typical_error),
         )
 
     def __str__(self) -> str:

@@ -82,6 +82,11 @@ def _tokens(text: str, table: pd.DataFrame) -> Iterator[Token]:
             token, length = ("within" if word[0] == "within" else "name", word[0]), word.end()
         elif text[0] in _SIGNS:
             token, length = (_SIGNS[text[0]], text[0]), 1
+        elif text[0] == "^":
+            raise InputError(
+                "A power is not linear. Add the square or the logarithms as new columns, and "
+                "write the equation in those, as in log(y) = 1.5*log(x) + 2."
+            )
         else:
             raise InputError(f"{text[0]!r} has no meaning in a linear equation. {_EXAMPLE}")
         if token[0] == "name":

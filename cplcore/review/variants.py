@@ -10,16 +10,18 @@ from scipy.special import gammainc
 from cplcore.arrays import Floats, Ints
 from cplcore.linear.dependency import number, parallel_rules
 from cplcore.review.labelling import residuals
-from cplcore.review.rules import Rule
+from cplcore.review.rules import LAST, Rule
 
 RARE = 0.05
 """A variant is rare if it has less than this share of the rows of the largest parallel rule."""
 
 # Misfits that are off by one amount are a variant if they have this many different values, ...
 _FEWEST = 3
-# ... and if a table has such a crowd this seldom by chance, given the misfits in so many
-# tolerances on either side.
-_LUCK, _SURROUNDINGS = 0.01, 40
+# ... if a table has such a crowd this seldom by chance, given the misfits within so many of its
+# widths on either side, ...
+_LUCK, _SURROUNDINGS = 0.01, 20
+# ... and if it has this many times the rows that lie within so many widths.
+_CONTRAST, _BESIDE = 3, 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +29,8 @@ class Variant:
     base: Rule
     difference: float
     """Actual less expected under `base`, on each of `rows`."""
+    total: float
+    """The sum of that over the rows."""
     rows: Ints
     rule: Rule | None = None
     """Its own rule, if the rows are a group. Otherwise they are in none."""
@@ -35,10 +39,15 @@ class Variant:
         """As in "15 rows, 1.95 over each, 29.25 in all"."""
         count, size = len(self.rows), abs(self.difference)
         side = "over" if self.difference > 0 else "under"
-        about = "" if self.base.exact_to is not None else "about "
-        total = number(float(f"{count * size:.12g}"))
+        about = "" if np.isclose(count * self.difference, self.total, 1e-9, 0) else "about "
         rows = f"{count:,} row{'s' * (count != 1)}"
-        return f"{rows}, {about}{number(size)} {side} each, {total} in all"
+        return f"{rows}, {about}{number(size)} {side} each, {number(abs(self.total))} in all"
+
+    def against(self, base: Rule, rule: Rule | None) -> "Variant":
+        """With the same rules, solved for other columns."""
+        factor = base.coef[self.base.left]
+        amounts = (float(f"{factor * amount:.12g}") for amount in (self.difference, self.total))
+        return Variant(base, next(amounts), next(amounts), self.rows, rule)
 
 
 def find_variants(
@@ -48,7 +57,8 @@ def find_variants(
 
     `rules` are one view's, with their `rows` measured. The largest variant comes first.
     """
-    live = [rule for rule in rules if rule.verdict != "rejected" and rule.rows]
+    shown = {rule.id: rule for rule in rules}
+    live = [r.as_found() for r in rules if r.verdict != "rejected" and r.rows and r.rank != LAST]
     alone = [rule for rule in live if sum(other.group == rule.group for other in live) == 1]
     variants: list[Variant] = []
     taken = np.zeros(len(table), dtype=bool)
@@ -69,10 +79,11 @@ def find_variants(
         if lead.exact_to is not None:
             free = misfits[~taken[misfits] & ~np.isnan(constants[misfits])]
             left = table[lead.left].to_numpy(dtype=np.float64, na_value=np.nan)
-            found += [(rows, None) for rows in _crowds(free, constants, left, lead.tolerance)]
+            found += [(rows, None) for rows in _crowds(free, constants, left, lead)]
         for rows, _ in found:
             taken[rows] = True
         variants += _with_bases(found, large, constants)
+    variants = [v.against(shown[v.base.id], v.rule and shown[v.rule.id]) for v in variants]
     return sorted(variants, key=lambda variant: -len(variant.rows))
 
 
@@ -83,27 +94,31 @@ def _families(rules: Sequence[Rule]) -> list[list[Rule]]:
     return [[by_group[each.group] for each in bundle] for bundle in bundles]
 
 
-def _crowds(rows: Ints, constants: Floats, left: Floats, tolerance: float) -> Iterator[Ints]:
-    """Sets of `rows` that need the same constant, too many to be chance."""
+def _crowds(rows: Ints, constants: Floats, left: Floats, lead: Rule) -> Iterator[Ints]:
+    """Sets of `rows` that need the same constant: too many to be chance, and no slice of a hump."""
     rows = rows[np.argsort(constants[rows], kind="stable")]
-    needed = constants[rows]
-    ends = np.searchsorted(needed, needed + 1.999 * tolerance, "right")
+    needed, width = constants[rows], 1.999 * lead.tolerance
+    ends = np.searchsorted(needed, needed + width, "right")
     sizes = ends - np.arange(len(rows))
-    reach = _SURROUNDINGS * tolerance
-    near = np.searchsorted(needed, needed + reach) - np.searchsorted(needed, needed - reach)
-    by_chance = (near - sizes + 1) / _SURROUNDINGS
-    # The first row only places the window; the others are what chance has to supply.
-    luck = len(rows) * gammainc(np.maximum(sizes - 1, 1), by_chance.clip(0))
+
+    def others(among: Floats, widths: float) -> Ints:
+        below, above = needed - widths * width, needed + (1 + widths) * width
+        return np.searchsorted(among, above) - np.searchsorted(among, below) - sizes
+
+    # Beside a rule that is exact only up to rounding, its own rows are part of the hump.
+    beside = others(np.sort(constants) if lead.exact_to else needed, _BESIDE)
+    around = others(needed, _SURROUNDINGS)
     used = np.zeros(len(rows), dtype=bool)
-    starts = np.flatnonzero((sizes >= _FEWEST) & ((luck < _LUCK) | (near == sizes)))
+    starts = np.flatnonzero((sizes >= _FEWEST) & (sizes >= _CONTRAST * beside))
     for start in starts[np.argsort(-sizes[starts], kind="stable")]:
         span = slice(start, ends[start])
         if used[start] or used[span].any():
             continue
         used[span] = True
         distinct = len(np.unique(left[rows[span]]))
-        lone = near[start] == sizes[start] and len(rows) <= _SURROUNDINGS * distinct
-        chance = len(rows) * gammainc(distinct - 1, by_chance[start])
+        lone = not around[start] and len(rows) <= 2 * _SURROUNDINGS * distinct
+        # The first row only places the window; the others are what chance has to supply.
+        chance = len(rows) * gammainc(distinct - 1, (around[start] + 1) / (2 * _SURROUNDINGS))
         if distinct >= _FEWEST and (chance < _LUCK or lone):
             yield np.sort(rows[span])
 
@@ -128,7 +143,8 @@ def _with_bases(
     for (rows, rule), row in zip(found, amounts, strict=True):
         best = max(range(len(large)), key=lambda k: support[row[k]])
         if row[best]:
-            variants.append(Variant(large[best], row[best], rows, rule))
+            total = _rounded(float(np.sum(constants[rows] - large[best].threshold)), large[best])
+            variants.append(Variant(large[best], row[best], total, rows, rule))
     return variants
 
 

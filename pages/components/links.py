@@ -32,14 +32,19 @@ def follow() -> None:
         advice = "Download the analysis from the Review page to keep it."
         problems.append(f"Your work is not being saved. {own.unsaved} {advice}")
     shown = (waiting.id if waiting else own and own.id) or ""
+    if "seen-id" not in st.session_state and shown and shown != id:
+        st.query_params[_WORK] = shown  # in its first run, the widget below does not write there
     st.session_state["seen-id"] = shown
-    if st.session_state.get(_WORK) != shown:
+    if st.session_state.get(_WORK) != shown or (id or "") != shown:
         st.session_state[_WORK] = shown
     # Only a widget's parameter outlasts a change of page. The style sheet hides this one.
     with st.container(key="address"):  # always there, so that the page below keeps its place
         st.text_input("The id of this work", key=_WORK, bind="query-params")
         for problem in problems:
             notice(problem, "error")
+        if told := work.told():
+            with st.container(key="told"):
+                notice(*told)
 
 
 def open_saved(id: str) -> None:

@@ -1,7 +1,9 @@
 """Setting the pages' controls: to those of an earlier run, or to those that a link carries."""
 
 from collections.abc import Callable, Mapping
-from math import isfinite
+from contextlib import suppress
+from dataclasses import dataclass
+from math import inf, isfinite
 from typing import Any
 
 import streamlit as st
@@ -11,28 +13,45 @@ from cplcore.review.analysis import Run
 from pages.components import state
 from pages.components.controls import keep, reset
 
-
-def _number(text: str) -> float:
-    if not isfinite(value := float(text)):
-        raise ValueError
-    return value
+RESTARTS = (1, 2, 5, 10, 20, 50, 100)
 
 
-def _flag(text: str) -> bool:
-    return text == "True"
+@dataclass(frozen=True)
+class _Between:
+    """The numbers that a control offers."""
+
+    kind: type
+    low: float = -inf
+    high: float = inf
+
+    def __call__(self, value: Any) -> object:
+        if not self.low <= (number := self.kind(value)) <= self.high or not isfinite(number):
+            raise ValueError
+        return number
 
 
-# Each control that a link may carry, with what reads its value.
-_CONTROLS: dict[str, Callable[[str], object]] = {
-    **dict.fromkeys(("tau1", "tau2", "lam", "kplans-lam", "lecture-tau1"), _number),
+_SEED, _SIZE = _Between(int, 0, 2**32 - 1), _Between(float, 1e-12)
+_BENT = ("rbf", "poly", "sigmoid")
+
+# Each control that a link may carry, with what reads its value and refuses one that is not offered.
+_CONTROLS: dict[str, Callable[[Any], object]] = {
+    **dict.fromkeys(("tau1", "tau2", "lecture-tau1", "kernel-threshold"), _SIZE),
+    **dict.fromkeys(("lam", "kplans-lam"), _Between(float, 0)),
     **dict.fromkeys(("effort", "equations-method", "kplans-method", "lecture-procedure"), str),
-    **dict.fromkeys(("equations-seed", "equations-view", "lecture-seed", "lecture-k"), int),
-    **{f"kplans-{name}": int for name in ("k", "trim", "restarts", "seed")},
+    **{f"{page}-seed": _SEED for page in ("equations", "kplans", "kernel", "lecture")},
     **{f"kernel-{n}": str for n in ("method", "kernel", "reduction", "scale", "gaps", "label")},
-    **{f"kernel-{name}": int for name in ("k", "components", "neighbours", "degree", "seed")},
-    **{f"kernel-{n}-{k}": _number for n in ("gamma", "coef0") for k in ("rbf", "poly", "sigmoid")},
-    "kernel-threshold": _number,
-    "kernel-by-distance": _flag,
+    **{f"kernel-gamma-{kernel}": _SIZE for kernel in _BENT},
+    **{f"kernel-coef0-{kernel}": _Between(float) for kernel in _BENT},
+    "equations-view": _Between(int, 0, 100),
+    "kplans-k": _Between(int, 1, 12),
+    "kplans-trim": _Between(int, 0, 50),
+    "kplans-restarts": lambda value: RESTARTS[RESTARTS.index(int(value))],
+    "kernel-k": _Between(int, 1, 500),
+    "kernel-components": _Between(int, 1, 5000),
+    "kernel-neighbours": _Between(int, 2, 100),
+    "kernel-degree": _Between(int, 1, 9),
+    "kernel-by-distance": lambda value: str(value) == "True",
+    "lecture-k": _Between(int, 1, 6),
 }
 # The control for each of a run's settings, where the two are named differently.
 _NAMES = {
@@ -62,10 +81,13 @@ def run(run: Run) -> None:
         control = _PREFIXES[run.method] + _NAMES[run.method].get(name, name)
         if control not in _CONTROLS:
             others |= {name: value} if name in run.settings else {}
-        elif value == "auto" or (value is None and name != "label"):
-            reset(control)
-        else:
+        elif name == "label":
             keep(control, value)
+        else:
+            reset(control)
+            with suppress(ValueError):  # the command line offers more than a slider does
+                if value not in ("auto", None):
+                    keep(control, _CONTROLS[control](value))
     keep(f"{run.method}-extra", others)
 
 
@@ -85,4 +107,6 @@ def from_link(parameters: Mapping[str, str]) -> None:
         try:
             keep(name, _CONTROLS[name](parameters[name]))
         except ValueError:
-            raise InputError(f"The link's setting {name} must be a number.") from None
+            raise InputError(
+                f"The link's setting {name} is not one that the page offers."
+            ) from None

@@ -13,7 +13,9 @@ import streamlit as st
 
 from cplcore.export.wording import counted
 
-__all__ = ["code", "counted", "notice"]
+__all__ = ["Kind", "code", "counted", "notice"]
+
+Kind = Literal["info", "success", "warning", "error"]
 
 
 def code(text: object) -> str:
@@ -23,7 +25,7 @@ def code(text: object) -> str:
     return f"{fence} {line} {fence}"
 
 
-def notice(sentence: object, kind: Literal["info", "success", "warning", "error"] = "info") -> None:
+def notice(sentence: object, kind: Kind = "info") -> None:
     """A tinted box for a sentence that may hold users' text, such as an `InputError`."""
     role = "alert" if kind == "error" else "note"
     st.html(f'<div class="cpl-notice cpl-{kind}" role="{role}">{escape(str(sentence))}</div>')

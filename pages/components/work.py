@@ -12,8 +12,10 @@ from cplcore.review.analysis import Run
 from cplcore.review.store import Store
 from cplcore.tables import Example, Reading
 from pages.components import recall, state
+from pages.components.text import Kind
 
 _UNDO_STEPS = 50
+_deleted: deque[str] = deque(maxlen=1000)  # so that another tab does not save such work again
 
 
 @dataclass
@@ -38,6 +40,10 @@ def current() -> Work | None:
         return None
     if work is None or work.load != data.load:
         return _begin(Work(Review.of(data.reading, data.recipe), data.load))
+    if work.id in _deleted:
+        _drop()
+        tell("This work has been deleted in another tab.", "warning")
+        return None
     if Store.configured().stamp(work.id) not in (work.stamp, None):
         return _caught_up(work)
     review = work.review
@@ -45,10 +51,15 @@ def current() -> Work | None:
         try:
             if review.reading is not data.reading:
                 review = Review.continued(review.analysis, data.reading, data.recipe)
-            _keep(work, review.prepared_as(data.recipe))
-        except InputError:  # its equations do not suit the table any more, so it stays as it was
-            return _begin(Work(Review.of(data.reading, data.recipe), data.load))
+            review = review.prepared_as(data.recipe)
+        except InputError as error:
+            state.update(work.review.reading, work.review.analysis.recipe)
+            tell(f"The table stays as it was, because your equations need that. {error}", "error")
+            return work
+        if not review.analysis.runs:
+            work.recorded.clear()
         work.undo.clear()
+        _keep(work, review)
     return work
 
 
@@ -60,14 +71,16 @@ def required() -> Work:
 
 
 def change(action: Callable[[Review], Review]) -> bool:
-    """Act on the latest review and save it. A refusal changes nothing, and is kept as `refusal`."""
-    work = required()
+    """Act on the latest review and save it. A refusal changes nothing, and is told."""
+    if (work := current()) is None:
+        return False
     try:
         review = action(work.review)
     except InputError as error:
-        st.session_state["refusal"] = str(error)
+        tell(str(error), "error")
         return False
     if review.analysis != work.review.analysis:
+        _tell_of_misfits(work.review.analysis, review.analysis)
         work.undo.append(work.review.analysis)
         _keep(work, review)
     return True
@@ -82,20 +95,24 @@ def action(method: Callable[..., Review], *args: object) -> Callable[[], None]:
     return act
 
 
-def refusal() -> str | None:
-    """Why the last change was refused. It is told once."""
-    return st.session_state.pop("refusal", None)
+def tell(sentence: str, kind: Kind = "info") -> None:
+    """For `told`: a callback cannot draw, and the visitor may have scrolled anywhere."""
+    st.session_state["told"] = sentence, kind
+
+
+def told() -> tuple[str, Kind] | None:
+    return st.session_state.pop("told", None)
 
 
 def undo() -> None:
-    work = required()
-    if work.undo:
+    if (work := current()) and work.undo:
         _keep(work, Review.reopened(work.undo.pop(), work.review.reading))
 
 
 def record(run: Run, again: bool = False) -> None:
     """Put a page's fit in force: when it is new, or `again` because the visitor asks for it."""
-    work = required()
+    if (work := current()) is None:
+        return
     last, latest = work.recorded.get(run.method), work.review.analysis.latest("extract", "kplans")
     work.recorded[run.method] = run
     if (last and last.repeats(run) and not again) or (latest and latest.repeats(run)):
@@ -120,14 +137,28 @@ def reopen(review: Review, id: str | None = None, example: Example | None = None
 
 def delete() -> None:
     """Remove the work and its table, from the disk and from this session."""
-    Store.configured().delete(required().id)
-    del st.session_state["own-work"]
-    state.unload()
+    if work := current():
+        _deleted.append(work.id)
+        Store.configured().delete(work.id)
+        _drop()
 
 
 def earlier() -> dict[str, str]:
     """The ids of reviews that this session has moved on from, with their tables' names."""
     return st.session_state.setdefault("earlier-work", {})
+
+
+def _drop() -> None:
+    del st.session_state["own-work"]
+    state.unload()
+
+
+def _tell_of_misfits(old: Analysis, new: Analysis) -> None:
+    """An edit to one equation can take in other rows, or let its own go."""
+    before = {split.number: split.misfits for split in old.views}
+    for split in new.views if old.runs == new.runs else ():
+        if (was := before.get(split.number, split.misfits)) != split.misfits:
+            tell(f"Rows that fit no rule went from {was:,} to {split.misfits:,}.")
 
 
 def _begin(work: Work, saved: bool = False) -> Work:

@@ -3,7 +3,6 @@
 import html
 import os
 import re
-import shutil
 import socket
 import subprocess
 import sys
@@ -12,7 +11,6 @@ from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
 import pytest
-from playwright.sync_api import sync_playwright
 from streamlit.testing.v1 import AppTest
 
 from cplcore.linear import warm_up
@@ -104,16 +102,6 @@ def visitor():
 def visit():
     """`visit(work=id)` is a new session that comes by a link."""
     return Visitor
-
-
-@pytest.fixture(scope="session")
-def browser():
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
-    if path is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH")
-    with sync_playwright() as playwright:
-        # Software WebGL, so that the 3-D charts draw on a machine without a graphics card.
-        yield playwright.chromium.launch(executable_path=path, args=["--enable-unsafe-swiftshader"])
 
 
 class Server:

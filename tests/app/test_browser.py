@@ -100,3 +100,14 @@ def test_every_chart_of_twelve_large_groups_draws(page):
     assert "Drawn from 3,000 of 24,000 rows" in page.inner_text("body")
     assert page.locator(".no-webgl").count() == 0
     assert not errors
+
+
+def test_work_that_began_with_a_demo_link_outlasts_a_reload(page):
+    page.goto("/equations?example=three_lines&equations-seed=2")
+    page.wait_for_url("**/equations?work=*")
+    page.get_by_role("button", name="Review").click()
+    page.get_by_role("radio", name="Accept").first.click()
+    page.get_by_text("1 accepted").first.wait_for()
+    assert urlsplit(page.url).query.startswith("work=")
+    page.reload()
+    page.get_by_text("1 accepted").first.wait_for()

@@ -1,11 +1,13 @@
 """The Review page, and the work that outlasts a session."""
 
+from dataclasses import replace
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
 from cplcore.review.file import dumps
 from cplcore.review.store import Store
+from cplcore.tables import ReadOptions, Recipe
 
 DAY, SUBURB = "total = fare + tip + 3.3", "total = fare + tip + 0.8"
 
@@ -158,3 +160,36 @@ def test_a_saved_analysis_opens_from_the_start_page(auditor, visit):
     other.set("file_uploader", "Upload", ("a.cpl", content, "text/plain"))
     assert other.review.analysis == review.analysis
     assert work_id(other) != work_id(auditor)
+
+
+def test_work_deleted_in_one_tab_is_not_saved_again_by_another(auditor, visit):
+    id = work_id(auditor)
+    visit(work=id).open("review").set("checkbox", "I want to delete", True).press("Delete")
+    assert "deleted in another tab" in judge(auditor, 1, "accepted").text
+    assert Store.configured().stamp(id) is None
+
+
+def test_a_reading_that_would_break_a_reviewed_equation_is_refused(auditor):
+    id, data = work_id(judge(auditor, 1, "accepted")), auditor.data
+    again = data.reading.again(ReadOptions(text_columns=("tip",)))
+    auditor.at.session_state["data"] = replace(
+        data, reading=again, recipe=Recipe.suggest(again.table)
+    )
+    assert "The table stays as it was" in auditor.settle().text
+    assert (work_id(auditor), auditor.review.rules[0].verdict) == (id, "accepted")
+
+
+def test_the_equations_of_known_groups_share_a_view(visitor):
+    visitor.load_example("penguins").open("review")
+    for place in range(3):
+        adds = [b for b in tab(visitor, "Known groups").at.button if b.label.startswith("Add to")]
+        adds[place].click()
+        tab(visitor, "Known groups")
+    assert [(rule.view, rule.group) for rule in visitor.review.rules] == [(0, 0), (0, 1), (0, 2)]
+
+
+@pytest.mark.parametrize("setting", [{"kplans-k": "20"}, {"kplans-restarts": "7"}, {"lam": "nan"}])
+def test_a_link_with_a_value_that_no_control_offers_says_so(visit, setting):
+    guest = visit(example="three_lines", **setting)
+    assert "is not one that the page offers" in guest.text
+    assert len(guest.open("kplans").equations) == 3

@@ -1,9 +1,7 @@
 import re
-import shutil
 from html import unescape
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 from cplcore import InputError, Review
 from cplcore.export import report
@@ -52,13 +50,11 @@ def test_a_review_without_equations_has_a_report_too(review, bills):
         as_html(review, 7)
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
-def test_it_draws_offline_and_users_text_stays_text(awkward, tmp_path):
+def test_it_draws_offline_and_users_text_stays_text(awkward, browser, tmp_path):
     file, events = tmp_path / "report.html", []
     file.write_text(as_html(awkward), "utf-8")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(offline=True)
+    with browser.new_context(offline=True) as context:
+        page = context.new_page()
         for event in ("request", "dialog", "pageerror", "console"):
             page.on(event, lambda happened: events.append(getattr(happened, "url", happened)))
         page.goto(file.as_uri())

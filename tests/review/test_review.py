@@ -175,3 +175,53 @@ def test_a_check_replays_codes_features_and_filters_but_keeps_every_row():
 def test_a_refusal_names_its_cause(review, action, cause):
     with pytest.raises(InputError, match=cause):
         action(review)
+
+
+def test_each_equation_typed_as_a_view_gets_a_new_one(review):
+    for text in ("tip = 1", "tip = 2", "tip = 3"):
+        review = review.with_typed(text)
+    assert [rule.view for rule in review.rules[-3:]] == [1, 2, 3]
+
+
+def test_solving_for_another_column_changes_no_exception_and_no_ranking(review):
+    solved = review.solved_for(rule_with(review, 3.3).id, "tip")
+    [exception] = solved.outcome().exceptions
+    assert (exception.base.left, str(exception)) == (
+        "tip",
+        "15 rows, 1.95 under each, 29.25 in all",
+    )
+    assert np.array_equal(solved.outcome().ranked, review.outcome().ranked)
+
+
+def test_the_tail_of_a_rounded_rule_is_not_cut_into_exceptions():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0, 900, 3000).round(2)
+    off = rng.normal(0, 3, 3000) * (np.arange(3000) < 1500)
+    table = pd.DataFrame({"x": x, "y": (4 * x + off).round()})
+    table.loc[2980:, "y"] += 60
+    [exception] = Review.of(table).with_typed("y = 4*x").outcome().exceptions
+    total = (table["y"] - 4 * table["x"])[exception.rows].sum()
+    assert (exception.difference, exception.total) == (60, round(total))
+    assert set(exception.rows) <= set(range(2980, 3000))
+
+
+def test_a_loosened_rule_leaves_the_others_alone_even_after_a_search(review):
+    suburb, day, rush = (rule_with(review, constant) for constant in (0.8, 3.3, 4.3))
+    merged = review.merged(0, [suburb.group, rush.group])
+    for each in (merged, merged.searched(DependencyExtractor(random_state=1))):
+        assert rule_with(each, 3.3).rows == day.rows
+        assert each.analysis.rule(suburb.id).rows >= suburb.rows + rush.rows
+        assert not each.outcome().labelling.shared.any()
+
+
+def test_rows_that_no_condition_covers_are_no_misfits(review):
+    typed = review.typed("total = fare + tip + 3.3 where hour(when) < 6")
+    flags = typed.rows["flag"][review.table["when"].dt.hour >= 6]
+    assert set(flags) == {"not covered"}
+
+
+def test_a_table_that_is_mostly_gaps_does_not_pass(review, bills):
+    checker, april = Checker.of(review.analysis), bills(seed=1)
+    for gaps, passes in ((200, True), (1900, False)):
+        april.loc[:gaps, "total"] = np.nan
+        assert checker.tally(checker.outcome(april).rows).passes() == passes

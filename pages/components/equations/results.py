@@ -63,13 +63,9 @@ def review_button(result: Result, data: state.Data, record: bool) -> None:
         return
     if record:
         work.record(result.run)
-
-    def review() -> None:
+    if result.model.views_ and st.button("Review", type="primary", icon=":material/fact_check:"):
         work.record(result.run, again=True)
         st.switch_page(script("review"))
-
-    if result.model.views_:
-        st.button("Review", type="primary", icon=":material/fact_check:", on_click=review)
 
 
 def kept_equations() -> None:

@@ -25,7 +25,10 @@ def known_groups(review: Review, view: int | None, add: Callable[[str], None]) -
     """`add` is a button's callback, and takes the text of an equation."""
     names = label_columns(review)
     if not names:
-        notice(f"No column holds labels: from 2 to {MOST_LABELS} values that repeat.")
+        notice(
+            f"This takes a column of labels, such as a species or a shop, with 2 to {MOST_LABELS} "
+            "values that repeat. Add one to the file, and upload it again."
+        )
         return
     by = names[pick(st.selectbox, "A column of labels that you know", names, "known-by", width=320)]
     if view is not None:

@@ -9,6 +9,7 @@ from cplcore.figures.fit import edge_on
 from cplcore.figures.palette import group_name
 from cplcore.review import Review
 from cplcore.review.outcome import Outcome
+from cplcore.review.rules import Rule
 from cplcore.review.typed import LONGEST
 from pages.components import state, work
 from pages.components.charts import chart
@@ -58,6 +59,17 @@ def add(text: str, view: int | None = None) -> None:
         keep("review-rule", new.id)
         keep("typed", "")
         st.session_state["review-tab"] = "Equations"
+
+
+def add_for_label(text: str) -> None:
+    """The equations of one column's labels go in one view."""
+
+    def kind(rule: Rule) -> tuple[object, ...]:
+        return rule.origin, rule.left, [condition.subject for condition in rule.conditions]
+
+    review = work.required().review
+    [new] = review.typed(text).rules
+    add(text, next((rule.view for rule in review.rules if kind(rule) == kind(new)), None))
 
 
 def _where_it_holds(typed: Outcome, present: Outcome | None) -> None:

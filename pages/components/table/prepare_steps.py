@@ -108,7 +108,7 @@ def missing_codes(recipe: Recipe, reading: Reading) -> None:
         notice(reading.suspected_codes[suspect], "warning")
         _add_button(f"Treat {suspect} as missing", recipe, [suspect])
     value = st.number_input(
-        'A number that stands for "missing"', value=None, format="%g", placeholder="Such as -999"
+        'A number that stands for "missing"', value=None, format="%g", placeholder="-999"
     )
     if value is not None:
         _add_button("Treat as missing", recipe, [MissingCode(value)])
