@@ -8,6 +8,7 @@ import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib import import_module
+from pkgutil import walk_packages
 from types import ModuleType
 
 import numpy as np
@@ -19,21 +20,16 @@ from streamlit.runtime.app_session import AppSession
 
 from cplcore.figures.points import scatter
 from cplcore.linear import warm_up
+from pages import components
 
-_SLOW_IMPORTS = (
-    "cplcore.linear.extractor",
-    "cplcore.linear.kplans",
-    "pages.components.kernel.digits_tabs",
-    "cplcore.review.insight.predicting",
-)
 _TIDY_SECONDS = 5
 
 
 @asynccontextmanager
 async def lifespan(_: st.App) -> AsyncIterator[None]:
     # Imported here and now, because two threads that import scikit-learn at once can deadlock.
-    for module in _SLOW_IMPORTS:
-        import_module(module)
+    for module in walk_packages(components.__path__, f"{components.__name__}."):
+        import_module(module.name)
     gc.freeze()  # all of that stays for good, so collections need not go through it
     threading.Thread(target=_warm_up, daemon=True).start()
     tidying = asyncio.create_task(_tidy())
