@@ -6,6 +6,7 @@ def warm_up() -> None:
     import numpy as np
 
     from cplcore.linear.extractor import DependencyExtractor
+    from cplcore.solver import minimize_cpl
 
     # Two rounded rules among clutter, on enough rows for the solver's reduction.
     rng = np.random.default_rng(0)
@@ -14,3 +15,4 @@ def warm_up() -> None:
     DependencyExtractor(target=1, effort="quick", random_state=0).fit(
         np.column_stack([x, y.round()])
     )
+    minimize_cpl(np.column_stack([x, np.ones(3000)]), delta=np.where(x % 1 < 0.3, y, x))

@@ -194,4 +194,5 @@ def _coarser(gaps: Floats, step: float) -> float:
     unit = float(gaps[gaps <= gaps[0] + 1.5 * step].mean())
     multiples = np.round(gaps / unit)
     on_grid = np.abs(gaps - unit * multiples) <= step * np.minimum(multiples, 2)
-    return unit if len(gaps) >= 8 and unit > 20 * step and on_grid.mean() >= _ON_GRID else step
+    believed = len(gaps) >= 8 and unit > 20 * step and on_grid.mean() >= _ON_GRID
+    return float(f"{unit:.4g}") if believed else step

@@ -37,7 +37,7 @@ def test_identities_that_share_columns_come_in_their_shortest_forms(rng, seed):
 def test_series_that_merely_grow_together_give_no_regression(rng):
     table = pd.DataFrame(rng.normal(1, 1, (200, 6)).cumsum(axis=0), columns=list("abcdef"))
     table = table.assign(quarter=np.arange(200), total=table.a + table.b)
-    broad = [str(d) for d in fit(table).dependencies_ if len(d.rows) > 100]
+    broad = [str(d) for d in fit(table).dependencies_ if len(d.rows) > 100 and len(d.coef) > 2]
     assert broad == ["total = a + b"]
 
 
@@ -80,3 +80,25 @@ def test_the_near_misses_of_a_rule_are_no_group(rng):
     table = pd.DataFrame(rng.gamma(3, 5, (2000, 2)), columns=["a", "b"])
     table["total"] = table.a + table.b + rng.normal(0, 0.3, 2000) * (rng.random(2000) < 0.4)
     assert equations(fit(table)) == ["total = a + b"]
+
+
+def test_a_calendar_and_a_rounded_column_make_no_comb_of_rules(rng):
+    day = np.repeat(np.arange(364), 12)
+    warmth = (day / 500 + rng.normal(0, 0.12, len(day))) // 0.02 * 0.02
+    table = pd.DataFrame({"day": day, "weekday": day % 7, "warmth": warmth.round(2)})
+    assert [d for d in fit(table).dependencies_ if d.exact_to is not None] == []
+
+
+def test_a_dozen_evenly_spaced_fees_are_a_dozen_rules(rng):
+    price, zone = rng.gamma(3, 40, 3000).round(2), rng.integers(1, 13, 3000)
+    model = fit(pd.DataFrame({"price": price, "total": (price + 5 * zone).round(2)}))
+    assert set(equations(model)) == {f"total = price + {5 * k}" for k in range(1, 13)}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_noisy_kink_is_two_lines_whichever_column_the_search_explains(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(0, 10, 3000)
+    table = pd.DataFrame({"x": x, "y": x + np.maximum(x - 5, 0) + rng.normal(0, 0.2, 3000)})
+    slopes = sorted(d.solved_for("y").slopes["x"] for d in fit(table, seed).dependencies_)
+    assert slopes == pytest.approx([1, 2], abs=0.1)

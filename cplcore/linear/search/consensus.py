@@ -9,6 +9,7 @@ merely held the most rows would settle between two rules, and take some of each.
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 from numba import njit
@@ -16,7 +17,7 @@ from numba import njit
 from cplcore.arrays import Floats
 from cplcore.linear.search.noise import EDGE, FAST
 from cplcore.linear.search.plane import Plane
-from cplcore.linear.search.sample import Sample
+from cplcore.linear.search.sample import Sample, cells
 
 _ROWS = 2000
 # A rule with a constant must stand out by this many more rows than one with none.
@@ -92,19 +93,23 @@ def sharpened(starts: Sequence[Plane], sample: Sample, unclaimed: Floats) -> Pla
     """The best of `starts`, all boxes on the same columns, moved to where it stands out most."""
     half = EDGE * starts[0].scale
 
+    def has_no_constant(plane: Plane) -> bool:
+        return bool(abs(plane.w @ sample.zero[plane.cols] - plane.theta) < 1e-6 * half)
+
+    @cache
     def score(plane: Plane) -> float:
-        no_constant = abs(plane.w @ sample.zero[plane.cols] - plane.theta) < 1e-6 * half
-        return _contrast(plane.residuals(sample.z), unclaimed, half) + _CONSTANT * bool(no_constant)
+        contrast = _contrast(plane.residuals(sample.z), unclaimed, half)
+        return contrast + _CONSTANT * has_no_constant(plane)
 
     plane = max(starts, key=score)
     moved = [plane]
-    z = sample.z[np.ix_(plane.cols, plane.hits(sample.z) & (unclaimed > 0.5))]
+    z = cells(sample.z, plane.cols, np.flatnonzero(plane.hits(sample.z) & (unclaimed > 0.5)))
     z -= sample.zero[plane.cols, None]
     w = np.append(1, -np.linalg.lstsq(z[1:].T, z[0])[0])
     if z.size and np.median(np.abs(w @ z)) < 1.5 * half:
         through_zero = replace(plane, w=w, theta=float(w @ sample.zero[plane.cols]))
         moved.append(_moved(through_zero, sample.z, unclaimed, sample.zero))
-    if max(moved, key=score) is plane:
+    if max(moved, key=score) is plane and not has_no_constant(plane):
         moved.append(_moved(plane, sample.z, unclaimed, None))
     plane = max(moved, key=score)
     return replace(starts[-1], cols=plane.cols, w=plane.w, theta=plane.theta)
@@ -117,7 +122,7 @@ def _moved(plane: Plane, z: Floats, unclaimed: Floats, pivot: Floats | None) -> 
     if len(rows) <= len(plane.cols):
         return plane
     # Each row's pull on the slopes and on the constant.
-    terms = z[np.ix_(plane.cols[1:], rows)]
+    terms = cells(z, plane.cols[1:], rows)
     if pivot is None:
         pulls = np.vstack([terms, -np.ones(len(rows))])
     else:

@@ -1,5 +1,6 @@
 """Telling the pieces of a smooth curve from straight regimes that meet at a kink."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations, combinations_with_replacement
@@ -20,7 +21,10 @@ _NEARLY = 1.5
 # Fewer pieces have to fit clearly worse: they may be regimes that meet at kinks.
 _MANY, _MANY_SLACK, _FEW_SLACK = 4, 1.2, 0.95
 # A broken line has far fewer numbers than a spline, so it may fit this much worse.
-_KINK_SLACK, _KINK_ROWS = 1.15, 600
+_KINK_SLACK, _KINK_ROWS = 1.15, 1200
+# A kink must save this many nats over a polynomial. A spline's further numbers save up to this
+# many by luck.
+_KINK_NATS, _SPLINE_NATS = 4.0, 10.0
 _ROWS, _SURFACE_ROWS = 2000, 1200
 _ROWS_PER_FEATURE = 8
 _MOST_KNOTS = 10
@@ -94,7 +98,17 @@ def surface(cols: Ints, sample: Sample, usable: Mask) -> Curve:
 
 
 def broken_line(curve: Curve, sample: Sample) -> list[Plane]:
-    """A few planes that meet at kinks in one term, if they fit better than a smooth curve does."""
+    """A few planes that meet at kinks in one term, if they fit better than a smooth curve does.
+
+    Noise in a term rounds a kink off, so two columns take turns at being the term.
+    """
+    found = _broken_line(curve, sample)
+    if found or len(curve.cols) > 2 or sample.target >= 0:
+        return found
+    return _broken_line(_surface(curve.cols[::-1].copy(), sample, curve.rows), sample)
+
+
+def _broken_line(curve: Curve, sample: Sample) -> list[Plane]:
     rows = np.flatnonzero(curve.rows)[:_KINK_ROWS]
     z = sample.z[np.ix_(curve.cols, rows)]
     straight = np.column_stack([z[1:].T, np.ones(len(rows))])
@@ -124,7 +138,7 @@ def broken_line(curve: Curve, sample: Sample) -> list[Plane]:
                 knees = [*kept, best_knee(term, places, kept)]
             error, found = fit(*hinges(term, knees := sorted(knees)))
             smooth = fit(*(term**power for power in range(2, 2 * count + 2)))[0]
-            if error < min(_FEW_SLACK * smooth, _KINK_SLACK * curve.distance[rows].mean()):
+            if _is_kinked(error, smooth, float(curve.distance[rows].mean()), len(rows)):
                 turns = np.append(0, found[len(z) :])
                 sizes = np.bincount(np.searchsorted(knees, term), minlength=count + 1)
                 w, theta = np.append(1, -found[: len(z) - 1]), found[len(z) - 1]
@@ -141,6 +155,14 @@ def broken_line(curve: Curve, sample: Sample) -> list[Plane]:
                     )
                 ]
     return []
+
+
+def _is_kinked(error: float, polynomial: float, spline: float, rows: int) -> bool:
+    """Whether a broken line's mean error beats a polynomial of as many numbers, and matches a
+    spline: by a clear margin, or by a small one on enough rows."""
+    clearly = error < min(_FEW_SLACK * polynomial, _KINK_SLACK * spline)
+    nat = math.exp(1 / rows)
+    return clearly or error < min(polynomial / nat**_KINK_NATS, spline * nat**_SPLINE_NATS)
 
 
 def _surface(cols: Ints, sample: Sample, usable: Mask) -> Curve:
@@ -172,7 +194,8 @@ def joined(
     pieces: Sequence[tuple[Plane, Mask]], sample: Sample, unclaimed: Mask
 ) -> tuple[Curve, list[Plane]] | None:
     """The curve that fits several planes' rows as well as they do, and the planes it replaces."""
-    for first, _ in sorted(pieces, key=lambda piece: -piece[0].size)[:3]:
+    largest = sorted((plane for plane, _ in pieces), key=lambda plane: -plane.size)[:3]
+    for first in {(plane.left, frozenset(plane.cols)): plane for plane in largest}.values():
         related = [
             (plane, rows)
             for plane, rows in pieces

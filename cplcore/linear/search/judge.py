@@ -8,7 +8,7 @@ import numpy as np
 from cplcore.arrays import Floats, Mask
 from cplcore.linear.search import fitting
 from cplcore.linear.search.chance import Chance
-from cplcore.linear.search.evidence import LOCALLY_SHARP, local_sharpness, weigh
+from cplcore.linear.search.evidence import LOCALLY_SHARP, is_tooth, local_sharpness, weigh
 from cplcore.linear.search.moves import reworded, turns
 from cplcore.linear.search.noise import BOX
 from cplcore.linear.search.overlap import is_fringe, outdone, restates, same_slopes, within_rounding
@@ -21,6 +21,8 @@ _REST = 0.6
 # noisy plane in a later view must save this many nats more, in all and per row. Unless it holds
 # on nearly the whole table, it must be this sharp locally as well.
 _LATER, _LATER_PER_ROW, _LATER_SHARP, _WHOLE = 6.0, 0.3, 6.0, 0.85
+# A rule counts as noisy there if even its rounding leaves this many spreads.
+_COARSE = 0.02
 # In a crowd, a rule picks up a few percent more rows by luck wherever it is turned.
 _FULLER = 1.05
 
@@ -107,6 +109,8 @@ class Judge:
             return False
         if any(is_fringe(plane, other, self.sample) for other in view):
             return False
+        if not self._is_noisy(plane) and is_tooth(plane, self.sample):
+            return False
         members = fitting.membership(plane, self.sample, free) > 0.5
         if any(_rounds_coarsely(plane, members, other, self.sample) for other in view):
             return False
@@ -118,7 +122,10 @@ class Judge:
         return sharpness > LOCALLY_SHARP or _is_regime(plane, free, view)
 
     def _is_afterthought(self, plane: Plane) -> bool:
-        return bool(self.known and plane.raw_scale > 2 * self.sample.floor[plane.left])
+        return bool(self.known) and (self._is_noisy(plane) or plane.raw_scale > _COARSE)
+
+    def _is_noisy(self, plane: Plane) -> bool:
+        return bool(plane.raw_scale > 2 * self.sample.floor[plane.left])
 
 
 def _rounds_coarsely(plane: Plane, members: Mask, rule: Plane, sample: Sample) -> bool:

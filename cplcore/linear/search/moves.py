@@ -18,7 +18,7 @@ from cplcore.linear.search.terms import covariance
 _MOST_PARALLELS = 24
 # A plane is turned about a term with one value on this share of its rows, or another such column.
 _TIED_TERM, _TIED_OTHER = 0.3, 0.8
-_ROWS_CHECKED = 200
+_ROWS_CHECKED, _ROWS_SWUNG = 200, 1500
 _MOST = 0.6
 # Another form of a plane is worth fitting if it holds this many times the rows.
 _WIDER = 1.1
@@ -185,8 +185,8 @@ def turns(family: Sequence[Plane], sample: Sample, unclaimed: Floats) -> list[Pl
     for col in np.flatnonzero((tied | swung) & ~sample.kin[plane.left]).tolist():
         axis = usual[col, shares[col].argmax()] if tied[col] else sample.zero[col]
         lever = sample.z[col] - axis
-        rows = (np.abs(lever) > 0) & ~np.isnan(r[0]) & (unclaimed > 0.05)
-        if col == plane.left or not rows.any():
+        rows = np.flatnonzero((np.abs(lever) > 0) & ~np.isnan(r[0]) & (unclaimed > 0.05))
+        if col == plane.left or not len(rows := rows[: None if tied[col] else _ROWS_SWUNG]):
             continue
         half, weights = plane.core / np.abs(lever[rows]), unclaimed[rows]
         slope = _best_slope(r[:, rows] / lever[rows], half, weights)

@@ -132,34 +132,44 @@ def _whiten(points: Floats, size: int, count: int, white: NDArray[np.float32]) -
 
 
 @njit(nogil=True, cache=True, fastmath=FAST, error_model="numpy")
-def _pencil(
+def _pencils(
     white: NDArray[np.float32],
     size: int,
     count: int,
-    anchor: int,
-    frame: Floats,
+    anchors: Ints,
+    frames: Floats,
     state: NDArray[np.uint64],
-) -> bool:
-    """Draw size - 2 rows; False if they do not span enough.
+) -> None:
+    """For each trial, draw size - 2 rows, and find two normals of planes through them.
 
-    The last two rows of `frame` become normals of planes through them and the `anchor` row.
+    The planes also pass through the trial's row in `anchors`, which becomes -1 if the rows do not
+    span enough. Trial t's normals are `frames[size - 2 : size, :size, t]`: with the trials along
+    the last axis, Gram-Schmidt runs on all of them at once.
     """
+    for t in range(_TRIALS):
+        for k in range(size):
+            other = int(_random(state) * count)
+            for j in range(size):
+                drawn = white[j, other] - white[j, anchors[t]]
+                frames[k, j, t] = drawn if k < size - 2 else _random(state) - 0.5
+    dots = np.empty(_TRIALS)
     for k in range(size):
-        other = int(_random(state) * count)
-        for j in range(size):
-            frame[k, j] = (
-                white[j, other] - white[j, anchor] if k < size - 2 else _random(state) - 0.5
-            )
         for c in range(k + 1):
-            dot = 0.0
             for j in range(size):
-                dot += frame[k, j] * frame[c, j]
-            if c == k and dot < 1e-8:
-                return False
-            share = dot if c < k else 1.0 - 1.0 / math.sqrt(dot)
+                one, two = frames[k, j], frames[c, j]
+                for t in range(_TRIALS):
+                    dots[t] = one[t] * two[t] + (dots[t] if j else 0.0)
+            for t in range(_TRIALS if c == k else 0):
+                anchors[t] = anchors[t] if dots[t] > 1e-8 else -1
+                dots[t] = 1.0 / math.sqrt(dots[t] + 1e-300)
             for j in range(size):
-                frame[k, j] -= share * frame[c, j]
-    return True
+                one, two = frames[k, j], frames[c, j]
+                if c == k:
+                    for t in range(_TRIALS):
+                        one[t] *= dots[t]
+                else:
+                    for t in range(_TRIALS):
+                        one[t] -= dots[t] * two[t]
 
 
 @njit(nogil=True, cache=True, fastmath=FAST, error_model="numpy")
@@ -184,7 +194,8 @@ def densest_planes(
     most = subsets.shape[1]
     weights, thetas = np.zeros((len(subsets), most)), np.zeros(len(subsets))
     points, white = np.empty((most, _ROWS)), np.empty((most, _ROWS), np.float32)
-    frame, normal = np.empty((most, most)), np.empty(most)
+    frames, normal = np.empty((most, most, _TRIALS)), np.empty(most)
+    anchors = np.empty(_TRIALS, np.int64)
     a, b = np.empty(_ROWS, np.float32), np.empty(_ROWS, np.float32)
     slots, tally = np.empty(_ROWS, np.uint32), np.zeros(bins.max() + _PADDING, np.uint8)
     seen = np.zeros(2048, np.uint64)
@@ -200,9 +211,12 @@ def densest_planes(
         matrix = _whiten(points, size, count, white)
         best, half = np.uint8(1), np.float32(0.5 * bins[s])
         used = (bins[s] // _PADDING + 1) * _PADDING
-        for _ in range(_TRIALS if size > 2 else _TRIALS // 3):
-            anchor = 0 if pinned[s] else int(_random(state) * count)
-            if not _pencil(white, size, count, anchor, frame, state):
+        for t in range(_TRIALS):
+            anchors[t] = 0 if pinned[s] else int(_random(state) * count)
+        _pencils(white, size, count, anchors, frames, state)
+        for t in range(_TRIALS if size > 2 else _TRIALS // 3):
+            anchor, frame = anchors[t], frames[:, :, t]
+            if anchor < 0:
                 continue
             for j in range(size):
                 u, v = np.float32(frame[size - 2, j]), np.float32(frame[size - 1, j])

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from cplcore.arrays import Floats, Ints, Mask
 from cplcore.linear.search import noise, pencils, pursuit, terms
-from cplcore.linear.search.fitting import explained
+from cplcore.linear.search.fitting import explained, is_crowded
 from cplcore.linear.search.judge import Judge
 from cplcore.linear.search.plane import Plane
 from cplcore.linear.search.sample import Sample, cells
@@ -45,6 +45,8 @@ _THINNEST, _PER_SCALE = 0.002, 60
 # Pencils are dealt to threads in batches of this many subsets, each with its own seed.
 _BATCH = 128
 _GROUPS_REGRESSED = 4
+# A hint is tried on up to this many subsets, and the columns of a rule in a crowd on this many.
+_PER_HINT, _PER_CROWD = 64, 1200
 
 
 @dataclass(frozen=True)
@@ -120,7 +122,7 @@ class _Proposer:
         worthy = np.flatnonzero(found[:, 0] > _WORTH_FITTING)
         k, left = worthy // 2, found[worthy, 2].astype(np.int64)
         lead, full = w[k, left], np.zeros((len(k), s.width + 1))
-        np.put_along_axis(full, cols[k], w[k] / lead[:, None], axis=1)
+        full[np.arange(len(k))[:, None], cols[k]] = w[k] / lead[:, None]
         return _Rough(full[:, :-1], theta[k] / lead, cols[k, left], *found[worthy, 1::-1].T)
 
     def given(self, planes: Sequence[tuple[Ints, Floats, float]]) -> _Rough:
@@ -162,12 +164,9 @@ class _Proposer:
         w, theta = pursuit.climb(cells(s.filled, cols, self.pool), starts, rng)
         return self.scanned(np.tile(cols, (starts, 1)), w, theta)
 
-    def pencils(
-        self, count: int, hints: Sequence[Ints], known: Sequence[Plane]
-    ) -> list[Callable[[], _Rough]]:
-        """Jobs that try `count` subsets of columns, some like `hints`, avoiding `known` planes."""
+    def pencils(self, subsets: Ints, known: Sequence[Plane]) -> list[Callable[[], _Rough]]:
+        """Jobs that try pencils on those subsets of columns, avoiding the `known` planes."""
         s = self.sample
-        subsets = self._subsets(count, hints)
         obeyed = np.zeros(len(self.pool), dtype=np.uint64)
         barred = np.zeros(len(subsets), dtype=np.uint64)
         z, keys = np.take(s.z, self.pool, axis=1), np.take(s.keys, self.pool, axis=1)
@@ -202,8 +201,8 @@ class _Proposer:
 
         return [partial(batch, start) for start in range(0, len(subsets), _BATCH)]
 
-    def _subsets(self, count: int, hints: Sequence[Ints]) -> NDArray[np.int64]:
-        """Rows of columns, padded with -1. The first follow the pool's correlations."""
+    def subsets(self, count: int, hints: Sequence[Ints]) -> NDArray[np.int64]:
+        """Rows of columns, padded with -1. The first follow correlations, the last `hints`."""
         s, rng = self.sample, self.rng
         most = min(s.width, _LARGEST_SUBSET)
         guided = count if s.width > _BLIND_WIDTH else min(count // 2, _MOST_GUIDED)
@@ -218,7 +217,7 @@ class _Proposer:
         subsets = pencils.drawn_subsets(np.exp(self._affinity()), sizes, guided, s.target, luck)
 
         hints = [hint for hint in hints if len(hint) <= most]
-        hinted = min(count // 4, 64 * len(hints))
+        hinted = min(count // 4, _PER_HINT * len(hints))
         for k, hint in enumerate(hints):
             turns = subsets[count - hinted + k :: len(hints)]
             turns[:], turns[:, : len(hint)] = -1, hint
@@ -261,7 +260,13 @@ def propose(
     hints = [plane.cols for plane in (*found, *judge.known, *best)]
     # A small pool has no room for a rare group, and soon shows the others.
     budget = budget.share(min(1.0, 0.2 + len(pool) / sample.rows))
-    jobs = proposer.pencils(max(int(budget.subsets), 64), hints, judge.known)
+    subsets = proposer.subsets(max(int(budget.subsets), 64), hints)
+    # The crowd around a rounded rule is likely to be further rules in the same columns.
+    for rule in [p for p in found if is_crowded(p) and len(p.cols) <= subsets.shape[1]][:1]:
+        same = np.full((min(len(subsets), _PER_CROWD), subsets.shape[1]), -1)
+        same[:, : len(rule.cols)] = rule.cols
+        subsets = np.vstack([subsets, same])
+    jobs = proposer.pencils(subsets, judge.known)
     jobs.insert(0, partial(proposer.climbs, max(int(budget.climbs), 8), set_aside, rng))
     scouted = side_by_side(jobs, partial(progress, 0.0, "Looking for equations"))
     return proposer.ranked([*roughs, *scouted])

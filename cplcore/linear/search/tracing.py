@@ -48,7 +48,9 @@ class Tracer:
             labels = owners(planes, self._sample.z)
             pieces = [(p, labels == k) for k, p in enumerate(planes) if not p.curved]
             if found := joined(pieces, self._sample, labels < 0):
-                self._add(*found)
+                curve, replaced = found
+                if not self._roster.take_together(broken_line(curve, self._sample), replaced):
+                    self._add(curve, replaced)
 
     def _add(self, curve: Curve, pieces: Sequence[Plane] = ()) -> None:
         """Put one plane in the place of the curve's pieces, if that is thin enough to report."""
