@@ -1,8 +1,10 @@
 """The table as chance would have it, given the equations that are already known."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
+from numba import njit
 from numpy.lib.stride_tricks import sliding_window_view
 
 from cplcore.arrays import Floats, Ints
@@ -11,6 +13,8 @@ from cplcore.linear.search.sample import Sample
 
 # An equation whose weights are this close to a mix of the others' says nothing more about a row.
 _IMPLIED = 0.02
+# A plane moves its explained column, unless its weight there is under this share of its largest.
+_PIVOT = 0.3
 # A row this many spreads from a plane that it does not belong to is still tied to it.
 _NEAR_MISS = 0.15
 
@@ -24,14 +28,20 @@ class Chance:
     def __init__(
         self, sample: Sample, views: Sequence[Sequence[Plane]], rng: np.random.Generator
     ) -> None:
-        self._sample, self._views, self._rng = sample, views, rng
-        self._labels = np.zeros((len(views), sample.rows), dtype=np.int64)
-        self._residuals = np.zeros((len(views), sample.rows))
+        self._sample, self._rng = sample, rng
+        sides: dict[Plane, Floats] = {}
         self._pattern = np.zeros(sample.rows, dtype=np.int64)
-        for v, view in enumerate(views):
-            self._labels[v], self._residuals[v] = _redrawn(view, sample.z, rng)
-            combined = self._pattern * (len(view) + 1) + self._labels[v] + 1
+        for view in views:
+            labels, residuals = _redrawn(view, sample.z, rng)
+            sides |= {
+                p: np.where(labels == k, p.theta + residuals, np.nan) for k, p in enumerate(view)
+            }
+            combined = self._pattern * (len(view) + 1) + labels + 1
             self._pattern = np.unique(combined, return_inverse=True)[1]
+        planes = sorted(sides, key=lambda plane: plane.scale)
+        self._weights = np.array([plane.weights(sample.width) for plane in planes])
+        self._lefts = np.array([plane.left for plane in planes])
+        self._sides = np.array([sides[plane] for plane in planes])
         every = np.arange(sample.rows)
         self.table = self.shuffled(every, np.zeros_like(every))
         """The whole sample, shuffled: n x m."""
@@ -46,14 +56,9 @@ class Chance:
             twice = np.tile(filled.take(rows[clump], axis=1), 2)
             rotations = sliding_window_view(twice, len(clump), axis=1)
             z[:, clump] = rotations[np.arange(len(z)), len(clump) - shifts]
-        for alike in _classes(self._pattern[rows]):
-            obeyed = [
-                (view[k], self._residuals[v, rows[alike]])
-                for v, view in enumerate(self._views)
-                if (k := self._labels[v, rows[alike[0]]]) >= 0
-            ]
-            if obeyed:
-                z[:, alike] = _obeying(z[:, alike], sorted(obeyed, key=lambda pair: pair[0].scale))
+        if len(self._lefts):
+            sides, pattern = self._sides.take(rows, axis=1), self._pattern[rows]
+            _obey(z, self._weights, self._lefts, sides, pattern, np.argsort(pattern))
         return z
 
 
@@ -82,21 +87,42 @@ def _redrawn(view: Sequence[Plane], z: Floats, rng: np.random.Generator) -> tupl
     return np.where(near & halo, nearest, labels), residuals
 
 
-def _obeying(z: Floats, obeyed: Sequence[tuple[Plane, Floats]]) -> Floats:
-    """Gaussian elimination: move one column for each plane, so that all have those residuals."""
-    w, sides = np.zeros((len(obeyed), len(z))), np.empty((len(obeyed), z.shape[1]))
-    solved: list[tuple[int, int]] = []
-    for k, (plane, residuals) in enumerate(obeyed):
-        w[k, plane.cols], sides[k] = plane.w, plane.theta + residuals
-        for earlier, col in solved:
-            sides[k] -= w[k, col] * sides[earlier]
-            w[k] -= w[k, col] * w[earlier]
-        size = np.abs(w[k])
-        col = plane.left if size[plane.left] > 0.3 * size.max() else int(size.argmax())
-        if size[col] > _IMPLIED:
-            sides[k] /= w[k, col]
-            w[k] /= w[k, col]
-            solved.append((k, col))
-    for k, col in reversed(solved):
-        z[col] += sides[k] - w[k] @ z
-    return z
+@njit(nogil=True, cache=True)
+def _obey(
+    z: Floats, weights: Floats, lefts: Ints, sides: Floats, pattern: Ints, order: Ints
+) -> None:
+    """Gaussian elimination: in each row of the table, move one column for each plane it obeys.
+
+    `sides[k, i]` is what plane k's `weights` must give on row i, or NaN if it does not obey it.
+    Rows of one `pattern` obey the same planes, and come together in `order`.
+    """
+    planes, width = weights.shape
+    w, factors, side = np.empty((planes, width)), np.empty((planes, planes)), np.empty(planes)
+    source, moved = np.empty(planes, np.int64), np.empty(planes, np.int64)
+    solved, last = 0, -1
+    for i in order:
+        if pattern[i] != last:
+            solved, last = 0, pattern[i]
+            for k in range(planes):
+                if math.isnan(sides[k, i]):
+                    continue
+                own, col = w[solved], 0
+                for j in range(width):
+                    own[j] = weights[k, j]
+                for earlier in range(solved):
+                    factors[solved, earlier] = own[moved[earlier]] / w[earlier, moved[earlier]]
+                    for j in range(width):
+                        own[j] -= factors[solved, earlier] * w[earlier, j]
+                for j in range(width):
+                    col = j if abs(own[j]) > abs(own[col]) else col
+                col = lefts[k] if abs(own[lefts[k]]) > _PIVOT * abs(own[col]) else col
+                source[solved], moved[solved] = k, col
+                solved += abs(own[col]) > _IMPLIED
+        for k in range(solved):
+            side[k] = sides[source[k], i]
+            for earlier in range(k):
+                side[k] -= factors[k, earlier] * side[earlier]
+        for k in range(solved - 1, -1, -1):
+            for j in range(width):
+                side[k] -= w[k, j] * z[j, i]
+            z[moved[k], i] += side[k] / w[k, moved[k]]

@@ -60,7 +60,7 @@ def polish(
             return None
         if plane.borrowed:
             return plane
-        if stale and stale(plane):
+        if stale and stale(plane) and best_left(plane, sample) == 0:
             return None
         odds = unclaimed * plane.odds(sample.z)
         members = np.flatnonzero(odds > 1)

@@ -122,10 +122,12 @@ class Growth:
             fresh = hits & (roster.open_to(rough) > 0.5)
             footprint = Footprint.of(rough, fresh)
             least = max(self._judge.fewest / 2, _FRESH * np.count_nonzero(hits))
-            if footprint.count < least or footprint.repeats(roster.tried):
+            # A contender has shown its worth, however much it is like something that failed.
+            tried = [] if rough.size else roster.tried
+            if footprint.count < least or footprint.repeats(tried):
                 continue
             progress(0.0, "Looking for equations")
-            if self._offer(self._fitted(rough, fresh, roster.tried)):
+            if self._offer(self._fitted(rough, fresh, tried)):
                 failures[scale] = 0
             else:
                 roster.tried.append(footprint)
