@@ -1,4 +1,4 @@
-"""`read_table` beside `pandas.read_csv`, on clean files: `python benchmarks/reading.py`.
+"""`read_table` beside `pandas.read_csv`, on clean files: `python -m benchmarks.reading`.
 
 The mark is at most 1.5 times pandas' time. pandas runs with its defaults, on all cores. It leaves
 dates as text, while `read_table` parses them.
