@@ -3,6 +3,7 @@
 import hashlib
 import re
 import zlib
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -145,6 +146,18 @@ class Analysis:
         made = self.made
         return self.recipe.adding(*made.joins, *made.features).only_for(columns)
 
+    def renamed(self, table: pd.DataFrame) -> pd.DataFrame:
+        """With "Net Price" as "net_price" if it was that, and no other column could be meant."""
+
+        def loosely(name: object) -> str:
+            return re.sub(r"[\s_]", "", str(name)).casefold()
+
+        lacking = [name for name in self.recipe.roles if name not in table.columns]
+        strange = [name for name in table.columns if name not in self.recipe.roles]
+        counts = Counter(map(loosely, [*lacking, *strange]))
+        old = {loosely(name): name for name in lacking if counts[loosely(name)] == 2}
+        return table.rename(columns={name: old.get(loosely(name), name) for name in strange})
+
     def replayed(self, table: pd.DataFrame, columns: Iterable[str]) -> tuple[pd.DataFrame, Mask]:
         """Every row of a new table, prepared as far as `columns` need, and which pass the filters.
 
@@ -152,7 +165,7 @@ class Analysis:
         """
         steps = self.steps_for(columns)
         made = [*(join.name for join in steps.joins), *(each.name for each in steps.features)]
-        table = steps.extended(table.drop(columns=made, errors="ignore"))
+        table = steps.extended(self.renamed(table).drop(columns=made, errors="ignore"))
         scope = np.ones(len(table), dtype=bool)
         for each in steps.filters:
             scope &= each.keeps(table).to_numpy(dtype=bool)

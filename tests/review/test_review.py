@@ -225,3 +225,11 @@ def test_a_table_that_is_mostly_gaps_does_not_pass(review, bills):
     for gaps, passes in ((200, True), (1900, False)):
         april.loc[:gaps, "total"] = np.nan
         assert checker.tally(checker.outcome(april).rows).passes() == passes
+
+
+def test_a_new_table_may_spell_a_name_otherwise_unless_that_is_ambiguous(review, bills):
+    checker, april = Checker.of(review.analysis), bills(seed=1)
+    shouted = april.rename(columns={"total": "TO_TAL", "tip": "Tip"})
+    assert checker.outcome(shouted).rows.equals(checker.outcome(april).rows)
+    with pytest.raises(InputError, match="no column 'tip'"):
+        checker.outcome(shouted.assign(TIP=0))

@@ -95,7 +95,9 @@ def predict(
         hint = f"Choose {listed(list(map(repr, choices)), 'or')}." if choices else "None is left."
         raise InputError(f"No equation of this view has the column {column!r}. {hint}")
     solver = Solver(review, outcome.groups, column)
-    new, scope, shared = _replayed(review, table.rename(columns=str), solver)
+    new, scope, shared = _replayed(
+        review, review.analysis.renamed(table.rename(columns=str)), solver
+    )
 
     actual = values_of(review.table, [column])[0]
     rows = np.flatnonzero(outcome.judged & ~np.isnan(actual))
