@@ -6,6 +6,7 @@ this project. The exit code is 1 if a mark is missed. Times are wall-clock media
 """
 
 import importlib
+import statistics
 import sys
 import time
 import warnings
@@ -24,7 +25,7 @@ from cplcore.linear import warm_up
 
 SEEDS, NULL_SEEDS, REAL_SEEDS, PEER_SEEDS = 10, 100, 5, 1
 KPLANS_FAMILIES = ["planes", "origin", "parallel", "dense", "sparse", "units"]
-SWEEP = range(1, 13)
+SWEEP, OVER_SWEEP = range(1, 13), 5
 
 Row = tuple[list[str], bool]
 T = TypeVar("T")
@@ -44,6 +45,7 @@ def mixture_sweep(table: pd.DataFrame) -> GaussianMixture:
 
 
 def planted_rows(planted: Any, families: list[str], points: float, right: int) -> Iterator[Row]:
+    ratios = []
     for family in families:
         scores, times = [], []
         for seed in range(SEEDS):
@@ -58,8 +60,12 @@ def planted_rows(planted: Any, families: list[str], points: float, right: int) -
             peer = [
                 timed(mixture_sweep, planted.make(family, s).table)[1] for s in range(PEER_SEEDS)
             ]
-            cells.append(f"{np.mean(peer) / np.mean(times[:PEER_SEEDS]):.1f}x")
+            ratios.append(np.mean(peer) / np.mean(times[:PEER_SEEDS]))
+            cells.append(f"{ratios[-1]:.1f}x")
         yield cells, excess <= points and wholly >= right
+    if ratios:
+        overall = statistics.geometric_mean(ratios)
+        yield ["geometric mean", "", "", "", f"{overall:.1f}x"], overall >= OVER_SWEEP
 
 
 def null_rows(planted: Any, families: list[str]) -> Iterator[Row]:

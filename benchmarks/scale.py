@@ -19,7 +19,7 @@ from cplcore.linear import warm_up
 SEEDS = 3
 SECONDS, POINTS, TIMES_THE_TABLE = 5.0, 1.0, 4.0
 FOUR_GROUPS = (0.5, 0.27, 0.15, 0.03)
-# The last has a 3% group among 63% of rows that obey nothing, which no first round can see.
+# In the last, the 3% group hides among the 63% of rows that obey nothing.
 TALL = {
     "three terms": {"shares": FOUR_GROUPS, "terms": 3},
     "ten terms": {"shares": FOUR_GROUPS, "terms": None},

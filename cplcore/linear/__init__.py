@@ -8,11 +8,12 @@ def warm_up() -> None:
     from cplcore.linear.extractor import DependencyExtractor
     from cplcore.solver import minimize_cpl
 
-    # Two rounded rules among clutter, on enough rows for the solver's reduction.
+    # Two rounded rules among clutter.
     rng = np.random.default_rng(0)
     x = rng.uniform(0, 40, 3000)
     y = x * rng.choice([1.0, 1.1, 1.0, 1.1, 1.0], 3000) + rng.normal(0, 3, 3000) * (x % 1 < 0.3)
     DependencyExtractor(target=1, effort="quick", random_state=0).fit(
         np.column_stack([x, y.round()])
     )
-    minimize_cpl(np.column_stack([x, np.ones(3000)]), delta=np.where(x % 1 < 0.3, y, x))
+    # The solver has further kernels for tall problems.
+    minimize_cpl(rng.normal(size=(20_000, 4)), delta=rng.normal(size=20_000))

@@ -108,7 +108,8 @@ class DependencyExtractor(PlaneEstimator):
         return tau1, tau2, setting(self.lam, "lam", zero=True)
 
     def _search(self, tau1: float | None, progress: Progress) -> None:
-        fitter, effort, rng = self._fitter, EFFORTS[self.effort], self._generator()
+        fitter, rng = self._fitter, self._generator()
+        effort = EFFORTS[self.effort].for_rows(len(fitter.prices))
         progress(0.0, "Measuring the columns")
         sample = draw(fitter.columns, fitter.prices > 0, effort.rows, tau1 or 0.0, rng)
         loosest = max(LOOSEST, tau1 or 0.0)

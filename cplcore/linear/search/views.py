@@ -30,6 +30,8 @@ _SUBSETS = 5000
 _PER_PAIR, _MOST_SUBSETS = 0.4, 60_000
 # Long equations are found by climbing alone, which takes this many starts for a 10% group.
 _CLIMBS = 80
+# Past this many rows, tries grow with the table, up to this many times the usual.
+_LARGE, _MOST_TRIES = 100_000, 4
 # Views after the first start from its leads and hints, and get this share of its budget.
 _LATER = 0.25
 # Correlated columns give a loose regression for nearly every column. Once this many views are
@@ -45,6 +47,10 @@ class Effort:
     """Proposals, relative to the normal effort."""
     rarest: float
     """The least share of the rows that makes a group."""
+
+    def for_rows(self, rows: int) -> "Effort":
+        """On a very large table, more tries add little to the time that labelling takes anyway."""
+        return replace(self, tries=self.tries * min(max(rows / _LARGE, 1), _MOST_TRIES))
 
 
 EFFORTS = {
