@@ -15,5 +15,5 @@ def warm_up() -> None:
     DependencyExtractor(target=1, effort="quick", random_state=0).fit(
         np.column_stack([x, y.round()])
     )
-    # The solver has further kernels for tall problems.
-    minimize_cpl(rng.normal(size=(20_000, 4)), delta=rng.normal(size=20_000))
+    # The solver has further kernels for problems with many terms.
+    minimize_cpl(rng.normal(size=(3000, 10)), delta=y)
