@@ -2,7 +2,7 @@
 
 Run `python -m benchmarks.accuracy [FOLDER]`. The folder, `../shared` by default, holds the
 generators, the real tables and their judges (`planted.py`, `known_laws.py`), which are not part of
-this project. The exit code is 1 if a mark is missed. Times are wall-clock medians.
+this project. The exit code is 3 if a mark is missed. Times are wall-clock medians.
 """
 
 import importlib
@@ -20,6 +20,7 @@ from sklearn.mixture import GaussianMixture
 from sklearn.preprocessing import scale
 from threadpoolctl import threadpool_limits
 
+from benchmarks.__main__ import MISSED_A_MARK
 from cplcore import DependencyExtractor, KPlans
 from cplcore.linear import warm_up
 
@@ -137,7 +138,7 @@ def main() -> int:
         report("Independent columns | Runs with a dependency", null_rows(planted, nulls)),
         report("K-plans | Inliers on their plane | Worst seed | Seconds", kplans_rows(planted)),
     ]
-    return 0 if all(met) else 1
+    return 0 if all(met) else MISSED_A_MARK
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.__main__ import MISSED_A_MARK
 from benchmarks.accuracy import KPLANS_FAMILIES, Row, judges, report
 from cplcore import KPlans
 from cplcore.arrays import Ints
@@ -73,7 +74,7 @@ def main() -> int:
         return 0
     warm_up()
     header = "Planted | Our error | flexmix's | Our seconds | flexmix's | Ratio"
-    return 0 if report(header, rows(planted)) else 1
+    return 0 if report(header, rows(planted)) else MISSED_A_MARK
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.__main__ import MISSED_A_MARK
 from benchmarks.accuracy import Row, judges, report, timed
 from cplcore import DependencyExtractor
 from cplcore.linear import warm_up
@@ -86,7 +87,7 @@ def main() -> int:
         report(f"1,000,000 x 10 | {columns} | Time over that of 100,000", tall_rows(planted)),
         report(f"2,000 x 500 | {columns}", wide_rows(planted)),
     ]
-    return 0 if all(met) else 1
+    return 0 if all(met) else MISSED_A_MARK
 
 
 if __name__ == "__main__":

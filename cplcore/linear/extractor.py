@@ -14,7 +14,7 @@ from cplcore.linear.estimator import FeatureCosts, PlaneEstimator, setting
 from cplcore.linear.paper import printed_extraction
 from cplcore.linear.printed import PrintedTable
 from cplcore.linear.reduction import reduced
-from cplcore.linear.remarks import curve_notes, echo_notes, trend_note
+from cplcore.linear.remarks import curve_notes, echo_notes, trend_note, without_straightened
 from cplcore.linear.search.pruning import with_shortest_identities, without_trends
 from cplcore.linear.search.sample import draw
 from cplcore.linear.search.views import EFFORTS, LOOSEST, find_views
@@ -115,6 +115,7 @@ class DependencyExtractor(PlaneEstimator):
         loosest = max(LOOSEST, tau1 or 0.0)
         views, curves = find_views(sample, effort, loosest, rng, progress.part(0.05, 0.85))
         views, trends = without_trends(with_shortest_identities(views, sample, rng), sample)
+        views = without_straightened(views, fitter.columns)
         gathered = grouping.gathered([solved_for_reading(v, sample, fitter) for v in views], sample)
         for done, view in enumerate(gathered):
             progress(0.85 + 0.15 * done / len(gathered), "Fitting the equations to every row")

@@ -38,9 +38,11 @@ def with_transforms(columns: Columns, counted: Mask) -> Columns:
     ranks = np.where(np.isnan(values), 0, ranks - (~np.isnan(values)).sum(axis=1)[:, None] / 2)
     ranks = ranks / np.linalg.norm(ranks, axis=1, keepdims=True).clip(1e-300)
     sources, notes = list(columns.sources), list(columns.notes)
+    # Where the user has added feature maps, the equation in those is what is wanted.
+    mapped = columns.kin().any(axis=1)
     for a, b in np.argwhere(np.triu(np.abs(ranks @ ranks.T) > 0.99, 1)):
         pair = values[[a, b]][:, ~np.isnan(values[[a, b]]).any(axis=0)]
-        if sources[a] & sources[b] or len(np.unique(pair[0])) < 8:
+        if sources[a] & sources[b] or mapped[[a, b]].any() or len(np.unique(pair[0])) < 8:
             continue
         for (made, source), (y, x) in (((a, b), pair), ((b, a), pair[::-1])):
             limit = min(_OF_LINE * _unexplained(y, [x]), _OF_SPREAD)
@@ -51,6 +53,25 @@ def with_transforms(columns: Columns, counted: Mask) -> Columns:
                 notes.append(Note("curve", text, names))
                 break
     return replace(columns, sources=tuple(sources), notes=tuple(notes))
+
+
+def without_straightened(views: Sequence[Sequence[Plane]], columns: Columns) -> list[list[Plane]]:
+    """Without the curved planes whose relation another plane gives straight, in feature maps."""
+
+    def sources(plane: Plane) -> frozenset[Hashable]:
+        return frozenset().union(*(columns.sources[col] for col in plane.cols))
+
+    straight = [plane for view in views for plane in view if not plane.curved]
+
+    def needless(plane: Plane) -> bool:
+        return plane.curved and any(
+            sources(other) == sources(plane)
+            and {*other.cols} != {*plane.cols}
+            and 2 * other.size >= plane.size
+            for other in straight
+        )
+
+    return [kept for view in views if (kept := [p for p in view if not needless(p)])]
 
 
 def curve_notes(columns: Columns, sample: Sample, curves: Sequence[Curve]) -> list[Note]:

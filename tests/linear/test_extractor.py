@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from cplcore import DependencyExtractor, InputError, load_example
+from cplcore.tables import Feature, Recipe
 
 
 def fit(table, **settings):
@@ -303,3 +304,22 @@ def test_rounded_rules_that_almost_coincide_keep_their_own_factors(rng):
     factors += (factors == 0) * rng.normal([4, 9, 4], 0.4, (3000, 3))
     table = pd.DataFrame(parts, columns=list("abc")).assign(y=(parts * factors).sum(axis=1).round())
     assert equations(fit(table))[:2] == ["y = 4*a + 9*b + 4*c", "y = 4.3*a + 8.8*b + 3.8*c"]
+
+
+@pytest.mark.parametrize(("factor", "power"), [(3, 1.5), (0.5, 2), (7, -1), (2, 0.5)])
+def test_an_exact_power_law_of_two_columns_is_found_and_nothing_else(factor, power):
+    a = np.random.default_rng(0).uniform(1, 50, 300)
+    table = pd.DataFrame({"a": a, "b": factor * a**power})
+    prepared = Recipe.suggest(table, power_laws=True).apply(table)
+    [law] = DependencyExtractor(random_state=0).fit(prepared.X).dependencies_
+    law = law.solved_for("log(b)")
+    assert law.slopes.to_dict() == pytest.approx({"log(a)": power})
+    assert np.exp(law.threshold) == pytest.approx(factor)
+
+
+def test_following_the_advice_to_add_a_square_gives_the_equation():
+    a = np.random.default_rng(0).uniform(1, 50, 300)
+    table = pd.DataFrame({"a": a, "b": 0.5 * a**2})
+    prepared = Recipe.suggest(table).adding(Feature("square", ("a",))).apply(table)
+    found = DependencyExtractor(random_state=0).fit(prepared.X).dependencies_
+    assert list(map(str, found)) == ["b = 0.5*a^2"]
