@@ -26,7 +26,7 @@ from cplcore.tables import EXAMPLES
 
 SESSIONS, SESSION_ROWS = 8, 200_000
 LARGE_ROWS = 1_000_000
-FREED_WITHIN = 60  # seconds
+FREED_WITHIN = 45  # seconds
 
 # Resolves once a run has begun and the page has then been at rest for a moment, with the time at
 # which that rest began.

@@ -1,5 +1,7 @@
 """The `cpl` command. Commands import their libraries when they run, so `--help` is quick."""
 
+import atexit
+import gc
 from typing import Any
 
 import click
@@ -10,6 +12,8 @@ from cplcore.cli.cluster import cluster
 from cplcore.cli.planes import extract, kplans
 from cplcore.cli.predict import predict
 from cplcore.errors import InputError
+
+_COLLECT_AFTER = 100_000  # new objects; the imports alone make many times that, and keep them
 
 
 class _Commands(click.Group):
@@ -36,3 +40,10 @@ main.add_command(kplans)
 main.add_command(cluster)
 main.add_command(check)
 main.add_command(predict)
+
+
+def run() -> None:
+    """`main` as a process of its own, which need not spend its time on collecting garbage."""
+    gc.set_threshold(_COLLECT_AFTER)
+    atexit.register(gc.freeze)  # Python would go through every object once more as it ends
+    main(prog_name="cpl")

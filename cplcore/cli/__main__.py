@@ -1,5 +1,5 @@
 """`python -m cplcore.cli`, for where the `cpl` script is not on PATH."""
 
-from cplcore.cli import main
+from cplcore.cli import run
 
-main(prog_name="cpl")
+run()

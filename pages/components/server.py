@@ -17,6 +17,7 @@ import pyarrow as pa
 import streamlit as st
 from streamlit import runtime
 from streamlit.runtime.app_session import AppSession
+from streamlit.runtime.state import SessionState
 
 from cplcore.figures.points import scatter
 from cplcore.linear import warm_up
@@ -56,7 +57,9 @@ async def _tidy() -> None:
         if gone := [known[id] for id in known.keys() - present.keys()]:
             for session in gone:
                 session.shutdown()
-                session.session_state.clear()
+                # Clearing it would keep the widgets' callbacks, and with them their pages' tables.
+                session._session_state = SessionState()
+                session._fragment_storage.clear()
             if not present:  # the last page that ran is still there, with its variables
                 sys.modules["__main__"] = ModuleType("__main__")
             _give_back_memory()

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import streamlit as st
 from sklearn.preprocessing import StandardScaler
 
@@ -20,6 +21,7 @@ from pages.components.equations import results
 from pages.components.equations.main_chart import choose_axes, telling_columns
 
 _LEAST_K_TRIED = 6  # and two past the chosen K, since a bend shows only from both sides
+_CURVE_ROWS = 30_000  # more do not move the bend
 NORMS = {
     "sqeuclidean": "Means (K-means)",
     "l2": "Geometric medians (L2)",
@@ -38,6 +40,8 @@ def choosing_k(data: state.Data, settings: dict[str, Any]) -> None:
     )
     if criteria:
         chart(criterion_against_k(criteria, chosen), "The error against the number of groups")
+        if len(data.prepared.table) > _CURVE_ROWS:
+            st.caption(f"Each K is fitted to the same sample of {_CURVE_ROWS:,} rows.")
 
 
 def against_centres(result: results.Result, view: View, seed: int) -> None:
@@ -71,10 +75,11 @@ def against_centres(result: results.Result, view: View, seed: int) -> None:
 
 def _criteria(prepared: Prepared, settings: dict[str, Any], progress: Progress) -> dict[int, float]:
     most, criteria = settings["n_clusters"], {}
+    rows = np.sort(np.random.default_rng(0).permutation(len(prepared.table))[:_CURVE_ROWS])
     for k in range(1, most + 1):
         model = KPlans(**settings | {"n_clusters": k})
         try:
-            fitted(model, prepared, progress.part((k - 1) / most, k / most))
+            fitted(model, prepared, progress.part((k - 1) / most, k / most), rows)
         except InputError:  # the table has too few rows for this many groups, or more
             break
         criteria[k] = model.criterion_
