@@ -15,9 +15,11 @@ from cplcore.linear.paper import printed_extraction
 from cplcore.linear.printed import PrintedTable
 from cplcore.linear.reduction import reduced
 from cplcore.linear.remarks import curve_notes, echo_notes, trend_note, without_straightened
+from cplcore.linear.search.crossing import uncrossed
+from cplcore.linear.search.formulas import find_views_apart
 from cplcore.linear.search.pruning import with_shortest_identities, without_trends
 from cplcore.linear.search.sample import draw
-from cplcore.linear.search.views import EFFORTS, LOOSEST, find_views
+from cplcore.linear.search.views import EFFORTS, LOOSEST
 from cplcore.linear.sides import solved_for_reading
 from cplcore.progress import Progress, ProgressCallback
 from cplcore.threads import one_blas_thread
@@ -113,7 +115,8 @@ class DependencyExtractor(PlaneEstimator):
         progress(0.0, "Measuring the columns")
         sample = draw(fitter.columns, fitter.prices > 0, effort.rows, tau1 or 0.0, rng)
         loosest = max(LOOSEST, tau1 or 0.0)
-        views, curves = find_views(sample, effort, loosest, rng, progress.part(0.05, 0.85))
+        views, curves = find_views_apart(sample, effort, loosest, rng, progress.part(0.05, 0.85))
+        views = uncrossed(views, sample, rng)
         views, trends = without_trends(with_shortest_identities(views, sample, rng), sample)
         views = without_straightened(views, fitter.columns)
         gathered = grouping.gathered([solved_for_reading(v, sample, fitter) for v in views], sample)

@@ -15,6 +15,9 @@ _TIED = 0.7
 # To match the view's other groups, a plane may explain a column down to this factor, if its noise
 # stays below `_THIN` spreads. On thicker planes a weak column would tilt the fit.
 _WEAKEST, _THIN = 0.2, 0.12
+_AS_COARSE = 0.15  # two columns' rounding within this share of each other cannot be told apart
+_READ = 4  # the largest rules, whose numbers decide among tied columns
+_ROUNDED = 1.5  # noise within this many times a column's floor is its rounding
 
 
 def solved_for_reading(view: Sequence[Plane], sample: Sample, fitter: Fitter) -> list[Plane]:
@@ -37,7 +40,9 @@ def _left(planes: Sequence[Plane], sample: Sample, fitter: Fitter) -> int | None
         own = left_merits(plane, sample)
         own /= own.max() or 1
         if plane.tail == BOX and plane.raw_scale > plane.scale / 2:
-            own[1:] = 0  # the residuals are this column's rounding: it is the one that was computed
+            # The residuals are this column's rounding, so it was computed, or one as coarse was.
+            steps = np.abs(plane.w) * sample.floor[plane.cols]
+            own[np.abs(steps / steps[0] - 1) > _AS_COARSE] = 0
         thin = plane.raw_scale <= _THIN * np.abs(plane.w)
         merit[k, plane.cols] = own * (own >= np.where(thin, _WEAKEST, 0.9))
     shares = np.array([plane.size for plane in planes])
@@ -45,15 +50,18 @@ def _left(planes: Sequence[Plane], sample: Sample, fitter: Fitter) -> int | None
     if not overall.any():
         return None
     tied = np.flatnonzero(overall >= _TIED * overall.max()).tolist()
-    largest = planes[int(shares.argmax())]
+    largest = [planes[k] for k in np.argsort(-shares, kind="stable")[:_READ]]
 
-    def awkwardness(col: int) -> tuple[int, int, int]:
-        """Long numbers in an exact rule, then minus signs, then an early name: y follows x."""
-        plane = _solved(largest, col)
-        digits = 0
-        if largest.raw_scale <= sample.floor[largest.left]:
-            rows = sample.origin[largest.hits(sample.z)][:500]
-            digits = fitter.line(plane.cols, rows).digits
-        return digits, int(np.sum(plane.w > 0)), -col
+    def awkwardness(col: int) -> tuple[int, int, int, int]:
+        """Exact rules made inexact, their long numbers, minus signs, then an early name."""
+        solved = [_solved(plane, col) for plane in largest]
+        exact = [new for old, new in zip(largest, solved, strict=True) if _is_exact(old, sample)]
+        lines = (fitter.line(p.cols, sample.origin[p.hits(sample.z)][:500]) for p in exact)
+        spoilt = sum(not _is_exact(plane, sample) for plane in exact)
+        return spoilt, sum(line.digits for line in lines), int(np.sum(solved[0].w > 0)), -col
 
     return tied[0] if len(tied) == 1 else min(tied, key=awkwardness)
+
+
+def _is_exact(plane: Plane, sample: Sample) -> bool:
+    return bool(plane.raw_scale <= _ROUNDED * sample.floor[plane.left])
