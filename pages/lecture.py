@@ -4,7 +4,7 @@ import streamlit as st
 
 from cplcore import DependencyExtractor, KCenters, KPlans, load_example
 from cplcore.tables.kinds import columns_of
-from pages.components import jobs, state
+from pages.components import jobs, links, state
 from pages.components.controls import auto_slider, back_to_auto, kept, log_stops
 from pages.components.equations.stepper import Lecture, show_lecture
 from pages.components.text import notice
@@ -45,6 +45,7 @@ with st.sidebar:
         margin = "Rows are omitted until the line's average error (Φ) is below this."
         auto_slider("Noise (τ1)", "lecture-tau1", log_stops(1e-4, 1), None, margin)
         back_to_auto("lecture-tau1")
+    links.demo_link("lecture")
     own = data is not None and st.toggle(
         "Use two columns of my table", key=state.key("lecture-own"), persist_state="session"
     )

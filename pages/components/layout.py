@@ -16,7 +16,7 @@ _LABEL_WIDTH = 60  # characters of an equation that fit on a view's button
 def heading(title: str) -> Any:
     """The page's title, and the table's. Returns the place for its buttons."""
     row = st.container(horizontal=True, vertical_alignment="center")
-    with row.container(gap=None):
+    with row.container(gap=None, key="heading"):
         st.title(title, anchor=False)
         if data := state.current():
             about = f"**{data.title}**" if data.example else code(data.title)

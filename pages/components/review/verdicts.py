@@ -87,8 +87,11 @@ def _card(review: Review, rule: Rule, who: Description | None, chosen: bool) -> 
     with st.container(border=True, gap="xxsmall", key=f"rule-{looks}-{rule.id}"):
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
             st.html(_title(review, rule), width="stretch")
+            buttons = st.container(
+                horizontal=True, vertical_alignment="center", gap="xsmall", width="content"
+            )
             controlled(
-                st.segmented_control,
+                buttons.segmented_control,
                 f"Verdict on equation {rule.id}",
                 list(_VERDICTS),
                 format_func=_VERDICTS.__getitem__,
@@ -97,7 +100,7 @@ def _card(review: Review, rule: Rule, who: Description | None, chosen: bool) -> 
                 on_change=partial(_judge, rule.id),
                 label_visibility="collapsed",
             )
-            st.button(
+            buttons.button(
                 "Edit",
                 key=f"edit-{rule.id}",
                 icon=":material/edit:",
