@@ -38,14 +38,14 @@ class _Share(click.ParamType):
         return share
 
 
-_ANALYSIS = click.argument("analysis_file", metavar="ANALYSIS", type=click.Path(path_type=Path))
-_VIEW = click.option(
+ANALYSIS = click.argument("analysis_file", metavar="ANALYSIS", type=click.Path(path_type=Path))
+VIEW = click.option(
     "--view", type=click.IntRange(min=0), help="[default: the one chosen in the analysis]"
 )
 
 
 @click.command()
-@_ANALYSIS
+@ANALYSIS
 @click.option(
     "--max-misfits",
     "limit",
@@ -54,7 +54,7 @@ _VIEW = click.option(
     "the analysed table]",
 )
 @click.option("--accepted-only", is_flag=True, help="Count only the accepted equations.")
-@_VIEW
+@VIEW
 @row_options
 @STREAM
 @file_input

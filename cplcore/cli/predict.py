@@ -8,21 +8,22 @@ from pathlib import Path
 
 import click
 
+from cplcore.cli.analyses import ANALYSIS, VIEW
 from cplcore.cli.output import row_options, save_rows
 from cplcore.cli.progress import progress_bar
 from cplcore.cli.reading import File, file_input
 from cplcore.errors import InputError
 
-_PATH = click.Path(path_type=Path)
-
 
 @click.command()
-@click.argument("analysis_file", metavar="ANALYSIS", type=_PATH)
+@ANALYSIS
 @click.option("--column", required=True, help="The column to predict.")
-@click.option("--table", type=_PATH, help="The analysed table, if the analysis does not hold it.")
 @click.option(
-    "--view", type=click.IntRange(min=0), help="[default: the one chosen in the analysis]"
+    "--table",
+    type=click.Path(path_type=Path),
+    help="The analysed table, if the analysis does not hold it.",
 )
+@VIEW
 @row_options
 @file_input
 def predict(
@@ -52,8 +53,6 @@ def predict(
             f"Choosing a group takes the analysed table. Add --table {analysis.source.name}, or "
             "save the analysis with its table."
         )
-    if table and output and table.resolve() == output.resolve():
-        raise InputError(f"--output would overwrite {table}. Give it another name.")
     new = file.read(partial(read_like, analysis)).table
     with progress_bar() as progress:
         found = predicting.predict(Review.reopened(analysis, analysed), new, column, view, progress)

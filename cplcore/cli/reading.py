@@ -111,7 +111,7 @@ def file_input(command: Callable[..., Any]) -> Callable[..., Any]:
     def with_file(file: str, **given: Any) -> Any:
         from cplcore.tables.options import DECIMAL_MARKS, SEPARATORS, ReadOptions
 
-        for other in filter(None, (file, given.get("analysis_file"), given.get("save"))):
+        for other in filter(None, (file, *map(given.get, ("analysis_file", "save", "table")))):
             if given.get("output") and given["output"].resolve() == Path(other).resolve():
                 raise InputError(f"--output would overwrite {other}. Give it another name.")
         chosen = {field.name: given.pop(field.name) for field in fields(ReadOptions)}

@@ -43,7 +43,7 @@ def verdict(tally: Tally, limit: float | None = None) -> str:
     """Whether the table passes, and why, in a sentence."""
     if not tally.checkable:
         return f"Failed: only {tally.checked:,} of {counted(tally.rows, 'row')} can be checked."
-    allowed = tally.usual_limit if limit is None else limit
+    allowed = tally.allowed(limit)
     return (
         f"{'Passed' if tally.passes(limit) else 'Failed'}: {tally.misfits:,} of "
         f"{counted(tally.checked, 'row')} fit no rule ({tally.share:.1%}). The limit is "
@@ -73,7 +73,7 @@ def as_json(tally: Tally, limit: float | None = None) -> str:
         "misfits": tally.misfits,
         "share": tally.share,
         "share_before": tally.share_before,
-        "limit": tally.usual_limit if limit is None else limit,
+        "limit": tally.allowed(limit),
         "flags": {flag: tally.flags[flag] for flag in FLAGS},
         "groups": tally.shares().reset_index().to_dict("records"),
     }

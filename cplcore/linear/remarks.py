@@ -105,7 +105,7 @@ def _curve_note(columns: Columns, cols: Ints, rows: Ints) -> Note:
         tries[f"the product of {a} and {b}"] = _unexplained(y, [*xs, one * other])
     if min(y.min(), *(x.min() for x in xs)) > 0:
         tries["the logarithms of these columns"] = 1.2 * _unexplained(np.log(y), np.log(xs))
-    related = _listed(list(columns.names[cols[np.argsort(columns.place[cols])]]))
+    related = listed(list(columns.names[cols[np.argsort(columns.place[cols])]]))
     text = (
         f"{related} are related by one smooth curve, not by straight regimes. "
         f"Try {min(tries, key=tries.__getitem__)}."
@@ -120,7 +120,7 @@ def echo_notes(columns: Columns, trends: Sequence[Plane]) -> list[Note]:
     cols = np.unique(np.concatenate([plane.cols for plane in trends]))
     names = list(columns.names[cols[np.argsort(columns.place[cols])]])
     text = (
-        f"{_listed(names)} also go loosely with one another. Those trends are not listed, since "
+        f"{listed(names)} also go loosely with one another. Those trends are not listed, since "
         "stronger equations already cover their main columns."
     )
     return [Note("trend", text, tuple(names))]
@@ -145,7 +145,7 @@ def trend_note(columns: Columns, sample: Sample) -> list[Note]:
         return []
     names = list(columns.names[offered[slopes != 0]])
     text = (
-        f"{columns.names[left]} goes loosely with {_listed(names)}: that trend accounts for "
+        f"{columns.names[left]} goes loosely with {listed(names)}: that trend accounts for "
         f"{share:.0%} of its variance, but it is too loose, or rests on too few different rows, "
         "to count as an equation."
     )
@@ -169,6 +169,7 @@ def _unexplained(y: Floats, xs: list[Floats] | Floats) -> float:
     return float(np.abs(rest).sum() / (np.abs(z[0]).sum() + 1e-300))
 
 
-def _listed(names: list[Hashable]) -> str:
-    *first, last = map(str, names)
-    return f"{', '.join(first)} and {last}" if first else last
+def listed(names: Sequence[Hashable], joint: str = "and") -> str:
+    """As in "a, b and c"."""
+    words = list(map(str, names))
+    return f" {joint} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

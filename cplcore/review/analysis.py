@@ -166,10 +166,7 @@ class Analysis:
         steps = self.steps_for(columns)
         made = [*(join.name for join in steps.joins), *(each.name for each in steps.features)]
         table = steps.extended(self.renamed(table).drop(columns=made, errors="ignore"))
-        scope = np.ones(len(table), dtype=bool)
-        for each in steps.filters:
-            scope &= each.keeps(table).to_numpy(dtype=bool)
-        return table, scope
+        return table, steps.keeps(table)
 
 
 def table_hash(table: pd.DataFrame) -> str:

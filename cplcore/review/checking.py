@@ -110,8 +110,11 @@ class Tally:
         before = self.checker.split.checked / max(self.checker.analysis.source.rows, 1)
         return self.checked > _FEWEST_CHECKED * min(before, 1.0) * self.rows
 
+    def allowed(self, limit: float | None = None) -> float:
+        return self.usual_limit if limit is None else limit
+
     def passes(self, limit: float | None = None) -> bool:
-        return self.checkable and self.share <= (self.usual_limit if limit is None else limit)
+        return self.checkable and self.share <= self.allowed(limit)
 
     def shares(self) -> pd.DataFrame:
         """Each group's `rows`, and its share of the checked rows `before` and `now`."""

@@ -17,6 +17,7 @@ from cplcore.tables.delimited import decoded, text_grid
 from cplcore.tables.findings import Findings
 from cplcore.tables.grid import Grid
 from cplcore.tables.options import ReadOptions
+from cplcore.tables.sources import GZIP, NOT_UNPACKED, XLS, ZIP
 
 BLOCK_BYTES = 1 << 23
 """Large enough that the cost of a call is lost in it. Reading one takes some 15 times as much."""
@@ -24,7 +25,6 @@ BLOCK_BYTES = 1 << 23
 _LONGEST_ROW = 1 << 25  # bytes after which a row with no end is a quotation mark left open
 _LOOKED_BACK = 1000  # lines, for an end of a row: more than a cell is likely to hold
 _SNIFFED = 4096  # bytes that show whether an encoding is a wide one. Even, to cut no letter.
-_GZIP, _ZIP, _XLS = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,22 +48,20 @@ def unpacking(path: Path) -> Iterator[tuple[IO[bytes], Callable[[], float]]]:
     try:
         with ExitStack() as stack:
             raw = stack.enter_context(path.open("rb"))
-            size, start = max(path.stat().st_size, 1), raw.peek(len(_ZIP))
-            file: Any = stack.enter_context(gzip.open(raw)) if start.startswith(_GZIP) else raw
-            if start.startswith(_ZIP) and is_zipfile(path):
+            size, start = max(path.stat().st_size, 1), raw.peek(len(ZIP))
+            file: Any = stack.enter_context(gzip.open(raw)) if start.startswith(GZIP) else raw
+            if start.startswith(ZIP) and is_zipfile(path):
                 archive = stack.enter_context(ZipFile(raw))
                 names = [n for n in archive.namelist() if not re.search("/$|^__MACOSX/", n)]
                 file = stack.enter_context(archive.open(names[0])) if len(names) == 1 else None
-            if file is None or file.peek(len(_ZIP)).startswith((_ZIP, _XLS)):
+            if file is None or file.peek(len(ZIP)).startswith((ZIP, XLS)):
                 raise InputError(
                     "A workbook, or an archive of several files, cannot be read in batches. Save "
                     "the table as CSV or Parquet."
                 )
             yield file, lambda: raw.tell() / size
     except (BadZipFile, EOFError, gzip.BadGzipFile, zlib.error, NotImplementedError) as error:
-        raise InputError(
-            "The file is cut off or damaged, so it cannot be unpacked. Save or download it again."
-        ) from error
+        raise InputError(NOT_UNPACKED) from error
     except OSError as error:
         raise InputError(f"{path} cannot be opened: {error.strerror or error}.") from error
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cplcore.arrays import Floats, checked_weights
+from cplcore.arrays import Floats, Mask, checked_weights
 from cplcore.errors import InputError
 from cplcore.tables.features import Feature
 from cplcore.tables.filters import Filter
@@ -283,6 +283,13 @@ class Recipe:
     def _all_roles(self) -> dict[str, Role]:
         new: dict[str, Role] = {f.name: "use" for f in self.features if f.name not in self.roles}
         return self.roles | new
+
+    def keeps(self, table: pd.DataFrame) -> Mask:
+        """Which rows of an `extended` table pass every filter."""
+        passing = np.ones(len(table), dtype=bool)
+        for each in self.filters:
+            passing &= each.keeps(table).to_numpy(dtype=bool)
+        return passing
 
     def _with(self, *roles: Role) -> list[str]:
         return [name for name, role in self._all_roles().items() if role in roles]

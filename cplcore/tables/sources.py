@@ -17,9 +17,12 @@ Content = bytes | mmap
 """A file on disk is mapped, not read: copying it would cost a third as much as parsing it."""
 Format = Literal["text", "workbook", "parquet", "saved"]
 
-_GZIP = b"\x1f\x8b"
-_ZIP = b"PK\x03\x04"
-_XLS = b"\xd0\xcf\x11\xe0"
+GZIP = b"\x1f\x8b"
+ZIP = b"PK\x03\x04"
+XLS = b"\xd0\xcf\x11\xe0"
+NOT_UNPACKED = (
+    "The file is cut off or damaged, so it cannot be unpacked. Save or download it again."
+)
 _PARQUET = b"PAR1\x15"
 _MAGIC = 8
 _WORKBOOK_PARTS = {"[Content_Types].xml", "content.xml"}  # of xlsx, and of ods
@@ -61,21 +64,19 @@ def _bounded(file: IO[bytes]) -> bytes:
 def unpacked(content: Content) -> tuple[Content, Format]:
     """The table's own bytes, out of gzip or out of a zip archive of one file."""
     try:
-        if content[:_MAGIC].startswith(_GZIP):
+        if content[:_MAGIC].startswith(GZIP):
             content = _gunzipped(bytes(content))
-        elif content[:_MAGIC].startswith(_ZIP):
+        elif content[:_MAGIC].startswith(ZIP):
             content = _unzipped(bytes(content))
-        if content[:_MAGIC].startswith(_ZIP):  # a workbook is an archive too
+        if content[:_MAGIC].startswith(ZIP):  # a workbook is an archive too
             _checked_archive(bytes(content))
     except InputError:
         raise
     except (BadZipFile, EOFError, OSError, ValueError, zlib.error) as error:
-        raise InputError(
-            "The file is cut off or damaged, so it cannot be unpacked. Save or download it again."
-        ) from error
+        raise InputError(NOT_UNPACKED) from error
     except (NotImplementedError, RuntimeError) as error:
         raise InputError("The archive is locked or of an unusual kind. Unpack it first.") from error
-    if content[:_MAGIC].startswith((_ZIP, _XLS)):
+    if content[:_MAGIC].startswith((ZIP, XLS)):
         return content, "workbook"
     return content, "parquet" if content[:_MAGIC].startswith(_PARQUET) else "text"
 

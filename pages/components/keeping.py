@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import PurePath
+from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -17,7 +18,8 @@ from pages.components import work
 
 _XLSX_ROWS = 200_000  # a larger workbook takes minutes to write, and CSV serves as well
 
-Files = Mapping[str, tuple[str, Callable[[], str | bytes]]]
+Maker = Callable[[], str | bytes]
+Files = Mapping[str, tuple[str, Maker]]
 """By label: the ending of the file's name, and what makes its content."""
 
 
@@ -44,27 +46,35 @@ def analysis_downloads(review: Review) -> None:
 
 
 def misfits_download(review: Review, view: int) -> None:
-    st.download_button(
+    rows_button(
         "Download the list (CSV)",
-        lambda: safe_csv(checks.misfit_rows(review.outcome(view))),
-        f"{PurePath(review.reading.name).stem}-misfits.csv",
-        icon=":material/download:",
-        on_click="ignore",
+        review.reading.name,
+        "-misfits.csv",
+        lambda: checks.misfit_rows(review.outcome(view)),
     )
+
+
+def button(label: str, table_name: str, ending: str, make: Maker, **options: Any) -> None:
+    """For a file that is named after its table. Pressing it reruns nothing."""
+    name = PurePath(table_name).stem + ending
+    st.download_button(label, make, name, on_click="ignore", **options)
+
+
+def rows_button(label: str, table_name: str, ending: str, rows: Callable[[], pd.DataFrame]) -> None:
+    button(label, table_name, ending, lambda: safe_csv(rows()), icon=":material/download:")
 
 
 def buttons(table_name: str, files: Files) -> None:
     with st.container(gap="xsmall"):
         for label, (ending, make) in files.items():
-            name = PurePath(table_name).stem + ending
-            st.download_button(label, make, name, on_click="ignore", width="stretch")
+            button(label, table_name, ending, make, width="stretch")
 
 
 def _results(review: Review, view: int) -> None:
     def rows() -> pd.DataFrame:
         return checks.flagged_rows(review.outcome(view))
 
-    files: dict[str, tuple[str, Callable[[], str | bytes]]] = {
+    files: dict[str, tuple[str, Maker]] = {
         "Report (HTML)": ("-report.html", lambda: as_html(review, view)),
         "Rows with their groups (CSV)": ("-rows.csv", lambda: safe_csv(rows())),
         "Rows with their groups (xlsx)": ("-rows.xlsx", lambda: safe_xlsx(rows())),

@@ -29,11 +29,13 @@ def uncrossed(
     views: Sequence[Sequence[Plane]], sample: Sample, rng: np.random.Generator
 ) -> list[list[Plane]]:
     """The views as they are, unless some rule was found in a form that holds on a cell alone."""
+    if sample.target >= 0:
+        return [list(view) for view in views]
     exact = [plane for view in views for plane in view if _is_exact(plane, sample)]
     hits = {plane: plane.hits(sample.z) for plane in exact[:_MOST_RULES]}
     rules = [plane for plane in hits if hits[plane].mean() < _WITHIN]
     wider = {plane: form for plane in rules if (form := _widest(plane, rules, hits, sample))}
-    if not wider or sample.target >= 0:
+    if not wider:
         return [list(view) for view in views]
     crossed = {col for plane in wider for col in (*plane.cols, *wider[plane].cols)}
     involved = [plane for plane in rules if {*plane.cols} <= crossed]

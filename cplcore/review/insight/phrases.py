@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from cplcore.linear.dependency import number
+from cplcore.linear.remarks import listed
 from cplcore.review.conditions import NAMES, Condition
 
 _NUMBERS = {"=": "", "!=": "not ", "<": "under ", "<=": "at most ", ">": "over ", ">=": "at least "}
@@ -19,10 +20,6 @@ def percent(share: float) -> str:
 
 def rough(value: float, digits: int = 2) -> str:
     return number(float(f"{value:.{digits}g}"))
-
-
-def listed(words: Sequence[str], joint: str = "and") -> str:
-    return f" {joint} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 def in_words(conditions: Sequence[Condition], dates: Sequence[str] = ()) -> str:

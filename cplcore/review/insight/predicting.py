@@ -9,8 +9,9 @@ from sklearn.ensemble import RandomForestClassifier
 from cplcore.arrays import Floats, Ints, Mask
 from cplcore.errors import InputError
 from cplcore.linear.lines import weighted_median
+from cplcore.linear.remarks import listed
 from cplcore.progress import Progress, ProgressCallback
-from cplcore.review.insight.phrases import listed, percent, rough
+from cplcore.review.insight.phrases import percent, rough
 from cplcore.review.insight.sampling import fingerprints, held_out, stratified
 from cplcore.review.insight.solving import INVERSES, Solver
 from cplcore.review.insight.traits import Trait, encoded, traits_of

@@ -10,10 +10,11 @@ from scipy import stats
 from cplcore.arrays import Floats, Ints, Mask
 from cplcore.errors import InputError
 from cplcore.linear.dependency import number
+from cplcore.linear.remarks import listed
 from cplcore.progress import Progress, ProgressCallback
 from cplcore.review.insight.blocks import block_length, drawn
 from cplcore.review.insight.mixture import Mixture, Regression, State
-from cplcore.review.insight.phrases import listed, percent, rough
+from cplcore.review.insight.phrases import percent, rough
 from cplcore.review.insight.sampling import stratified
 from cplcore.review.labelling import rows_of, values_of
 from cplcore.review.review import Review

@@ -132,9 +132,7 @@ class _Verified:
 
 
 def _sampled(steps: Recipe, most: int, seed: int, batch: pd.DataFrame, start: int) -> Sample:
-    table, wanted = steps.extended(batch), np.ones(len(batch), dtype=bool)
-    for each in steps.filters:
-        wanted &= each.keeps(table).to_numpy(dtype=bool)
+    wanted = steps.keeps(steps.extended(batch))
     size = min(most, max(_SAMPLE_CELLS // batch.shape[1], _LEAST_SAMPLE))
     return Sample.of(batch, start, size, seed, wanted)
 

@@ -1,7 +1,6 @@
 """What the kernel page does with the visitor's table: known classes, the fit, and the download."""
 
 from dataclasses import dataclass
-from pathlib import PurePath
 from typing import Any
 
 import pandas as pd
@@ -13,7 +12,7 @@ from cplcore.kernel.study import Clustering, cluster_table, make_model
 from cplcore.progress import ProgressCallback
 from cplcore.review.analysis import Run
 from cplcore.review.runs import as_saved, cluster_run, clustered
-from pages.components import state
+from pages.components import keeping, state
 from pages.components.charts import chart
 from pages.components.controls import remembered
 from pages.components.kernel.kernel_settings import Controls
@@ -69,11 +68,11 @@ def fit(
 
 
 def download(done: Fit, data: state.Data) -> None:
-    st.download_button(
+    keeping.button(
         "Rows with their groups (CSV)",
+        data.reading.name,
+        "-groups.csv",
         lambda: safe_csv(with_columns(done.table, group=done.result.labels)),
-        f"{PurePath(data.reading.name).stem}-groups.csv",
-        on_click="ignore",
         width="stretch",
     )
 

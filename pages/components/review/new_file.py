@@ -1,8 +1,6 @@
 """Checking a file that the visitor uploads against an analysis, or predicting a column of it."""
 
-from collections.abc import Callable
 from functools import partial
-from pathlib import PurePath
 from typing import NamedTuple
 
 import pandas as pd
@@ -10,14 +8,13 @@ import streamlit as st
 
 from cplcore.errors import InputError
 from cplcore.export import checks
-from cplcore.export.spreadsheet import safe_csv
 from cplcore.review import Analysis, Checker, Review
 from cplcore.review.checking import Tally
 from cplcore.review.insight.predicting import predict, predictable
 from cplcore.review.outcome import Outcome
 from cplcore.review.rereading import read_like
 from cplcore.tables import Reading, ReadOptions
-from pages.components import jobs
+from pages.components import jobs, keeping
 from pages.components.controls import pick
 from pages.components.rows import ROWS_SHOWN, show_misfits, show_rows
 from pages.components.table.reading import answer_to_questions
@@ -73,15 +70,11 @@ def _predict(review: Review, view: int) -> None:
         rows = checks.predicted_rows(found, reading.table)
         with st.container(horizontal=True, vertical_alignment="center"):
             notice(found)
-            _download("Predicted rows (CSV)", reading, "predicted", lambda: rows)
+            keeping.rows_button(
+                "Predicted rows (CSV)", reading.name, "-predicted.csv", lambda: rows
+            )
         first = [*found.rows, *rows.columns.drop(list(found.rows))]
         show_rows(rows.head(ROWS_SHOWN)[first], "The first rows, with their predicted values")
-
-
-def _download(label: str, reading: Reading, ending: str, rows: Callable[[], pd.DataFrame]) -> None:
-    name = f"{PurePath(reading.name).stem}-{ending}.csv"
-    icon = ":material/download:"
-    st.download_button(label, lambda: safe_csv(rows()), name, icon=icon, on_click="ignore")
 
 
 def _uploaded(analysis: Analysis) -> Reading | None:
@@ -119,7 +112,7 @@ def _show(done: _Checked) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         notice(checks.verdict(tally), "success" if tally.passes() else "error")
         rows = partial(checks.flagged_rows, outcome, reading.table)
-        _download("Checked rows (CSV)", reading, "checked", rows)
+        keeping.rows_button("Checked rows (CSV)", reading.name, "-checked.csv", rows)
     st.caption(" ".join(checks.remarks(tally)))
     shares: pd.DataFrame = tally.shares()
     shares = shares.assign(change=100 * (shares["now"] - shares["before"]))
