@@ -21,7 +21,7 @@ LAYERS = [
     {"linear", "kernel"},
     {"solver", "tables"},
     {"arrays", "compiling", "paths", "progress", "threads"},
-    {"errors"},
+    {"errors", "files"},
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}
 LAUNCHER = "cplcore.cli.app"  # `cpl app` has to start Streamlit

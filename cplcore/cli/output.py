@@ -1,16 +1,15 @@
 """The options that commands end with, and saving their rows and analyses."""
 
-import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import chain, repeat
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from cplcore.errors import InputError
+from cplcore.files import replacing
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -98,20 +97,7 @@ def row_writer(output: Path) -> Iterator[Callable[["pd.DataFrame"], object]]:
 
     headers = chain([True], repeat(False))
     try:
-        with _draft_of(output) as draft, draft.open("wb") as file:
+        with replacing(output) as file:
             yield lambda rows: file.write(safe_csv(rows, next(headers)))
     except OSError as error:
         raise InputError(f"The rows cannot be saved as {output}: {error.strerror}.") from error
-
-
-@contextmanager
-def _draft_of(path: Path) -> Iterator[Path]:
-    if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
-        yield path
-        return
-    path = path.resolve()
-    with TemporaryDirectory(dir=path.parent, prefix=".saving-") as folder:
-        yield (draft := Path(folder, "draft"))
-        if path.exists():
-            shutil.copymode(path, draft)
-        draft.replace(path)

@@ -1,7 +1,5 @@
 """The analysis file: one JSON document with a version. docs/review.md describes it."""
 
-import os
-import tempfile
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
@@ -12,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from cplcore.errors import InputError
+from cplcore.files import replacing
 from cplcore.review.analysis import Analysis, Source, table_hash
 from cplcore.tables import Reading, limits
 
@@ -74,14 +73,8 @@ def load(path: str | Path) -> tuple[Analysis, Reading | None]:
 
 
 def write_whole(path: Path, content: bytes) -> None:
-    """Replace a file in one step, so that a crash leaves the old content or the new."""
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".saving-") as folder:
-        draft = Path(folder, "draft")
-        with draft.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
+    with replacing(path) as file:
+        file.write(content)
 
 
 def packed(table: pd.DataFrame) -> bytes:

@@ -136,3 +136,15 @@ def test_a_full_store_drops_idle_work_then_tables_but_never_a_verdict(review, re
     store.save(ids[1], noted, reviewed.reading)
     assert [store.analysis(id) for id in ids[1:4]] == [noted, *[reviewed.analysis] * 2]
     assert sum(f.stat().st_size for f in tmp_path.rglob("*")) <= store.budget
+
+
+def test_saving_again_keeps_a_file_private_and_a_link_a_link(review, reviewed, tmp_path):
+    path, link = tmp_path / "a.cpl", tmp_path / "link.cpl"
+    save(path, review.analysis)
+    path.chmod(0o600)
+    link.symlink_to(path)
+    save(path, review.analysis)
+    assert path.stat().st_mode & 0o777 == 0o600
+    save(link, reviewed.analysis)
+    assert link.is_symlink()
+    assert load(path)[0] == reviewed.analysis
