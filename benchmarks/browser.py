@@ -4,17 +4,12 @@ A time runs from the click until the page shows the result and its chart. The se
 browser share the machine, and charts are drawn without a graphics card.
 """
 
-import os
 import shutil
-import socket
-import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from urllib.request import ProxyHandler, build_opener
 
 import numpy as np
 import pandas as pd
@@ -23,6 +18,7 @@ from playwright.sync_api import Browser, Page, sync_playwright
 
 from cplcore.linear import warm_up
 from cplcore.tables import EXAMPLES
+from tests.server import Server
 
 SESSIONS, SESSION_ROWS = 8, 200_000
 LARGE_ROWS = 1_000_000
@@ -91,24 +87,6 @@ def bills(rows: int, surcharge: int = 3) -> pd.DataFrame:
     total = table["a"] + table["b"] + surcharge + np.array([0, 20.5, 47.25])[kind] + wrong
     days = pd.Timestamp("2026-01-01") + pd.to_timedelta(rng.integers(0, 365, rows), "D")
     return table.assign(total=total.round(2), kind=np.array(list("XYZ"))[kind], day=days)
-
-
-@contextmanager
-def server(folder: Path) -> Iterator[tuple[str, psutil.Process]]:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    command = [sys.executable, "-m", "cplcore.cli", "app", f"--port={port}", "--no-browser"]
-    environment = os.environ | {"CPL_WORK_DIR": str(folder / "work")}
-    with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL) as process:
-        try:
-            while process.poll() is None:
-                with suppress(OSError):
-                    build_opener(ProxyHandler({})).open(f"http://127.0.0.1:{port}/_stcore/health")
-                    break
-                time.sleep(0.1)
-            yield f"http://127.0.0.1:{port}", psutil.Process(process.pid)
-        finally:
-            process.kill()
 
 
 def new_tab(browser: Browser, address: str) -> tuple[Page, float]:
@@ -215,7 +193,8 @@ def main() -> None:
             executable_path=shutil.which("chromium"), args=["--enable-unsafe-swiftshader"]
         )
         for part in parts:
-            with server(Path(name)) as (address, process):
+            with Server(quiet=True, CPL_WORK_DIR=str(Path(name) / "work")) as server:
+                address, process = server.address, psutil.Process(server.process.pid)
                 if part == "examples":
                     examples(browser, address)
                 else:

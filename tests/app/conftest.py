@@ -1,14 +1,8 @@
 """`visitor` drives the app in this process; `page` drives it in Chromium."""
 
 import html
-import os
 import re
-import socket
-import subprocess
-import sys
-import time
 from pathlib import Path
-from urllib.request import ProxyHandler, build_opener
 
 import pytest
 from streamlit.testing.v1 import AppTest
@@ -17,6 +11,7 @@ from cplcore.linear import warm_up
 from cplcore.tables import EXAMPLES, Recipe, read
 from pages.components.shell import script
 from pages.components.state import Data
+from tests.server import Server
 
 PATIENCE = 180  # seconds: the first fit of a new install compiles the solver
 
@@ -104,54 +99,13 @@ def visit():
     return Visitor
 
 
-class Server:
-    """`cpl app`, started outside the checkout."""
-
-    def __init__(self, folder):
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
-        self.folder, self.address = folder, f"http://127.0.0.1:{self.port}"
-
-    def start(self):
-        command = [
-            sys.executable,
-            "-m",
-            "cplcore.cli",
-            "app",
-            f"--port={self.port}",
-            "--no-browser",
-        ]
-        environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
-        self.process = subprocess.Popen(command, cwd=self.folder, env=environment)
-        _when_ready(self.address, self.process)
-
-    def kill(self):
-        """With no chance to save anything on its way out."""
-        self.process.kill()
-        self.process.wait()
-
-
 @pytest.fixture(scope="session")
 def server(browser, tmp_path_factory):
+    """`cpl app`, started outside the checkout."""
     warm_up()  # fills numba's cache: compiling is much slower under a page that polls its progress
-    server = Server(tmp_path_factory.mktemp("app"))
-    try:
-        server.start()
+    checkout = str(Path(__file__).parents[2])
+    with Server(folder=tmp_path_factory.mktemp("app"), PYTHONPATH=checkout) as server:
         yield server
-    finally:
-        server.kill()
-
-
-def _when_ready(address, process):
-    deadline = time.monotonic() + PATIENCE
-    while process.poll() is None and time.monotonic() < deadline:
-        try:
-            build_opener(ProxyHandler({})).open(f"{address}/_stcore/health").close()
-        except OSError:
-            time.sleep(0.2)
-        else:
-            return
-    pytest.fail("The app did not start")
 
 
 @pytest.fixture
