@@ -17,7 +17,7 @@ from cplcore.tables.delimited import decoded, text_grid
 from cplcore.tables.findings import Findings
 from cplcore.tables.grid import Grid
 from cplcore.tables.options import ReadOptions
-from cplcore.tables.sources import GZIP, NOT_UNPACKED, XLS, ZIP
+from cplcore.tables.sources import GZIP, NOT_UNPACKED, XLS, ZIP, is_workbook, only_file
 
 BLOCK_BYTES = 1 << 23
 """Large enough that the cost of a call is lost in it. Reading one takes some 15 times as much."""
@@ -52,12 +52,10 @@ def unpacking(path: Path) -> Iterator[tuple[IO[bytes], Callable[[], float]]]:
             file: Any = stack.enter_context(gzip.open(raw)) if start.startswith(GZIP) else raw
             if start.startswith(ZIP) and is_zipfile(path):
                 archive = stack.enter_context(ZipFile(raw))
-                names = [n for n in archive.namelist() if not re.search("/$|^__MACOSX/", n)]
-                file = stack.enter_context(archive.open(names[0])) if len(names) == 1 else None
+                file = None if is_workbook(archive) else stack.enter_context(only_file(archive))
             if file is None or file.peek(len(ZIP)).startswith((ZIP, XLS)):
                 raise InputError(
-                    "A workbook, or an archive of several files, cannot be read in batches. Save "
-                    "the table as CSV or Parquet."
+                    "A workbook cannot be read in batches. Save the table as CSV or Parquet."
                 )
             yield file, lambda: raw.tell() / size
     except (BadZipFile, EOFError, gzip.BadGzipFile, zlib.error, NotImplementedError) as error:

@@ -72,13 +72,27 @@ def unpacked(content: Content) -> tuple[Content, Format]:
             _checked_archive(bytes(content))
     except InputError:
         raise
-    except (BadZipFile, EOFError, OSError, ValueError, zlib.error) as error:
+    except (BadZipFile, EOFError, NotImplementedError, OSError, ValueError, zlib.error) as error:
         raise InputError(NOT_UNPACKED) from error
-    except (NotImplementedError, RuntimeError) as error:
-        raise InputError("The archive is locked or of an unusual kind. Unpack it first.") from error
     if content[:_MAGIC].startswith((ZIP, XLS)):
         return content, "workbook"
     return content, "parquet" if content[:_MAGIC].startswith(_PARQUET) else "text"
+
+
+def is_workbook(archive: ZipFile) -> bool:
+    return not _WORKBOOK_PARTS.isdisjoint(archive.namelist())
+
+
+def only_file(archive: ZipFile) -> IO[bytes]:
+    """The archive's one file, opened. Folders and what macOS adds do not count."""
+    names = [name for name in archive.namelist() if not name.endswith("/")]
+    names = [name for name in names if not name.startswith("__MACOSX/")]
+    if len(names) != 1:
+        raise InputError(f"The archive holds {len(names)} files. Unpack it, and choose one.")
+    try:
+        return archive.open(names[0])
+    except (NotImplementedError, RuntimeError) as error:
+        raise InputError("The archive is locked or of an unusual kind. Unpack it first.") from error
 
 
 def _gunzipped(content: bytes) -> bytes:
@@ -97,10 +111,7 @@ def _checked_archive(content: bytes) -> ZipFile:
 
 def _unzipped(content: bytes) -> bytes:
     archive = _checked_archive(content)
-    if _WORKBOOK_PARTS.intersection(archive.namelist()):
+    if is_workbook(archive):
         return content
-    names = [name for name in archive.namelist() if not name.endswith("/")]
-    names = [name for name in names if not name.startswith("__MACOSX/")]
-    if len(names) != 1:
-        raise InputError(f"The archive holds {len(names)} files. Unpack it, and choose one.")
-    return archive.read(names[0])
+    with only_file(archive) as file:
+        return file.read()

@@ -96,6 +96,20 @@ def test_parquet_and_zip(saved, bills):
     assert_same(saved(content.getvalue()))
 
 
+@pytest.mark.parametrize("reader", [read, Stream])
+@pytest.mark.parametrize(
+    ("names", "cause"),
+    [(["a.csv", "b.csv"], "holds 2 files"), (["a/", "__MACOSX/._a.csv", "a/a.csv"], "locked")],
+)
+def test_an_archive_is_refused_in_the_same_words(saved, reader, names, cause):
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        for name in names:
+            archive.writestr(name, FILES["plain"])
+        archive.getinfo(names[-1]).flag_bits |= 1  # encrypted
+    with pytest.raises(InputError, match=cause):
+        reader(saved(content.getvalue()))
+
+
 @pytest.mark.parametrize(("header", "cell"), [("x", "oops"), ("date", "20261399")])
 def test_a_batch_full_of_strays_keeps_the_columns_kind(saved, header, cell):
     stream = Stream(saved(f"{header},y\n" + lines("202603{day:02},{x}.5") + f"{cell},1\n" * 400))
