@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cplcore.review.labelling import label, residuals
-from cplcore.review.rules import LAST, Rule, groups_of
+from cplcore.review.rules import LAST, Rule, groups_of, numbered
 
 # Two equations in the same columns are one if this share of the rows that obey either obey both.
 _SAME_ROWS = 0.5
@@ -43,12 +43,11 @@ def carried(
     for number in sorted(views.keys() - homes.keys()):
         homes[number] = free_number(taken, number)
         taken.add(homes[number])
-    result, ids = list(kept), count(max((rule.id for rule in before), default=0) + 1)
+    added: list[Rule] = []
     for number, rules in views.items():
         rules = _unclaimed(rules, [r for r in before if r.view == homes[number]], table)
-        added = joined(kept, homes[number], rules, table)
-        result += [replace(rule, id=next(ids)) for rule in added]
-    return result, homes
+        added += joined(kept, homes[number], rules, table)
+    return [*kept, *numbered(added, before)], homes
 
 
 def joined(

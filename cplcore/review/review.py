@@ -17,7 +17,7 @@ from cplcore.review.labelling import Labelling, label, rows_of
 from cplcore.review.measuring import measured
 from cplcore.review.outcome import Outcome
 from cplcore.review.refitting import refitted, typed_rule
-from cplcore.review.rules import LAST, Rule, Verdict, new_rule, rules_of
+from cplcore.review.rules import LAST, Rule, Verdict, new_rule, numbered, rules_of
 from cplcore.review.runs import as_saved, clustered, fitted, model_for, run_of
 from cplcore.review.typed import parse_equation
 from cplcore.review.variants import Variant
@@ -161,7 +161,7 @@ class Review:
                 home = free_number(rule.view for rule in rules)
                 where = "the misfits" if group < 0 else f"group {group}"
                 splits.append(Split(home, f"Found within {where} of view {view}"))
-            rules += self._numbered(joined(rules, home, new, self.table), rules)
+            rules += numbered(joined(rules, home, new, self.table), rules)
         return self._with(rules, splits=tuple(splits))._without_idle()
 
     # Judging
@@ -250,7 +250,7 @@ class Review:
         """Where a typed equation holds. Nothing is changed."""
         equation = parse_equation(text, self.table)
         meets = np.flatnonzero(all_hold(equation.conditions, self.table))
-        rules = [replace(typed_rule(equation, self.table, meets), id=self._next_id)]
+        rules = numbered([typed_rule(equation, self.table, meets)], self.rules)
         found = label(rules, self.table)
         return Outcome(measured(rules, self.table, found.labels), self.table, found)
 
@@ -267,15 +267,6 @@ class Review:
         """Forget an equation. Unlike a rejected one, a later search may find it again."""
         view = self.analysis.rule(id).view
         return self._with([rule for rule in self.rules if rule.id != id], [view])
-
-    @property
-    def _next_id(self) -> int:
-        return max((rule.id for rule in self.rules), default=0) + 1
-
-    @staticmethod
-    def _numbered(new: Sequence[Rule], old: Sequence[Rule]) -> list[Rule]:
-        last = max((rule.id for rule in old), default=0)
-        return [replace(rule, id=last + 1 + k) for k, rule in enumerate(new)]
 
     def _without_idle(self) -> "Review":
         """Without newly found rules whose rows have all gone to earlier ones."""
@@ -294,7 +285,7 @@ class Review:
 
     def _added(self, rule: Rule, *splits: Split) -> "Review":
         group = max((r.group + 1 for r in self.rules if r.view == rule.view), default=0)
-        rules = [*self.rules, replace(rule, id=self._next_id, group=group)]
+        rules = [*self.rules, *numbered([replace(rule, group=group)], self.rules)]
         return self._with(rules, [rule.view], (*self.analysis.views, *splits))
 
     def _with(

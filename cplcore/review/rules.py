@@ -172,6 +172,12 @@ def new_rule(dependency: Dependency, admission: Admission) -> Rule:
     return blank.showing(dependency)
 
 
+def numbered(new: Iterable[Rule], old: Iterable[Rule]) -> list[Rule]:
+    """`new`, with the ids that follow those of `old`."""
+    last = max((rule.id for rule in old), default=0)
+    return [replace(rule, id=id) for id, rule in enumerate(new, last + 1)]
+
+
 def rules_of(model: "PlaneEstimator") -> tuple[Rule, ...]:
     """A fitted estimator's equations. They label a table as its `predict` does."""
     rules = []
