@@ -75,3 +75,9 @@ def residuals(rule: Rule, table: pd.DataFrame) -> Floats:
 def rows_of(rule: Rule, table: pd.DataFrame, labels: Ints) -> Ints:
     """Positions of its group's rows, less those with a gap in its columns."""
     return np.flatnonzero((labels == rule.group) & ~np.isnan(residuals(rule, table)))
+
+
+def errors_of(rule: Rule, table: pd.DataFrame, labels: Ints) -> Floats:
+    """The absolute residuals of `rows_of`."""
+    off = np.abs(residuals(rule, table)[labels == rule.group])
+    return off[~np.isnan(off)]

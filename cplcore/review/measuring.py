@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from cplcore.arrays import Floats, Ints
-from cplcore.review.labelling import residuals, rows_of, values_of
+from cplcore.review.labelling import errors_of, values_of
 from cplcore.review.rules import Rule
 from cplcore.review.variants import find_variants
 
@@ -25,14 +25,14 @@ def measured(rules: Sequence[Rule], table: pd.DataFrame, labels: Ints) -> list[R
     spreads = {name: _spread(values) for name, values in few.items()}
     counted = []
     for rule in rules:
-        rows = rows_of(rule, table, labels)[: None if rule.verdict != "rejected" else 0]
-        error = float(np.abs(residuals(rule, table)[rows]).mean()) if len(rows) else 0.0
+        errors = errors_of(rule, table, labels) if rule.verdict != "rejected" else np.zeros(0)
+        error = float(errors.mean()) if len(errors) else 0.0
         usual = {name: span for name in rule.coef if (span := bounds[name])}
         # In the units of the column first solved for, so that solving changes no row's ranking.
         first = rule.as_found().left
         spread = spreads[first] * abs(rule.coef[first])
         counted.append(
-            replace(rule, rows=len(rows), typical_error=error, spread=spread, usual=usual)
+            replace(rule, rows=len(errors), typical_error=error, spread=spread, usual=usual)
         )
     variants = find_variants(counted, table, labels, labels[:0])
     bases = {each.rule.id: each.base.id for each in variants if each.rule}

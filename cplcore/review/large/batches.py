@@ -14,7 +14,7 @@ import pandas as pd
 from cplcore.arrays import Floats, Mask
 from cplcore.progress import Progress
 from cplcore.review.analysis import Analysis
-from cplcore.review.labelling import label, residuals
+from cplcore.review.labelling import errors_of, label
 from cplcore.review.outcome import Outcome
 
 Sum = TypeVar("Sum")
@@ -98,8 +98,7 @@ class Counts:
             masks |= {"grouped": outcome.labels >= 0, "shared": outcome.labelling.shared}
             views.update({(number, what): int(mask.sum()) for what, mask in masks.items()})
             for rule in (rule for group in outcome.groups.values() for rule in group):
-                off = np.abs(residuals(rule, outcome.table)[outcome.labels == rule.group])
-                off = off[~np.isnan(off)]
+                off = errors_of(rule, outcome.table, outcome.labels)
                 rules.update({(rule.id, "rows"): len(off), (rule.id, "errors"): float(off.sum())})
         return cls(rules, views, rows)
 
