@@ -62,11 +62,17 @@ class Store:
         try:
             with _WRITING:
                 self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
-                own = _measured(folder).tables if table.exists() else 0
-                if not self._make_room(folder, max(len(content), _LEAST_BYTES) + own):
-                    raise InputError("The space for saved work is full.")
+                size = max(len(content), _LEAST_BYTES)
+                # Measuring all other work is slow, and most saves take no more room than the last.
+                if first:
+                    others = self._others(folder)
+                    fits = self._make_room(others, size + len(packed))
+                    if not fits:
+                        self._require_room(others, size)
+                elif size > (own := _measured(folder)).size - own.tables:
+                    self._require_room(self._others(folder), size + own.tables * table.exists())
                 folder.mkdir(mode=0o700, exist_ok=True)
-                if first and self._make_room(folder, max(len(content), _LEAST_BYTES) + len(packed)):
+                if first and fits:
                     file.write_whole(table, packed)
                 elif first:
                     table.with_suffix(".none").touch()
@@ -108,10 +114,17 @@ class Store:
             raise InputError("This link is not complete, so its work cannot be found.")
         return self.root / id
 
-    def _make_room(self, own: Path, needed: int) -> bool:
-        """Drop what it takes of other work, the oldest first. Nothing goes if that is in vain."""
+    def _others(self, own: Path) -> list[_Kept]:
+        """The oldest first."""
         folders = (each for each in self.root.iterdir() if _ID.fullmatch(each.name) and each != own)
-        others = sorted(map(_measured, folders))
+        return sorted(map(_measured, folders))
+
+    def _require_room(self, others: list[_Kept], needed: int) -> None:
+        if not self._make_room(others, needed):
+            raise InputError("The space for saved work is full.")
+
+    def _make_room(self, others: list[_Kept], needed: int) -> bool:
+        """Drop what it takes of other work, the oldest first. Nothing goes if that is in vain."""
         if needed + sum(each.size - each.tables for each in others if each.reviewed) > self.budget:
             return False
         excess = needed + sum(each.size for each in others) - self.budget

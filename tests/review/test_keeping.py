@@ -2,6 +2,7 @@
 
 import json
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -136,6 +137,20 @@ def test_a_full_store_drops_idle_work_then_tables_but_never_a_verdict(review, re
     store.save(ids[1], noted, reviewed.reading)
     assert [store.analysis(id) for id in ids[1:4]] == [noted, *[reviewed.analysis] * 2]
     assert sum(f.stat().st_size for f in tmp_path.rglob("*")) <= store.budget
+
+
+def test_other_work_is_measured_only_when_a_save_needs_more_room(review, tmp_path, monkeypatch):
+    store, other, id = Store(tmp_path, 1_200_000), Store.new_id(), Store.new_id()
+    store.save(other, review.analysis, review.reading)
+    scanned, scan = [], os.scandir
+    monkeypatch.setattr(os, "scandir", lambda path: scanned.append(path) or scan(path))
+    for each in (review, review.judged(1, "accepted"), review.annotated(1, note="Seen")):
+        store.save(id, each.analysis, each.reading)
+    assert scanned.count(tmp_path / other) == 1
+    long = replace(review.analysis, runs=review.analysis.runs * 200)
+    assert 700_000 < len(dumps(long)) < 1_100_000
+    store.save(id, long, review.reading)
+    assert (store.stamp(other), store.analysis(id)) == (None, long)
 
 
 def test_saving_again_keeps_a_file_private_and_a_link_a_link(review, reviewed, tmp_path):
