@@ -23,6 +23,7 @@ _HOW = """\
 cpl_residuals: how far each row is off each equation; NULL where a value is missing.
 cpl_scores: how likely each group is, if the row is within its tolerances and conditions.
 A row's group is the likeliest one, or -1 if it fits none."""
+_SETTLE = "To settle them, open the analysis with its table and export it again."
 
 
 def as_sql(
@@ -50,16 +51,22 @@ def as_sql(
         .with_("cpl_residuals", _with(residuals, _table(table)))
         .with_("cpl_scores", scored)
     )
-    return f"{_heading(checker)}\n{query.sql(dialect, pretty=True)};\n"
+    return f"{_heading(checker, columns)}\n{query.sql(dialect, pretty=True)};\n"
 
 
-def _heading(checker: Checker) -> str:
+def _heading(checker: Checker, columns: Columns) -> str:
     lines = [f"The groups of view {checker.split.number} of {checker.analysis.source.name}", ""]
     for number, group in groups_of(checker.rules).items():
         for rule in group:
             lines.append(f"Group {number}{f', {rule.name}' * bool(rule.name)}: {rule}")
             lines += (f"    {line}" for line in rule.note.splitlines())
     lines += ["", *_HOW.splitlines()]
+    if columns.guessed:
+        lines += [
+            "",
+            f"The kinds of these columns are guessed: {', '.join(columns.guessed)}.",
+            _SETTLE,
+        ]
     one_line = ("".join(c if c.isprintable() else " " for c in line) for line in lines)
     return "\n".join(f"-- {line}".rstrip("\\ ") for line in one_line)
 
@@ -83,7 +90,8 @@ def _own_columns(columns: Columns, working: list[str]) -> list[exp.Expr]:
     steps = analysis.recipe.adding(*analysis.made.joins, *analysis.made.features)
     made = {*(join.name for join in steps.joins), *(each.name for each in steps.features)}
     used = (name for rule in analysis.rules for name in rule.columns)
-    names = [name for name in dict.fromkeys([*steps.roles, *used]) if name not in made]
+    known = analysis.source.kinds or dict.fromkeys([*steps.roles, *used])
+    names = [name for name in known if name not in made]
     if "group" not in map(str.lower, names):
         return [exp.Star(except_=[*map(exp.column, working)] * columns.engine.excludes)]
     lower = with_columns(pd.DataFrame(columns=[*map(str.lower, names)]), group=[]).columns

@@ -3,7 +3,7 @@
 import math
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, time
 from functools import cached_property
 
@@ -56,6 +56,8 @@ class Columns:
     analysis: Analysis
     steps: Recipe
     dialect: str
+    guessed: dict[str, Kind] = field(default_factory=dict, init=False)
+    """The columns in the tests so far whose kinds the analysis does not show."""
 
     @property
     def engine(self) -> Dialect:
@@ -70,7 +72,7 @@ class Columns:
             if feature.name == name:
                 return filled(FEATURES[feature.kind], *map(self.number, feature.sources))
         value = filled("CAST(x AS DOUBLE PRECISION)", self._plain(name))
-        for code in self.steps.missing_codes:
+        for code in self.steps.missing_codes if self._kinds.get(name) != "text" else ():
             if not code.columns or name in code.columns:
                 value = filled("NULLIF(x, y)", value, literal(code.value))
         return value
@@ -95,7 +97,9 @@ class Columns:
             places = (NAMES[part].index(t) + 1 if part in NAMES else float(t) for t in texts)
             subject = self._own(getattr(self.engine, part), self._plain(name))
             return subject, [*map(literal, places)]
-        match self._kinds.get(name) or self._likely_kind(condition):
+        if (kind := self._kinds.get(name)) is None:
+            kind = self.guessed[name] = self._likely_kind(condition)
+        match kind:
             case "number":
                 return self.number(name), [literal(float(text)) for text in texts]
             case "date" if any(":" in text for text in texts):
@@ -122,7 +126,7 @@ class Columns:
 
     @cached_property
     def _kinds(self) -> dict[str, Kind]:
-        """What the analysis shows of its columns' kinds, which it does not record."""
+        """Those that are recorded. Without them, as far as the columns' uses show them."""
         analysis, steps = self.analysis, self.steps
         numeric = (
             *analysis.recipe.columns,
@@ -136,13 +140,16 @@ class Columns:
             **dict.fromkeys(numeric, "number"),
             **{name: feature.takes for feature in steps.features for name in feature.sources},
             **{join.name: "date" for join in steps.joins},
+            **analysis.source.kinds,
         }
 
     def _likely_kind(self, condition: Condition) -> Kind:
         """By the look of the values. Digits in quotes match both a number and a text."""
         texts = [text for text in condition.values if text]
         if condition.relation in ("=", "!="):
+            coded = any(not code.columns for code in self.steps.missing_codes)
             digits = self.engine.coerces and all(map(str.isdecimal, texts))
+            digits &= not (coded and "" in condition.values)  # a code is a gap only in numbers
             if digits or not all(re.fullmatch(r"(?!0\d+$)[-+.:\deTZ ]+", t) for t in texts):
                 return "text"
         readers = {"number": float, "date": datetime.fromisoformat, "time": time.fromisoformat}

@@ -16,7 +16,7 @@ from cplcore.arrays import Ints, Mask
 from cplcore.errors import InputError
 from cplcore.review.rules import Rule
 from cplcore.tables import Reading, ReadOptions, Recipe, limits
-from cplcore.tables.kinds import kind_of
+from cplcore.tables.kinds import Kind, kind_of
 
 Method = Literal["extract", "kplans", "cluster"]
 Setting = str | int | float | None
@@ -34,6 +34,8 @@ class Source:
     """What the user chose."""
     used: ReadOptions = field(default_factory=ReadOptions)
     """Every choice as it was made for that file."""
+    kinds: dict[str, Kind] = field(default_factory=dict)
+    """Of its columns, in their order. Empty for a file of format 1, until it meets its table."""
 
     def __post_init__(self) -> None:
         if not re.fullmatch("[0-9a-f]{64}", self.sha256):
@@ -42,7 +44,8 @@ class Source:
     @classmethod
     def of(cls, reading: Reading) -> "Source":
         table = reading.table
-        return cls(reading.name, len(table), table_hash(table), reading.options, reading.used)
+        about = (reading.name, len(table), table_hash(table), reading.options, reading.used)
+        return cls(*about, _kinds(table))
 
 
 @dataclass(frozen=True)
@@ -141,6 +144,12 @@ class Analysis:
     def touched(self) -> bool:
         return any(rule.touched for rule in self.rules)
 
+    def with_kinds(self, table: pd.DataFrame) -> "Analysis":
+        """With the kinds of the analysed `table`, if it lacks them."""
+        if self.source.kinds:
+            return self
+        return replace(self, source=replace(self.source, kinds=_kinds(table)))
+
     def steps_for(self, columns: Iterable[str]) -> Recipe:
         """What must be done to a new table for it to have `columns`, and the filters."""
         made = self.made
@@ -167,6 +176,10 @@ class Analysis:
         made = [*(join.name for join in steps.joins), *(each.name for each in steps.features)]
         table = steps.extended(self.renamed(table).drop(columns=made, errors="ignore"))
         return table, steps.keeps(table)
+
+
+def _kinds(table: pd.DataFrame) -> dict[str, Kind]:
+    return {str(name): kind_of(column) for name, column in table.items()}
 
 
 def table_hash(table: pd.DataFrame) -> str:

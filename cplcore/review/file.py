@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import pandas as pd
@@ -12,10 +13,12 @@ import pyarrow.parquet as pq
 from cplcore.errors import InputError
 from cplcore.files import replacing
 from cplcore.review.analysis import Analysis, Source, table_hash
+from cplcore.review.key_order import in_order, with_order
+from cplcore.review.migration import reordered
 from cplcore.tables import Reading, limits
 
 FORMAT = "cpl-analysis"
-VERSION = 1
+VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ class _Document:
 def dumps(analysis: Analysis, table: pd.DataFrame | None = None) -> bytes:
     """`table` is the one that was analysed, as it was read. With it, the file reopens alone."""
     document = _Document(FORMAT, VERSION, analysis, None if table is None else packed(table))
-    return msgspec.json.format(msgspec.json.encode(document), indent=1) + b"\n"
+    return msgspec.json.format(msgspec.json.encode(with_order(document)), indent=1) + b"\n"
 
 
 def loads(content: bytes) -> tuple[Analysis, Reading | None]:
@@ -50,11 +53,16 @@ def loads(content: bytes) -> tuple[Analysis, Reading | None]:
                 f"This analysis was saved by a newer CPL Explorer (format {version}; this one "
                 f"reads up to {VERSION}). Upgrade to open it."
             )
-        document = msgspec.json.decode(content, type=_Document)
+        plain = msgspec.json.decode(content, type=dict[str, Any])
+        document = msgspec.convert(in_order(plain), _Document)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(f"The analysis file is cut off or damaged: {error}.") from error
-    analysis, table = document.analysis, document.table
-    return analysis, None if table is None else unpacked(table, analysis.source)
+    analysis, reading = document.analysis, None
+    if document.table is not None:
+        reading = unpacked(document.table, analysis.source)
+        analysis = analysis.with_kinds(reading.table)
+    moved = next(iter(plain["analysis"])) != "source"  # which was written first
+    return reordered(analysis) if version < 2 and moved else analysis, reading
 
 
 def save(path: str | Path, analysis: Analysis, table: pd.DataFrame | None = None) -> None:

@@ -52,6 +52,7 @@ class Review:
     @classmethod
     def reopened(cls, analysis: Analysis, reading: Reading) -> "Review":
         """`reading` must hold the table that was analysed."""
+        analysis = analysis.with_kinds(reading.table)
         recipe = analysis.recipe.pinned(reading.table)
         needed = analysis.steps_for(name for rule in analysis.rules for name in rule.columns)
         for step in needed.features:

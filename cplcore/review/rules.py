@@ -32,6 +32,7 @@ class Admission:
     """A `Gate` by column name. Solving or shortening the equation that is shown moves no row."""
 
     coef: dict[str, float]
+    """The column that it was fitted for comes first."""
     threshold: float
     tolerance: float
     scale: float | None = None
@@ -74,7 +75,7 @@ class Rule:
     tolerance: float
     admission: Admission
     left: str = ""
-    """The first of `coef`. It is written out, because JSON does not promise the order of keys."""
+    """The column that it is solved for, which is the first of `coef`."""
     exact_to: float | None = None
     curved: bool = False
     strength: float = 0.0

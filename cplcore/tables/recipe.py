@@ -195,10 +195,11 @@ class Recipe:
             return self
         table = self.extended(table)
         mapped = {feature.name for feature in self.features if feature.takes == "number"}
-        logarithms = {
+        searched = {name: column_named(table, name, "number") for name in self.columns}
+        logarithms = {  # in the table's order: a JSON tool may have sorted the roles
             name: Feature("log", (name,))
-            for name in self.columns
-            if name not in mapped and has_useful_logarithm(column_named(table, name, "number"))
+            for name in table.columns
+            if name in searched and name not in mapped and has_useful_logarithm(searched[name])
         }
         new = {name: log for name, log in logarithms.items() if log.name not in table.columns}
         recipe = replace(

@@ -1,5 +1,6 @@
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 
 import duckdb
 import numpy as np
@@ -7,11 +8,12 @@ import pytest
 import sqlglot
 from sqlglot import exp
 
-from cplcore import InputError
+from cplcore import InputError, Review
 from cplcore.export import formulas, sql_columns
 from cplcore.export.sql import DIALECTS, as_sql
 from cplcore.review import Checker
-from cplcore.tables import FEATURE_MAPS
+from cplcore.review.file import dumps, loads
+from cplcore.tables import FEATURE_MAPS, MissingCode, Recipe
 from cplcore.tables.kinds import kind_of
 
 REVIEWS = ["review", "awkward", "derived", "noisy", "planes", "twofold"]
@@ -39,6 +41,49 @@ def test_the_query_gives_the_checkers_labels(request, name, dialect):
     names, rows = run(as_sql(review.analysis, dialect=dialect), dialect, table)
     assert set(outcome.groups) <= set(outcome.labels)
     assert [row[names.index("group")] for row in rows] == outcome.labels.tolist()
+
+
+@pytest.fixture(scope="module")
+def described(bills):
+    """Columns that only describe: numbers with a missing code, and text that looks like more."""
+    table = bills(200)
+    table["shop"] = np.resize([1, 2, -999, 3, np.nan], 200)
+    table["lot"] = np.resize(["1.50", "1.5", "2026-03-01", "-999", "12:30", "x", None], 200)
+    recipe = Recipe.suggest(table).with_role("shop", "describe")
+    recipe = recipe.adding(MissingCode(-999), MissingCode(1.5, ("lot",)))
+    return Review.of(table, recipe).with_typed("total = fare + tip + 3.3")
+
+
+def groups(analysis, dialect, table):
+    """By the query, and by the checker."""
+    names, rows = run(as_sql(analysis, dialect=dialect), dialect, table)
+    labels = Checker.of(analysis).outcome(table).labels.tolist()
+    assert set(labels) == {0, -1}
+    return [row[names.index("group")] for row in rows], labels
+
+
+@pytest.mark.parametrize("dialect", ["duckdb", "sqlite"])
+@pytest.mark.parametrize(
+    "condition",
+    [
+        *("shop = (gap)", "shop != (gap)", "shop != 1 or (gap)", "shop != -999", "shop = 2"),
+        *("lot = 1.50", "lot = 2026-03-01", "lot != 12:30", "lot = -999", "lot = (gap)"),
+    ],
+)
+def test_a_condition_goes_by_the_kind_that_was_saved(described, condition, dialect):
+    analysis, _ = loads(dumps(described.conditioned(1, condition).analysis))
+    by_query, by_checker = groups(analysis, dialect, described.reading.table)
+    assert by_query == by_checker
+    assert "guessed" not in as_sql(analysis)
+
+
+def test_without_saved_kinds_the_query_names_its_guesses_until_the_table_is_given(described):
+    analysis = described.conditioned(1, "shop = 1 or (gap) and kind = city").analysis
+    analysis = replace(analysis, source=replace(analysis.source, kinds={}))
+    by_query, by_checker = groups(analysis, "duckdb", described.reading.table)
+    assert by_query == by_checker
+    assert "guessed: shop, kind." in as_sql(analysis)
+    assert "guessed" not in as_sql(Review.reopened(analysis, described.reading).analysis)
 
 
 @pytest.mark.parametrize("name", ["noisy", "planes", "twofold"])

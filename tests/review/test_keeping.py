@@ -8,15 +8,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from cplcore import InputError, Review
+from cplcore import DependencyExtractor, InputError, Review
 from cplcore.review import Checker, load, save
 from cplcore.review.analysis import table_hash
 from cplcore.review.file import dumps, loads
 from cplcore.review.rereading import read_like
 from cplcore.review.store import Store
-from cplcore.tables import ReadOptions, read
+from cplcore.tables import ReadOptions, Recipe, read
 
 FIRST_VERSION = Path(__file__).with_name("version-1.cpl")
+SECOND_VERSION = FIRST_VERSION.with_name("version-2.cpl")
 
 
 @pytest.fixture(scope="module")
@@ -41,8 +42,12 @@ def test_the_table_is_left_out_unless_it_is_asked_for(reviewed):
     assert loads(resaved) == (reviewed.analysis, None)
 
 
-def test_a_file_of_the_first_version_opens_whole():
-    review = Review.reopened(*load(FIRST_VERSION))
+@pytest.mark.parametrize("sort_keys", [False, True])
+@pytest.mark.parametrize("path", [FIRST_VERSION, SECOND_VERSION], ids=lambda path: path.name)
+def test_a_file_of_each_version_opens_whole(path, sort_keys):
+    content = json.dumps(json.loads(path.read_bytes()), sort_keys=sort_keys).encode()
+    review = Review.reopened(*loads(content))
+    assert list(review.analysis.source.kinds.values()) == ["date", "text", *["number"] * 4]
     kept = [(str(r), r.verdict, r.name, r.note, r.rows) for r in review.rules if r.touched]
     assert kept == [
         ("total = fare + tip + 3.3", "accepted", "Day", "Seen in the tariff", 192),
@@ -61,6 +66,50 @@ def edited(content, change):
     return json.dumps(document).encode()
 
 
+@pytest.fixture(scope="module")
+def solved(bills):
+    """Its columns are not in the alphabet's order, and its first rule is solved for another."""
+    table = bills().assign(tip=lambda bills: -bills["tip"])
+    table = table.rename(columns={"tip": "discount", "miles": "order"})
+    recipe = replace(Recipe.suggest(table), costs={"total": 2.0, "fare": 3.0})
+    review = Review.of(table, recipe).searched(DependencyExtractor(random_state=0))
+    assert str(review.rules[0]) == "total = fare - discount + 3.3"
+    return review.solved_for(1, "discount")
+
+
+@pytest.mark.parametrize("arrange", [sorted, reversed])
+def test_the_order_of_keys_means_nothing(solved, arrange):
+    review = solved.with_typed("total = 0.8 - discount + fare where kind = suburb", 0)
+    content = dumps(review.analysis)
+    moved = json.loads(content, object_pairs_hook=lambda pairs: dict(arrange(pairs)))
+    assert dumps(loads(json.dumps(moved).encode())[0]) == content
+
+
+@pytest.mark.parametrize("with_table", [False, True])
+def test_a_sorted_file_of_the_first_version_keeps_the_columns_first_solved_for(solved, with_table):
+    def as_first_version(part):
+        later = [key for key in ("order", "kinds") if isinstance(part.get(key), dict)]
+        return {key: value for key, value in part.items() if key not in later}
+
+    content = dumps(solved.analysis, solved.reading.table if with_table else None)
+    document = json.loads(content, object_hook=as_first_version) | {"version": 1}
+    for sort_keys in (False, True):
+        analysis, _ = loads(json.dumps(document, sort_keys=sort_keys).encode())
+        assert [rule.as_found().left for rule in analysis.rules] == ["total"] * 4
+        again = Review.reopened(analysis, solved.reading)
+        assert again.analysis == solved.analysis
+        rows = again.outcome().rows
+        if sort_keys and not with_table:  # nothing shows the order of the terms
+            rows = rows.drop(columns="equation")
+        assert rows.equals(solved.outcome().rows[rows.columns])
+
+
+def test_power_laws_come_in_the_tables_order_whatever_that_of_the_roles(bills):
+    table = bills(100)[["total", "miles", "fare"]]
+    text = json.dumps(Recipe.suggest(table, power_laws=True).to_dict(), sort_keys=True)
+    assert Recipe.from_json(text).apply(table).columns == [*table, *map("log({})".format, table)]
+
+
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
@@ -68,7 +117,7 @@ def edited(content, change):
         (lambda _: b"\x80\x04cos\nsystem\n", "not an analysis"),
         (lambda _: b'{"rows": 3}', "not an analysis"),
         (lambda c: c[: len(c) // 2], "cut off or damaged"),
-        (lambda c: edited(c, lambda d: d.update(version=2, analysis=[])), "newer CPL Explorer"),
+        (lambda c: edited(c, lambda d: d.update(version=3, analysis=[])), "newer CPL Explorer"),
         (lambda c: edited(c, lambda d: d["analysis"]["rules"][0].update(coef={})), "damaged"),
         (lambda c: edited(c, lambda d: d["analysis"]["rules"][0].update(verdict=3)), "verdict"),
         (lambda c: edited(c, lambda d: d["analysis"].update(views=[])), "do not match"),
