@@ -9,7 +9,8 @@ from cplcore.arrays import Floats, Ints, checked_weights
 from cplcore.errors import InputError
 from cplcore.kernel.base import KernelClusterer
 from cplcore.kernel.functions import squared_distances
-from cplcore.kernel.leader_pass import Ruler, nearest_leader, one_pass, reach_for, reassigned
+from cplcore.kernel.leader_pass import Ruler, nearest_leader, one_pass, reassigned
+from cplcore.kernel.leader_threshold import reach_for
 from cplcore.kernel.rows import distinct
 from cplcore.kernel.settings import MEMORY_MB, check_count, check_number, is_auto
 from cplcore.progress import Progress, ProgressCallback
@@ -184,4 +185,4 @@ class Leader(KernelClusterer):
         return self._numbers[nearest_leader(points, self._points, self._ruler, progress)]
 
     def _renumber(self, order: Ints) -> None:
-        self.leaders_, self._numbers = self.leaders_[order], np.argsort(order)
+        self.leaders_, self._numbers = self.leaders_[order], np.argsort(order)[self._numbers]

@@ -1,4 +1,4 @@
-"""The Leader algorithm's one pass, and the search for a threshold that gives K leaders.
+"""The Leader algorithm's one pass.
 
 A row joins the nearest leader within the threshold, or else becomes a leader. Rows are taken in
 blocks for speed, with exactly the result of taking them one by one.
@@ -26,12 +26,6 @@ TIE = 1e-10
 The older of two such leaders wins, and a row just at the threshold is within it. Whole-number
 tables are full of both cases.
 """
-
-BISECTIONS = 30
-"""Halvings of the threshold's range, after which it is pinned to a part in a billion."""
-
-PROBES = 60
-"""Further thresholds tried when the count jumps over K, as it can: it is not monotone."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +56,13 @@ class Pass:
     labels: Ints
     distances: Floats
     """Each point's squared distance to the leader that it joined."""
+    least_apart: float
+    """The least squared distance from a new leader to an earlier one."""
+
+    @property
+    def most_joined(self) -> float:
+        """Every reach from this up to `least_apart` makes the same pass."""
+        return float(self.distances.max(initial=0))
 
 
 def one_pass(
@@ -78,7 +79,7 @@ def one_pass(
     labels = np.zeros(len(points), dtype=np.int64)
     closest = np.full(len(points), np.inf)
     leaders, found = earlier, np.empty(0, dtype=np.int64)
-    start = 0
+    start, least_apart = 0, np.inf
     while start < len(points) and len(found) <= most:
         progress(start / len(points), f"Passing over the rows: {len(leaders):,} leaders so far")
         # Blocks start small and grow, since new leaders come mostly at the start.
@@ -95,15 +96,16 @@ def one_pass(
             apart = ruler.beyond(ruler.distances(points[strangers], points[strangers]))
             new = strangers[_leading(apart)]
             to_new = ruler.distances(points[rows], points[new])
-            to_new[rows[:, None] < new] = np.inf  # a row cannot join a leader that comes after it
+            to_new[rows[:, None] <= new] = np.inf  # a row can only join a leader that came before
             which, distance = ruler.nearest(to_new)
             nearer = ruler.nearer(distance, closest[rows])
             labels[rows[nearer]] = len(leaders) + which[nearer]
             closest[rows[nearer]] = distance[nearer]
+            least_apart = min(least_apart, closest[new].min())
             labels[new], closest[new] = len(leaders) + np.arange(len(new)), 0
             leaders, found = np.vstack([leaders, points[new]]), np.append(found, new)
         start = rows[-1] + 1
-    return Pass(found, labels, closest)
+    return Pass(found, labels[:start], closest[:start], float(least_apart))
 
 
 def reassigned(
@@ -133,33 +135,6 @@ def nearest_leader(points: Floats, leaders: Floats, ruler: Ruler, progress: Prog
         progress(block.start / len(points), "Labelling the rows")
         labels[block], _ = ruler.nearest(ruler.distances(points[block], leaders))
     return labels
-
-
-def reach_for(wanted: int, points: Floats, distances: Distances, progress: Progress) -> float:
-    """The squared threshold that gives `wanted` leaders, or else the nearest count found."""
-    counts: dict[float, int] = {}
-
-    def count(reach: float) -> int:
-        share = len(counts) / (len(counts) + 10)
-        report = progress.part(share, share)
-        done = one_pass(points, points[:0], Ruler(distances, reach), report, most=2 * wanted)
-        counts[reach] = len(done.leaders)
-        return counts[reach]
-
-    # Everything is within this reach of the first point; the floor is that of rounding.
-    high = 1.001 * float(distances(points, points[:1]).max(initial=0)) or 1.0
-    low, reach = 1e-14 * high, high
-    for _ in range(BISECTIONS):
-        if count(reach) == wanted:
-            return reach
-        low, high = (reach, high) if counts[reach] > wanted else (low, reach)
-        reach = float(np.sqrt(low) * np.sqrt(high))
-    if max(counts.values()) > wanted:
-        nudge = 1 + min(0.005, 0.2 / wanted)  # the more leaders, the less it takes to change them
-        for step in range(1, PROBES + 1):  # outwards, on both sides
-            if count(reach * nudge ** (step * (-1) ** step)) == wanted:
-                break
-    return min(counts, key=lambda tried: abs(counts[tried] - wanted))
 
 
 def _leading(apart: Mask) -> list[int]:

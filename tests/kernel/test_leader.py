@@ -1,3 +1,5 @@
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -5,6 +7,7 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.metrics.pairwise import pairwise_kernels
 
 from cplcore import Leader
+from cplcore.kernel import leader_threshold
 
 CASES = [
     ("linear", 0.9, {}),
@@ -91,3 +94,11 @@ def test_shuffling_changes_the_leaders_but_not_the_order_of_labels(blobs):
     plain, shuffled = Leader().fit(X), Leader(shuffle=True, random_state=1).fit(X)
     assert set(map(tuple, plain.leaders_)) != set(map(tuple, shuffled.leaders_))
     assert_array_equal(shuffled.labels_, shuffled.predict(X))
+
+
+@pytest.mark.parametrize("wanted", [10, 100, 700])
+def test_the_threshold_takes_few_passes_even_on_whole_numbers(wanted, pendigits, monkeypatch):
+    counted = Mock(wraps=leader_threshold.one_pass)
+    monkeypatch.setattr(leader_threshold, "one_pass", counted)
+    assert abs(Leader(n_clusters=wanted).fit(pendigits[0][:3000]).n_clusters_ - wanted) <= 1
+    assert 0 < counted.call_count <= 25
