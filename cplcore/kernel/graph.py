@@ -42,6 +42,9 @@ Where a gap follows λ_K, that leaves the classical K vectors. Where none does, 
 better than the next few, and keeping them stops the result from hanging on their order.
 """
 
+PLACING_NEIGHBOURS, PLACING_SLACK = 8, 2.0
+"""A new row needs only a few nodes that are near, which take far less finding than the nearest."""
+
 SAME_POINT = 1e-4
 """A row this share of the local width from a node is that node, but for rounding."""
 
@@ -106,8 +109,8 @@ class GraphEmbedding:
 
     def transform(self, X: Floats, progress: Progress) -> Floats:
         """A node keeps its coordinates; any other row takes the mean of its neighbours'."""
-        count = min(self.n_neighbors, len(self.nodes))
-        distances, near = nearest(self.nodes, X, count, progress)
+        count = min(self.n_neighbors, PLACING_NEIGHBOURS, len(self.nodes))
+        distances, near = nearest(self.nodes, X, count, progress, PLACING_SLACK)
         own = distances[:, [_middle(count)]]
         exponent = distances**2 / np.maximum(own * self.widths[near], np.finfo(float).tiny)
         pull = np.exp(exponent.min(axis=1, keepdims=True) - exponent)

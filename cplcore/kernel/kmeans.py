@@ -48,16 +48,18 @@ class CentreClusterer(KernelClusterer):
         share = 0.8 if self.get_params().get("kernel", "graph") == "graph" else 0.1
         points = self._fit_space(rows, mass, self.n_clusters, rng, progress.part(0, share))
         rest = progress.part(share, 1)
+        # A graph's coordinates say no more of the other rows than they do of its nodes.
+        most = len(graph.nodes if (graph := self.space_.graph) else rows)
         result = partition(
             self.space_.kernel, points, mass, self._starts(inverse, rng, rest), self.n_clusters,
-            max_iter=self.max_iter, memory_mb=self.memory_mb, rng=rng, progress=rest,
+            max_iter=self.max_iter, memory_mb=self.memory_mb, most=most, rng=rng, progress=rest,
         )  # fmt: skip
         self.centres_, self.inertia_, self.n_iter_ = result.centres, result.objective, result.steps
         self.n_clusters_, self.n_landmarks_ = self.n_clusters, result.landmarks
         if result.landmarks:
             self._note_landmarks(result.landmarks, len(rows))
-        elif self.space_.graph and len(self.space_.graph.nodes) < len(rows):
-            self.n_landmarks_ = len(self.space_.graph.nodes)
+        elif most < len(rows):
+            self.n_landmarks_ = most
         if (found := len(np.unique(result.labels))) < self.n_clusters:
             self.notes_.append(
                 f"This kernel tells only {found} of the {self.n_clusters} clusters apart."

@@ -16,11 +16,13 @@ SLACK = 0.5
 That saves much of the search, and only swaps an occasional far neighbour for one nearly as close.
 """
 
-QUERY_ROWS = 2048
+QUERY_ROWS = 4096
 """Rows looked up between two reports of progress."""
 
 
-def nearest(points: Floats, queries: Floats, count: int, progress: Progress) -> tuple[Floats, Ints]:
+def nearest(
+    points: Floats, queries: Floats, count: int, progress: Progress, slack: float = SLACK
+) -> tuple[Floats, Ints]:
     """For each query, the distances to its `count` nearest points, and their positions."""
     if points.shape[1] <= TREE_COLUMNS:
         # A tree cuts along the axes, and prunes far more when those are the principal ones.
@@ -30,7 +32,7 @@ def nearest(points: Floats, queries: Floats, count: int, progress: Progress) -> 
         order = (tree if queries is points else KDTree(queries @ axes, balanced_tree=False)).indices
 
         def search(block: Floats) -> tuple[Floats, Ints]:
-            return tree.query(block @ axes, range(1, count + 1), eps=SLACK, workers=-1)
+            return tree.query(block @ axes, range(1, count + 1), eps=slack, workers=-1)
     else:
         search = NearestNeighbors(n_neighbors=count, algorithm="brute").fit(points).kneighbors
         order = np.arange(len(queries))

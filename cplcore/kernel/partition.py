@@ -47,18 +47,22 @@ def partition(
     *,
     max_iter: int,
     memory_mb: float,
+    most: int,
     rng: np.random.RandomState,
     progress: Progress,
 ) -> Partition:
-    """The best partition of distinct `points`, from several starts or from given labels."""
+    """The best partition of distinct `points`, from several starts or from given labels.
+
+    At most `most` points place the centres, and the others go to the nearest.
+    """
     limit = max(rows_in_budget(memory_mb), 2 * n_clusters)
     exact = kernel.name == "linear" or len(points) <= limit
     landmarks = min(max(LANDMARKS, 2 * n_clusters), limit)
     # Even the landmarks' features can pass the budget; the points left out are labelled last.
-    fitted, mass = sample(weights, len(points) if exact else limit**2 // landmarks, rng)
+    fitted, mass = sample(weights, most if exact else min(most, limit**2 // landmarks), rng)
     stored = min(max(START_ROWS, 4 * n_clusters), limit)
     if exact:
-        gram = _exact_gram(kernel, points, stored)
+        gram = _exact_gram(kernel, points[fitted], stored)
     else:
         chosen, _ = sample(mass, landmarks, rng)
         gram = LandmarkGram(kernel, points[fitted], chosen, progress.part(0, 0.3))
@@ -76,7 +80,7 @@ def partition(
         firsts = [starts[fitted]]
     else:
         rows, load = sample(mass, stored, rng)
-        small = gram if len(rows) == len(points) else _exact_gram(kernel, gram.points[rows], stored)
+        small = gram if len(rows) == len(fitted) else _exact_gram(kernel, gram.points[rows], stored)
         firsts = [start(small, load) for start in starts]
         if small is not gram:
             runs = finish(firsts, small, load, progress.part(0.3, 0.5))
