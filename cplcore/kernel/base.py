@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.optimize import linear_sum_assignment
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -17,6 +18,9 @@ from cplcore.kernel.check import KernelCheck, check_kernel
 from cplcore.kernel.space import Recipe, Space
 from cplcore.progress import Progress, ProgressCallback
 from cplcore.threads import one_blas_thread
+
+MOST_MATCHED = 2000
+"""Pairing off two sets of clusters takes their number squared."""
 
 
 class KernelClusterer(ClusterMixin, BaseEstimator, ABC):
@@ -84,6 +88,14 @@ class KernelClusterer(ClusterMixin, BaseEstimator, ABC):
         """Test the fitted kernel on a sample of the rows that it was fitted to."""
         check_is_fitted(self)
         return check_kernel(self.space_.kernel, self.space_.probe)
+
+    def adopt(self, labels: Ints) -> None:
+        """Take `labels` for the fitted rows, and make `predict` number its clusters as they do."""
+        count, both = int(labels.max()) + 1, (labels >= 0) & (self.labels_ >= 0)
+        if count == self.n_clusters_ <= MOST_MATCHED:
+            pairs = np.bincount(count * labels[both] + self.labels_[both], minlength=count**2)
+            self._renumber(linear_sum_assignment(pairs.reshape(count, count), maximize=True)[1])
+        self.labels_, self.n_clusters_ = labels, count
 
     @abstractmethod
     def _cluster(

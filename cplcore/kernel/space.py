@@ -14,10 +14,16 @@ from cplcore.kernel.graph import GraphEmbedding
 from cplcore.kernel.reduction import Reduction
 from cplcore.kernel.rows import rows_in_budget, sample, spaced
 from cplcore.kernel.scaling import Scaling
+from cplcore.kernel.starts import SpectralStart
 from cplcore.progress import Progress
 
 PROBE_ROWS = 256
 """Rows from which default parameters are taken: their 32,000 pairs settle any quantile."""
+
+ROUGH_ROWS = 2048
+"""Rows of the first clustering, which has only to show which columns part the clusters."""
+
+ROUGH_STARTS = 3
 
 LARGEST_VALUE = 1e100
 """Past this, squares and their sums overflow."""
@@ -74,6 +80,9 @@ class Space:
             raise InputError(f"Values beyond {LARGEST_VALUE:g} are too large to compare.")
         keep_origin = recipe.scale == "none" and recipe.kernel in ("poly", "sigmoid")
         scaling = Scaling.fit(X, weights, recipe.scale, keep_origin)
+        by_ranges = recipe.scale == "auto" and scaling.method == "range"
+        if by_ranges and recipe.kernel == "graph" and not recipe.reduction:
+            scaling = _stretched(scaling, X, weights, n_clusters, rng, progress.part(0, 0))
         points = scaling.transform(X)
         probe = np.unique(spaced(weights, PROBE_ROWS))
 
@@ -102,6 +111,22 @@ class Space:
             if step is not None:
                 points = step.transform(points, progress)
         return points
+
+
+def _stretched(
+    scaling: Scaling,
+    X: Floats,
+    weights: Floats,
+    n_clusters: int,
+    rng: np.random.RandomState,
+    progress: Progress,
+) -> Scaling:
+    rows, mass = sample(weights, ROUGH_ROWS, rng)
+    if not 1 < n_clusters < len(rows) / 2:
+        return scaling
+    points, start = scaling.transform(X[rows]), SpectralStart(n_clusters, rng, progress)
+    runs = (start.run(points, mass) for _ in range(ROUGH_STARTS))
+    return scaling.stretched(points, mass, min(runs, key=lambda run: run.objective).labels)
 
 
 def _embedded(

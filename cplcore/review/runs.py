@@ -74,7 +74,7 @@ def as_saved(result: "Clustering", run: Run) -> "Clustering":
     if len(labels := run.labels) != len(result.labels):
         raise InputError("The clusters in the analysis file are damaged.")
     if not np.array_equal(labels, result.labels):
-        result.model.labels_, result.model.n_clusters_ = labels, int(labels.max()) + 1
+        result.model.adopt(labels)
     return result
 
 

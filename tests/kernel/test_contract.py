@@ -159,3 +159,13 @@ def test_bad_settings_name_their_cause(model, cause, blobs):
 def test_bad_tables_name_their_cause(table, cause):
     with pytest.raises(InputError, match=cause):
         KernelKMeans(1).fit(table)
+
+
+def test_adopted_labels_number_what_is_predicted(model, blobs):
+    X, _ = blobs
+    saved = np.array([2, 0, 1])[model.fit_predict(X)]
+    predicted = saved.copy()
+    saved[:3] = (saved[:3] + 1) % 3
+    model.adopt(saved)
+    assert_array_equal(model.labels_, saved)
+    assert_array_equal(model.predict(X), predicted)

@@ -103,3 +103,22 @@ def test_a_long_thin_chain_is_cut_in_the_middle():
 def test_tiny_tables(rows, rng):
     for k in range(1, rows + 1):
         assert set(fit(k, rng.normal(size=(rows, 2))).labels_) == set(range(k))
+
+
+def test_columns_that_part_the_clusters_count_for_more(rng):
+    X, truth = clumps(rng, (0, 300), (7, 300), (14, 300))
+    X = np.column_stack([X, rng.uniform(size=(len(X), 4))])
+    units = 10.0 ** np.arange(X.shape[1])
+    model = Spectral(3, random_state=0).fit(X * units)
+    assert adjusted_rand_score(truth, model.labels_) > 0.97
+    by_range = Spectral(3, scale="range", random_state=0).fit(X * units)
+    assert adjusted_rand_score(truth, by_range.labels_) < 0.8
+    other_units = Spectral(3, random_state=0).fit_predict(X * units[::-1])
+    assert adjusted_rand_score(model.labels_, other_units) > 0.99
+
+
+def test_long_tails_do_not_pass_for_a_shared_unit(rng):
+    X = rng.normal(size=(1000, 4)) * [10, 10, 1, 1]
+    X[:30, 2:] *= 15
+    assert Spectral(2, random_state=0).fit(X).space_.scaling.method == "stretched"
+    assert Spectral(2, random_state=0).fit(X[:, :2]).space_.scaling.method == "centre"

@@ -91,7 +91,7 @@ def method_settings(controls: Controls, groups: int) -> dict[str, Any]:
 
 
 def advanced_settings(controls: Controls) -> dict[str, Any]:
-    text = "Automatic keeps the units of columns with like ranges, and else divides by the range."
+    text = "Automatic keeps the units of columns with like ranges, and else evens them out."
     return {
         "scale": controls.choose("scale", "Scaling", _SCALES, text),
         "random_state": controls.seed(),
