@@ -14,7 +14,7 @@ from click.testing import CliRunner
 
 from cplcore import InputError
 from cplcore.cli import main
-from cplcore.review import Checker, load, save
+from cplcore.review import Checker, evidence, load, save
 from cplcore.review.large import partitioned, search
 from cplcore.tables import blocks, limits, read
 
@@ -73,6 +73,40 @@ def test_a_streamed_check_equals_the_one_in_memory(march):
     assert (streamed.exit_code, streamed.stdout) == (0, whole.stdout)
     assert "'oops' on line 1,904" in streamed.stderr
     assert Path("1.csv").read_bytes() == Path("0.csv").read_bytes()
+
+
+@pytest.fixture
+def april(bills, review):
+    """Two new offsets, so thinly spread that no batch has three rows of one, and stray misfits."""
+    table = bills(4000, seed=1)
+    for rows, extra in ((slice(100, None, 700), 10.07), (slice(450, None, 900), 1.11)):
+        table.loc[rows, "total"] = (table["fare"] + table["tip"] + extra).round(2)
+    table.to_csv("april.csv", index=False)
+    save("a.cpl", review.analysis)
+    return table
+
+
+@pytest.mark.parametrize(("kept", "exceptions"), [(evidence.MOST_FREE, 25), (10, 21)])
+def test_a_streamed_check_finds_the_offsets_that_recur_across_batches(
+    april, monkeypatch, kept, exceptions
+):
+    """Of the second offset, the first ten misfits hold only two rows."""
+    monkeypatch.setattr(evidence, "MOST_FREE", kept)
+    check = ("check", "a.cpl", "april.csv", "--json")
+    whole = cpl(*check, "--output", "0.csv").stdout
+    flags = json.loads(whole)["flags"]
+    assert (flags["exception"], flags["misfit"]) == (exceptions, 30 - exceptions)
+    assert cpl(*check, "--stream").stdout == whole
+    assert cpl(*check, "--stream", "--output", "1.csv").stdout == whole
+    assert Path("1.csv").read_bytes() == Path("0.csv").read_bytes()
+
+
+def test_partitions_find_those_offsets_too(april, review):
+    frame = pytest.importorskip("dask.dataframe").from_pandas(april, npartitions=7)
+    checker = Checker.of(review.analysis)
+    expected = checker.outcome(april).rows
+    pd.testing.assert_frame_equal(partitioned.labelled(checker, frame).compute(), expected)
+    assert partitioned.tally(checker, frame) == checker.tally(expected)
 
 
 def test_past_the_limits_these_commands_stream_and_the_others_refuse(march, monkeypatch):
@@ -152,7 +186,7 @@ def test_two_dask_workers_give_what_one_process_gives(year, monkeypatch):
     assert [replace(r, typical_error=0) for r in shared.rules] == [
         replace(r, typical_error=0) for r in alone.rules
     ]
-    expected = checker.outcome(read("year.parquet").table, crowds=False).rows
+    expected = checker.outcome(read("year.parquet").table).rows
     pd.testing.assert_frame_equal(rows, expected)
     assert tally == checker.tally(expected)
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from cplcore.review.checking import Checker, Tally
+    from cplcore.review.outcome import Outcome
     from cplcore.tables import Reading
     from cplcore.tables.stream import Stream
 
@@ -89,20 +90,20 @@ def check(
 def _checked(checker: "Checker", source: "Reading | Stream", output: Path | None) -> "Tally":
     from cplcore.export.checks import flagged_rows
     from cplcore.progress import Progress
+    from cplcore.review.large.checking import checked
     from cplcore.tables import Reading
 
     with row_writer(output) if output else nullcontext() as write:
 
-        def step(table: "pd.DataFrame", start: int) -> "Tally":
-            outcome = checker.outcome(table, crowds=isinstance(source, Reading))
+        def write_rows(outcome: "Outcome", table: "pd.DataFrame") -> None:
             if write:
                 write(flagged_rows(outcome, table))
-            return checker.tally(outcome.rows)
 
         if isinstance(source, Reading):
-            return step(source.table, 0)
+            write_rows(outcome := checker.outcome(source.table), source.table)
+            return checker.tally(outcome.marks)
         with progress_bar() as progress:
-            tally = source.summed(step, Progress(progress), "Checking")
+            tally = checked(checker, source, Progress(progress), write_rows if write else None)
     for notice in source.notices:
         tell(notice)
     return tally

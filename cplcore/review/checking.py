@@ -13,6 +13,7 @@ from cplcore.review.analysis import Analysis, Split
 from cplcore.review.labelling import label
 from cplcore.review.outcome import BREAKING, Outcome
 from cplcore.review.rules import Rule, groups_of
+from cplcore.review.variants import Departure
 
 # Unless a limit is set, misfits may exceed their share in the analysed table by this many standard
 # errors, and by this much in any case: tolerances were fitted to that table, and flatter it.
@@ -53,13 +54,15 @@ class Checker:
         live = (rule for group in groups_of(self.rules).values() for rule in group)
         return list(dict.fromkeys(name for rule in live for name in rule.columns))
 
-    def outcome(self, table: pd.DataFrame, crowds: bool = True) -> Outcome:
-        """Every row of `table` is kept. Without `crowds`, each row is judged on its own."""
+    def outcome(
+        self, table: pd.DataFrame, departures: Sequence[Departure] | None = None
+    ) -> Outcome:
+        """Every row of `table` is kept. A batch is given the `departures` of the whole."""
         prepared, scope = self.analysis.replayed(table, self.columns)
-        return Outcome(self.rules, prepared, label(self.rules, prepared, scope), crowds)
+        return Outcome(self.rules, prepared, label(self.rules, prepared, scope), departures)
 
     def tally(self, rows: pd.DataFrame) -> "Tally":
-        """Count `Outcome.rows`."""
+        """Count `Outcome.rows`, or its `marks`."""
         groups = rows["group"].value_counts().to_dict()
         return Tally(self, Counter(groups), Counter(rows["flag"].value_counts().to_dict()))
 

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from cplcore.arrays import Floats, Ints
+from cplcore.review.evidence import Evidence
 from cplcore.review.labelling import errors_of, values_of
 from cplcore.review.rules import Rule
-from cplcore.review.variants import find_variants
+from cplcore.review.variants import find_departures
 
 # A value is extreme if it is further outside the bulk of its column than that bulk is wide.
 _BULK = 0.01
@@ -34,8 +35,9 @@ def measured(rules: Sequence[Rule], table: pd.DataFrame, labels: Ints) -> list[R
         counted.append(
             replace(rule, rows=len(errors), typical_error=error, spread=spread, usual=usual)
         )
-    variants = find_variants(counted, table, labels, labels[:0])
-    bases = {each.rule.id: each.base.id for each in variants if each.rule}
+    none = np.zeros(len(table), dtype=bool)  # only groups matter here
+    departures = find_departures(counted, Evidence.of(counted, table, labels, none, none))
+    bases = {each.rule.id: each.base.id for each in departures if each.rule}
     return [replace(rule, variant_of=bases.get(rule.id)) for rule in counted]
 
 

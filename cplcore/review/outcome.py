@@ -10,9 +10,10 @@ import pandas as pd
 from cplcore.arrays import Floats, Ints, Mask
 from cplcore.linear.dependency import View
 from cplcore.review.conditions import all_hold
+from cplcore.review.evidence import Evidence
 from cplcore.review.labelling import Labelling, residuals, rows_of, values_of
 from cplcore.review.rules import Rule, groups_of
-from cplcore.review.variants import Variant, find_variants
+from cplcore.review.variants import Departure, Variant, find_departures, variants_in
 
 FLAGS = {
     "fits": "It obeys its group's equation.",
@@ -37,8 +38,8 @@ class Outcome:
     """One view's, in the order of their groups."""
     table: pd.DataFrame
     labelling: Labelling
-    crowds: bool = True
-    """Whether to look for variants among the rows in no group. That takes all rows at once."""
+    departures: Sequence[Departure] | None = None
+    """Those of the whole table, if this is a batch of it. Otherwise they are found here."""
 
     @property
     def labels(self) -> Ints:
@@ -73,12 +74,21 @@ class Outcome:
     @cached_property
     def exceptions(self) -> list[Variant]:
         """The variants that have not been accepted, the largest first."""
-        free = self.misfits & (self.labels < 0) & (self.labelling.barred < 0) & self.crowds
-        for rule in self.rules:  # a rejected rule is not offered again as an exception
-            if rule.verdict == "rejected" and set(rule.coef) <= set(self.table):
-                free &= ~(np.abs(residuals(rule, self.table)) <= rule.tolerance)
-        variants = find_variants(self.rules, self.table, self.labels, np.flatnonzero(free))
+        departures = self.departures
+        if departures is None:
+            departures = find_departures(self.rules, self.evidence)
+        variants = variants_in(self.table, self.labels, self._free, departures, self.rules)
         return [each for each in variants if each.rule is None or each.rule.is_exception]
+
+    @property
+    def evidence(self) -> Evidence:
+        return Evidence.of(self.rules, self.table, self.labels, self.misfits, self._free)
+
+    @cached_property
+    def marks(self) -> pd.DataFrame:
+        """The `group` and `flag` of `rows`, which are all that a tally needs."""
+        flags = pd.Categorical.from_codes(self._flags, list(FLAGS))
+        return pd.DataFrame({"group": self.labels, "flag": flags}, self.table.index)
 
     @cached_property
     def rows(self) -> pd.DataFrame:
@@ -97,14 +107,12 @@ class Outcome:
             actual[own] = values_of(self.table, [rule.left])[0][own]
             off[own] = _clean(off[own], rule)
         columns = {
-            "group": self.labels,
-            "flag": pd.Categorical.from_codes(self._flags, list(FLAGS)),
             "equation": pd.Categorical.from_codes(codes, texts.unique()),
             "expected": without_dust(actual - off, actual),
             "residual": off,
             "shared": self.labelling.shared,
         }
-        return pd.DataFrame(columns, self.table.index)
+        return self.marks.assign(**columns)
 
     @cached_property
     def ranked(self) -> Ints:
@@ -129,6 +137,15 @@ class Outcome:
     @property
     def _live(self) -> list[Rule]:
         return [rule for group in self.groups.values() for rule in group]
+
+    @cached_property
+    def _free(self) -> Mask:
+        """The misfits that may turn out to be exceptions."""
+        free = self.misfits & (self.labels < 0) & (self.labelling.barred < 0)
+        for rule in self.rules:  # a rejected rule is not offered again as an exception
+            if rule.verdict == "rejected" and set(rule.coef) <= set(self.table):
+                free &= ~(np.abs(residuals(rule, self.table)) <= rule.tolerance)
+        return free
 
     @property
     def _flags(self) -> Ints:

@@ -1,15 +1,16 @@
 """Exceptions: a few rows that would obey a large rule, were it not for one fixed amount."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from scipy.special import gammainc
 
-from cplcore.arrays import Floats, Ints
+from cplcore.arrays import Floats, Ints, Mask
 from cplcore.linear.dependency import number, parallel_rules
-from cplcore.review.labelling import residuals
+from cplcore.review.evidence import FREE, Evidence
+from cplcore.review.labelling import values_of
 from cplcore.review.rules import LAST, Rule
 
 RARE = 0.05
@@ -50,64 +51,138 @@ class Variant:
         return Variant(base, next(amounts), next(amounts), self.rows, rule)
 
 
-def find_variants(
-    rules: Sequence[Rule], table: pd.DataFrame, labels: Ints, misfits: Ints
-) -> list[Variant]:
-    """The rare groups, and the crowds among the rows `misfits`, that are variants of large rules.
+@dataclass(frozen=True, eq=False)
+class Departure:
+    """A variant without its rows, by which they can be picked from any part of the table.
 
-    `rules` are one view's, with their `rows` measured. The largest variant comes first.
+    Its rules are solved as they were found.
     """
-    shown = {rule.id: rule for rule in rules}
+
+    base: Rule
+    difference: float
+    rule: Rule | None
+    lead: Rule
+    """The largest of the rules that are parallel to `base`."""
+    span: tuple[float, float]
+    """The least and the greatest constant that `lead` would need to fit one of its rows."""
+    size: int
+    """Its rows in the evidence."""
+
+
+def find_departures(rules: Sequence[Rule], evidence: Evidence) -> list[Departure]:
+    """The rare groups, and the crowds among the free misfits, that are variants of large rules.
+
+    `rules` are one view's, with their `rows` measured.
+    """
     live = [r.as_found() for r in rules if r.verdict != "rejected" and r.rows and r.rank != LAST]
     alone = [rule for rule in live if sum(other.group == rule.group for other in live) == 1]
-    variants: list[Variant] = []
-    taken = np.zeros(len(table), dtype=bool)
+    departures: list[Departure] = []
+    taken: set[int] = set()
+    free = np.ones(evidence.values[FREE].shape[1], dtype=bool)
     for family in _families(alone):
-        if taken[labels == family[0].group].any():
-            continue
-        least = RARE * family[0].rows
-        large = [rule for rule in family if rule.rows >= least]
         lead = family[0]
-        constants = residuals(lead, table) + lead.threshold
-        found: list[tuple[Ints, Rule | None]] = []
+        if lead.group in taken:
+            continue
+        least = RARE * lead.rows
+        constants = {
+            part: _constants(lead, evidence.columns(part, [*lead.coef])) for part in evidence.values
+        }
+        found: list[tuple[Floats, Rule | None]] = []
         for rule in alone:
-            rows = np.flatnonzero((labels == rule.group) & ~np.isnan(constants))
-            rare = 0 < len(rows) < least and rule.origin != "typed"
-            level = rare and np.ptp(constants[rows]) <= 2 * max(lead.tolerance, rule.tolerance)
-            if level and not taken[rows].any():
-                found.append((rows, rule))
+            own = constants[rule.group][~np.isnan(constants[rule.group])]
+            rare = 0 < len(own) * evidence.weight(rule.group) < least and rule.origin != "typed"
+            level = rare and np.ptp(own) <= 2 * max(lead.tolerance, rule.tolerance)
+            if level and rule.group not in taken:
+                found.append((own, rule))
+                taken.add(rule.group)
         if lead.exact_to is not None:
-            free = misfits[~taken[misfits] & ~np.isnan(constants[misfits])]
-            left = table[lead.left].to_numpy(dtype=np.float64, na_value=np.nan)
-            found += [(rows, None) for rows in _crowds(free, constants, left, lead)]
-        for rows, _ in found:
-            taken[rows] = True
-        variants += _with_bases(found, large, constants)
-    variants = [v.against(shown[v.base.id], v.rule and shown[v.rule.id]) for v in variants]
+            found += [(crowd, None) for crowd in _crowds(free, constants, evidence, lead)]
+        for each in _with_bases(found, [rule for rule in family if rule.rows >= least]):
+            if each.rule is None:
+                if evidence.weight(FREE) > 1:  # the rows that were not kept may lie further out
+                    middle = sum(each.span) / 2
+                    each = replace(each, span=(middle - lead.tolerance, middle + lead.tolerance))
+                free &= ~_within(constants[FREE], each.span)
+            departures.append(each)
+    return departures
+
+
+def variants_in(
+    table: pd.DataFrame,
+    labels: Ints,
+    free: Mask,
+    departures: Sequence[Departure],
+    rules: Sequence[Rule],
+) -> list[Variant]:
+    """The departures that have rows in `table`, in the terms of `rules`, the largest first."""
+    shown, left = {rule.id: rule for rule in rules}, free.copy()
+    by_lead: dict[int, Floats] = {}
+    variants = []
+    for each in departures:
+        lead, base, rule = each.lead, each.base, each.rule
+        if lead.id not in by_lead:
+            by_lead = {lead.id: _constants(lead, values_of(table, [*lead.coef]))}
+        constants = by_lead[lead.id]
+        if rule is None:
+            rows = np.flatnonzero(left & _within(constants, each.span))
+            left[rows] = False
+        else:
+            rows = np.flatnonzero((labels == rule.group) & ~np.isnan(constants))
+        if len(rows):
+            total = _rounded(float(np.sum(constants[rows] - base.threshold)), base)
+            variant = Variant(base, each.difference, total, rows)
+            variants.append(variant.against(shown[base.id], rule and shown[rule.id]))
     return sorted(variants, key=lambda variant: -len(variant.rows))
 
 
+def _constants(rule: Rule, values: Floats) -> Floats:
+    """The threshold that would fit each row.
+
+    Term by term: in a matrix product, a row's last bit may depend on the rows around it.
+    """
+    terms = (weight * column for weight, column in zip(rule.coef.values(), values, strict=True))
+    return sum(terms, np.zeros(values.shape[1]))
+
+
+def _within(constants: Floats, span: tuple[float, float]) -> Mask:
+    return (span[0] <= constants) & (constants <= span[1])
+
+
 def _families(rules: Sequence[Rule]) -> list[list[Rule]]:
-    """Parallel rules together, the largest first."""
+    """Parallel rules together, the largest first, in whatever order their terms are written."""
     by_group = {rule.group: rule for rule in sorted(rules, key=lambda rule: -rule.rows)}
-    bundles = parallel_rules([rule.dependency() for rule in by_group.values()])
+    alike = (replace(rule, coef=dict(sorted(rule.coef.items()))) for rule in by_group.values())
+    bundles = parallel_rules([rule.dependency() for rule in alike])
     return [[by_group[each.group] for each in bundle] for bundle in bundles]
 
 
-def _crowds(rows: Ints, constants: Floats, left: Floats, lead: Rule) -> Iterator[Ints]:
-    """Sets of `rows` that need the same constant: too many to be chance, and no slice of a hump."""
-    rows = rows[np.argsort(constants[rows], kind="stable")]
-    needed, width = constants[rows], 1.999 * lead.tolerance
+def _crowds(
+    free: Mask, constants: dict[int, Floats], evidence: Evidence, lead: Rule
+) -> Iterator[Floats]:
+    """Sets of `free` misfits that need the same constant, by their constants.
+
+    They are too many to be chance, and no slice of a hump.
+    """
+    rows = np.flatnonzero(free & ~np.isnan(constants[FREE]))
+    if len(rows) < _FEWEST:
+        return
+    rows = rows[np.argsort(constants[FREE][rows], kind="stable")]
+    needed, width = constants[FREE][rows], 1.999 * lead.tolerance
+    [left] = evidence.columns(FREE, [lead.left])
     ends = np.searchsorted(needed, needed + width, "right")
     sizes = ends - np.arange(len(rows))
 
-    def others(among: Floats, widths: float) -> Ints:
+    def near(among: Floats, widths: float) -> Ints:
         below, above = needed - widths * width, needed + (1 + widths) * width
-        return np.searchsorted(among, above) - np.searchsorted(among, below) - sizes
+        return np.searchsorted(among, above) - np.searchsorted(among, below)
 
     # Beside a rule that is exact only up to rounding, its own rows are part of the hump.
-    beside = others(np.sort(constants) if lead.exact_to else needed, _BESIDE)
-    around = others(needed, _SURROUNDINGS)
+    hump = constants if lead.exact_to else {FREE: needed}
+    beside = -sizes + sum(
+        near(np.sort(among), _BESIDE) * (evidence.weight(part) / evidence.weight(FREE))
+        for part, among in hump.items()
+    )
+    around = near(needed, _SURROUNDINGS) - sizes
     used = np.zeros(len(rows), dtype=bool)
     starts = np.flatnonzero((sizes >= _FEWEST) & (sizes >= _CONTRAST * beside))
     for start in starts[np.argsort(-sizes[starts], kind="stable")]:
@@ -120,32 +195,32 @@ def _crowds(rows: Ints, constants: Floats, left: Floats, lead: Rule) -> Iterator
         # The first row only places the window; the others are what chance has to supply.
         chance = len(rows) * gammainc(distinct - 1, (around[start] + 1) / (2 * _SURROUNDINGS))
         if distinct >= _FEWEST and (chance < _LUCK or lone):
-            yield np.sort(rows[span])
+            yield needed[span]
 
 
 def _with_bases(
-    found: Sequence[tuple[Ints, Rule | None]], large: Sequence[Rule], constants: Floats
-) -> list[Variant]:
+    found: Sequence[tuple[Floats, Rule | None]], large: Sequence[Rule]
+) -> list[Departure]:
     """Say of each variant which of the parallel rules it departs from.
 
     Large rules and small amounts are likelier, and so is an amount that several variants share.
     """
     amounts = [
-        [_rounded(float(np.median(constants[rows])) - base.threshold, base) for base in large]
-        for rows, _ in found
+        [_rounded(float(np.median(constants)) - base.threshold, base) for base in large]
+        for constants, _ in found
     ]
     support: dict[float, float] = {}
-    for (rows, _), row in zip(found, amounts, strict=True):
+    for (constants, _), row in zip(found, amounts, strict=True):
         for base, amount in zip(large, row, strict=True):
-            weight = len(rows) * base.rows / (abs(amount) + base.tolerance + 1e-300)
+            weight = len(constants) * base.rows / (abs(amount) + base.tolerance + 1e-300)
             support[amount] = support.get(amount, 0.0) + weight
-    variants = []
-    for (rows, rule), row in zip(found, amounts, strict=True):
+    departures = []
+    for (constants, rule), row in zip(found, amounts, strict=True):
         best = max(range(len(large)), key=lambda k: support[row[k]])
-        if row[best]:
-            total = _rounded(float(np.sum(constants[rows] - large[best].threshold)), large[best])
-            variants.append(Variant(large[best], row[best], total, rows, rule))
-    return variants
+        if amount := row[best]:
+            span = (float(constants.min()), float(constants.max()))
+            departures.append(Departure(large[best], amount, rule, large[0], span, len(constants)))
+    return departures
 
 
 def _rounded(amount: float, base: Rule) -> float:

@@ -24,7 +24,7 @@ class Batches(Protocol):
     def summed(
         self, step: Callable[[pd.DataFrame, int], Sum], progress: Progress, doing: str
     ) -> Sum:
-        """The sum of `step(batch, position of its first row)` over all batches."""
+        """The sum of `step(batch, position of its first row)` over all batches, in order."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,4 +125,4 @@ class Counts:
 def outcome_of(analysis: Analysis, view: int, prepared: pd.DataFrame) -> Outcome:
     """A batch that is prepared and filtered already, with each row judged on its own."""
     rules = analysis.rules_in(view)
-    return Outcome(rules, prepared, label(rules, prepared), crowds=False)
+    return Outcome(rules, prepared, label(rules, prepared), departures=())

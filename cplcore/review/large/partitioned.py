@@ -1,10 +1,10 @@
 """Searching and checking a partitioned Dask DataFrame, on whatever cluster Dask is using."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import accumulate
+from itertools import accumulate, repeat
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -16,8 +16,10 @@ from cplcore.review.analysis import Analysis
 from cplcore.review.checking import Checker, Tally
 from cplcore.review.large import search
 from cplcore.review.large.batches import Sum
+from cplcore.review.large.checking import Survey, checked
 from cplcore.review.review import Review
 from cplcore.review.runs import model_for
+from cplcore.review.variants import Departure
 from cplcore.tables import Recipe
 
 if TYPE_CHECKING:
@@ -40,22 +42,18 @@ def extract(
 
 def tally(checker: Checker, frame: "DataFrame") -> Tally:
     """What `cpl check` counts."""
-    return _Partitions(frame).summed(partial(_tallied, checker), Progress(), "Checking")
+    return checked(checker, _Partitions(frame), Progress())
 
 
 def labelled(checker: Checker, frame: "DataFrame") -> "DataFrame":
     """`Outcome.rows`, partition by partition, with the frame's index. Nothing is computed yet."""
-    frame = _Partitions(frame).frame
-    rows = partial(_rows, checker)
-    return frame.map_partitions(rows, meta=rows(frame._meta))
+    partitions, rows = _Partitions(frame), partial(_rows, checker)
+    survey = partitions.sum_of(partial(Survey.of, checker), repeat(0))  # it needs no positions
+    return frame.map_partitions(rows, survey.departures(), meta=rows(frame._meta, ()))
 
 
-def _rows(checker: Checker, batch: pd.DataFrame) -> pd.DataFrame:
-    return checker.outcome(batch, crowds=False).rows
-
-
-def _tallied(checker: Checker, batch: pd.DataFrame, start: int) -> Tally:
-    return checker.tally(_rows(checker, batch))
+def _rows(checker: Checker, batch: pd.DataFrame, departures: Sequence[Departure]) -> pd.DataFrame:
+    return checker.outcome(batch, departures).rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,12 +79,15 @@ class _Partitions:
     def summed(
         self, step: Callable[[pd.DataFrame, int], Sum], progress: Progress, doing: str
     ) -> Sum:
-        """Added up in pairs, so that no machine holds more than a few results."""
+        return self.sum_of(step, self._starts).compute()
+
+    def sum_of(self, step: Callable[[pd.DataFrame, int], Any], starts: Iterable[int]) -> Any:
+        """Not yet computed. Added up in pairs, so that no machine holds more than a few results."""
         from dask import delayed
 
-        parts = zip(self.frame.to_delayed(), self._starts, strict=False)
+        parts = zip(self.frame.to_delayed(), starts, strict=False)
         sums: list[Any] = [delayed(step)(part, start) for part, start in parts]
         while len(sums) > 1:
             pairs = map(delayed(operator.add), sums[::2], sums[1::2])
             sums = [*pairs, *sums[len(sums) // 2 * 2 :]]
-        return sums[0].compute()
+        return sums[0]
