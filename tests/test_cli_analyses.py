@@ -40,6 +40,30 @@ def test_next_months_file_passes_however_it_is_saved(march, bills):
     assert sum(group["now"] for group in found["groups"]) >= 0.99
 
 
+@pytest.mark.parametrize("stream", [[], ["--stream"]])
+@pytest.mark.parametrize(
+    ("change", "covered"),
+    [
+        (lambda april: april.assign(zone=["01", "1"] * 100), 100),
+        (lambda april: april.rename(columns={"zone": "Zone", "tip": "TIP"}), 200),
+        (lambda april: april.drop(columns="kind"), 200),
+        (lambda april: april.assign(zone=None), 0),
+        (lambda april: april.assign(when=None), 0),
+    ],
+    ids=["no letter", "renamed", "unused column gone", "no zones", "no dates"],
+)
+def test_the_next_files_columns_keep_their_kinds(
+    tmp_path, monkeypatch, bills, change, covered, stream
+):
+    monkeypatch.chdir(tmp_path)
+    bills().assign(zone=["01", "A3"] * 1000).to_csv("march.csv", index=False)
+    options = ["--where", "zone=01|A3", "--where", "when>2026-01-01", "--save", "a.cpl"]
+    cpl("extract", "march.csv", "--as-text", "kind", "--as-number", "tip", *options)
+    change(bills(200, seed=1).assign(zone="01")).to_csv("april.csv", index=False)
+    result = cpl("check", "a.cpl", "april.csv", "--json", *stream)
+    assert json.loads(result.stdout)["flags"]["not covered"] == 200 - covered
+
+
 def test_too_many_misfits_fail_with_their_own_exit_code(march, bills):
     april = bills(seed=1)
     april.loc[100:199, "total"] += 0.07

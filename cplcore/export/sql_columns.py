@@ -72,9 +72,8 @@ class Columns:
             if feature.name == name:
                 return filled(FEATURES[feature.kind], *map(self.number, feature.sources))
         value = filled("CAST(x AS DOUBLE PRECISION)", self._plain(name))
-        for code in self.steps.missing_codes if self._kinds.get(name) != "text" else ():
-            if not code.columns or name in code.columns:
-                value = filled("NULLIF(x, y)", value, literal(code.value))
+        for code in self._codes(name):
+            value = filled("NULLIF(x, y)", value, literal(code))
         return value
 
     def test(self, condition: Condition) -> exp.Expr:
@@ -100,7 +99,8 @@ class Columns:
         if (kind := self._kinds.get(name)) is None:
             kind = self.guessed[name] = self._likely_kind(condition)
         match kind:
-            case "number":
+            # A column that was empty counts as numbers, but may hold words by now.
+            case "number" if texts or self._codes(name) or name not in self.analysis.source.kinds:
                 return self.number(name), [literal(float(text)) for text in texts]
             case "date" if any(":" in text for text in texts):
                 cast = self.engine.moment
@@ -114,6 +114,11 @@ class Columns:
                 cast = "x"
         values = [self._own(cast, exp.Literal.string(text)) for text in texts]
         return self._own(cast, self._plain(name)), values
+
+    def _codes(self, name: str) -> list[float]:
+        """The missing codes that apply to one of the table's own columns."""
+        codes = self.steps.missing_codes if self._kinds.get(name) != "text" else ()
+        return [code.value for code in codes if not code.columns or name in code.columns]
 
     def _plain(self, name: str) -> exp.Expr:
         for join in self.steps.joins:

@@ -16,7 +16,7 @@ from cplcore.arrays import Ints, Mask
 from cplcore.errors import InputError
 from cplcore.review.rules import Rule
 from cplcore.tables import Reading, ReadOptions, Recipe, limits
-from cplcore.tables.kinds import Kind, kind_of
+from cplcore.tables.kinds import Kind, gaps_as, kind_of
 
 Method = Literal["extract", "kplans", "cluster"]
 Setting = str | int | float | None
@@ -174,7 +174,11 @@ class Analysis:
         """
         steps = self.steps_for(columns)
         made = [*(join.name for join in steps.joins), *(each.name for each in steps.features)]
-        table = steps.extended(self.renamed(table).drop(columns=made, errors="ignore"))
+        table = self.renamed(table).drop(columns=made, errors="ignore")
+        for name, kind in self.source.kinds.items():
+            if name in table.columns and kind_of(table[name]) != kind:
+                table[name] = gaps_as(table[name], kind)
+        table = steps.extended(table)
         return table, steps.keeps(table)
 
 

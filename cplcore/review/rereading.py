@@ -1,11 +1,13 @@
 """Reading next month's file as last month's was read."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from cplcore.errors import InputError
 from cplcore.review.analysis import Analysis, table_hash
 from cplcore.tables import Reading, ReadOptions, read
+from cplcore.tables.kinds import Kind, kind_of
 from cplcore.tables.sources import Source, content_of, name_of
 
 # Choices that say where the table is in a file. The last line is never among them.
@@ -20,15 +22,15 @@ def read_like(
     A choice that the user made for the analysed file is not forced on one that is clear without
     it, since the new file may have been saved otherwise. It is used for the sheet, if there is one
     of that name; for the layout, if that brings out more of the columns; and for whatever the
-    new file leaves open, such as the order of 01/02/2025.
+    new file leaves open, such as the order of 01/02/2025. Columns keep the kinds that the user
+    chose, and text that a filter or a condition tests stays text.
     """
     chosen, given = analysis.source.options, given or ReadOptions()
     name = name or name_of(source)
     source = content_of(source) if hasattr(source, "read") else source  # type: ignore[assignment]
-    options = _filled(given, chosen, "text_columns", "number_columns")
-    reading = read(source, options, name)
+    reading = read(source, given, name)
     if chosen.sheet in reading.sheets and chosen.sheet != reading.used.sheet and not given.sheet:
-        reading = reading.again(replace(options, sheet=chosen.sheet))
+        reading = reading.again(replace(given, sheet=chosen.sheet))
     wanted = set(analysis.recipe.roles)
     laid_out = _filled(reading.options, chosen, *_LAYOUT)
     if laid_out != reading.options and not wanted <= set(reading.table):
@@ -37,6 +39,8 @@ def read_like(
         except InputError:
             readings = [reading]
         reading = max(readings, key=lambda each: len(wanted & set(each.table)))
+    if (typed := _with_kinds(analysis, reading)) != reading.options:
+        reading = reading.again(typed)
     open_choices = (question.option for question in reading.findings.questions)
     answered = _filled(reading.options, analysis.source.used, *open_choices)
     return reading if answered == reading.options else reading.again(answered)
@@ -52,7 +56,32 @@ def read_same(analysis: Analysis, source: Source, name: str | None = None) -> Re
     return None
 
 
+def _with_kinds(analysis: Analysis, reading: Reading) -> ReadOptions:
+    """The reading's options, with those of its columns added that came out as another kind.
+
+    Zones 01, 02 and A3 are text, but in a month without an A3 they look like the numbers 1 and 2.
+    """
+    options, source, table = reading.options, analysis.source, reading.table
+    if reading.format == "parquet":  # whose columns have their own types
+        return options
+    tested = [each.column for each in analysis.recipe.filters]
+    tested += (each.column for rule in analysis.rules for each in rule.conditions)
+    texts = [*source.options.text_columns, *(n for n in tested if source.kinds.get(n) == "text")]
+    given = {*options.text_columns, *options.number_columns}
+    names = dict(zip(table, analysis.renamed(table), strict=True))
+
+    def unlike(wanted: Sequence[str], kind: Kind) -> list[str]:
+        own = (name for name, old in names.items() if old in wanted and name not in given)
+        return [name for name in own if kind_of(table[name]) != kind]
+
+    return replace(
+        options,
+        text_columns=(*options.text_columns, *unlike(texts, "text")),
+        number_columns=(*options.number_columns, *unlike(source.options.number_columns, "number")),
+    )
+
+
 def _filled(options: ReadOptions, earlier: ReadOptions, *names: str) -> ReadOptions:
     """With the `earlier` value of each of `names` that is not set."""
-    unset = [name for name in names if getattr(options, name) in (None, ())]
+    unset = [name for name in names if getattr(options, name) is None]
     return replace(options, **{name: getattr(earlier, name) for name in unset})

@@ -20,6 +20,14 @@ def kind_of(column: pd.Series) -> Kind:
     return "time" if column.dtype == TIME_OF_DAY else "text"
 
 
+def gaps_as(column: pd.Series, kind: Kind) -> pd.Series:
+    """A column of nothing but gaps shows no kind of its own, and takes this one."""
+    if column.notna().any():
+        return column
+    dtype = {"number": "float64", "date": "datetime64[us]", "time": TIME_OF_DAY, "text": "str"}
+    return pd.Series(None, column.index, dtype[kind], column.name)
+
+
 def since_midnight(times: pd.Series) -> pd.Series:
     """Times of day as lengths of time, with which one can reckon."""
     lengths = pa.array(times).cast(pa.int64()).cast(pa.duration("us"))

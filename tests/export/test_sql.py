@@ -77,6 +77,14 @@ def test_a_condition_goes_by_the_kind_that_was_saved(described, condition, diale
     assert "guessed" not in as_sql(analysis)
 
 
+def test_a_column_that_was_empty_may_hold_words(bills):
+    review = Review.of(bills(200).assign(remark=np.nan))
+    review = review.with_typed("total = fare + tip + 3.3 where remark = (gap)")
+    table = bills(200).assign(remark=np.resize(["void", None], 200))
+    by_query, by_checker = groups(review.analysis, "duckdb", table)
+    assert by_query == by_checker
+
+
 def test_without_saved_kinds_the_query_names_its_guesses_until_the_table_is_given(described):
     analysis = described.conditioned(1, "shop = 1 or (gap) and kind = city").analysis
     analysis = replace(analysis, source=replace(analysis.source, kinds={}))
