@@ -69,8 +69,11 @@ class Store:
                     fits = self._make_room(others, size + len(packed))
                     if not fits:
                         self._require_room(others, size)
-                elif size > (own := _measured(folder)).size - own.tables:
-                    self._require_room(self._others(folder), size + own.tables * table.exists())
+                else:
+                    own = _measured(folder)
+                    needed = size + own.tables * table.exists()
+                    if needed > min(own.size, self.budget):
+                        self._require_room(self._others(folder), needed)
                 folder.mkdir(mode=0o700, exist_ok=True)
                 if first and fits:
                     file.write_whole(table, packed)
