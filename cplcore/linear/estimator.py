@@ -116,10 +116,14 @@ class PlaneEstimator(ClusterMixin, BaseEstimator):
         self.views_ = list(views)
         self.dependencies_ = [dependency for view in views for dependency in view.dependencies]
         self.notes_ = [*notes, *self._fitter.columns.notes]
-        splitting = (v for v, view in enumerate(views) if view.groups > 1)
-        self.view_ = next(splitting, 0 if views else None)
+        self.view_ = main_view([view.groups for view in views])
         nothing = np.full(len(self._fitter.prices), -1)
         self.labels_ = nothing if self.view_ is None else views[self.view_].labels
+
+
+def main_view(groups: Sequence[int]) -> int | None:
+    """Of views with this many `groups` each, the first that splits the rows, or else the first."""
+    return next((v for v, count in enumerate(groups) if count > 1), 0 if groups else None)
 
 
 def setting(value: float | str, name: str, *, zero: bool = False) -> float | None:

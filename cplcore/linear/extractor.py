@@ -10,16 +10,14 @@ from sklearn.utils.validation import check_is_fitted
 from cplcore.errors import InputError
 from cplcore.linear import grouping
 from cplcore.linear.dependency import Note, View
-from cplcore.linear.estimator import FeatureCosts, PlaneEstimator, setting
+from cplcore.linear.estimator import FeatureCosts, PlaneEstimator, main_view, setting
+from cplcore.linear.finding import Search
+from cplcore.linear.leftovers import with_rare_groups
 from cplcore.linear.paper import printed_extraction
 from cplcore.linear.printed import PrintedTable
 from cplcore.linear.reduction import reduced
-from cplcore.linear.remarks import curve_notes, echo_notes, trend_note, without_straightened
-from cplcore.linear.search.crossing import uncrossed
-from cplcore.linear.search.formulas import find_views_apart
-from cplcore.linear.search.pruning import with_shortest_identities, without_trends
-from cplcore.linear.search.sample import draw
-from cplcore.linear.search.views import EFFORTS, LOOSEST
+from cplcore.linear.remarks import curve_notes, echo_notes, trend_note
+from cplcore.linear.search.views import EFFORTS
 from cplcore.linear.sides import solved_for_reading
 from cplcore.progress import Progress, ProgressCallback
 from cplcore.threads import one_blas_thread
@@ -110,26 +108,29 @@ class DependencyExtractor(PlaneEstimator):
         return tau1, tau2, setting(self.lam, "lam", zero=True)
 
     def _search(self, tau1: float | None, progress: Progress) -> None:
-        fitter, rng = self._fitter, self._generator()
-        effort = EFFORTS[self.effort].for_rows(len(fitter.prices))
+        fitter, effort = self._fitter, EFFORTS[self.effort]
+        search = Search(fitter, tau1, self._generator())
         progress(0.0, "Measuring the columns")
-        sample = draw(fitter.columns, fitter.prices > 0, effort.rows, tau1 or 0.0, rng)
-        loosest = max(LOOSEST, tau1 or 0.0)
-        views, curves = find_views_apart(sample, effort, loosest, rng, progress.part(0.05, 0.85))
-        views = uncrossed(views, sample, rng)
-        views, trends = without_trends(with_shortest_identities(views, sample, rng), sample)
-        views = without_straightened(views, fitter.columns)
-        gathered = grouping.gathered([solved_for_reading(v, sample, fitter) for v in views], sample)
-        for done, view in enumerate(gathered):
-            progress(0.85 + 0.15 * done / len(gathered), "Fitting the equations to every row")
-            if found := grouping.split(view, fitter, tau1):
-                self._splits.append(found)
-        self._notes = curve_notes(fitter.columns, sample, curves) + echo_notes(
-            fitter.columns, trends
+        found = search.among(
+            fitter.prices > 0, effort.for_rows(len(fitter.prices)), progress.part(0.05, 0.75)
         )
-        if not self._splits and not curves:
+        sample = found.sample
+        solved = [solved_for_reading(view, sample, fitter) for view in found.views]
+        gathered, splits = grouping.gathered(solved, sample), []
+        for done, view in enumerate(gathered):
+            progress(0.75 + 0.15 * done / len(gathered), "Fitting the equations to every row")
+            if split := grouping.split(view, fitter, tau1):
+                splits.append((split, view))
+        splits.sort(key=lambda pair: -sum(e.strength for e in pair[0].equations))
+        self._splits = [split for split, _ in splits]
+        if (main := main_view([len(split.groups) for split in self._splits])) is not None:
+            rest = progress.part(0.9, 1)
+            self._splits[main] = with_rare_groups(*splits[main], found, search, effort, rest)
+        self._notes = curve_notes(fitter.columns, sample, found.curves) + echo_notes(
+            fitter.columns, found.trends
+        )
+        if not self._splits and not found.curves:
             self._notes = trend_note(fitter.columns, sample)
-        self._splits.sort(key=lambda split: -sum(e.strength for e in split.equations))
 
     def _reduce(self, progress: Progress) -> None:
         tau1, tau2, lam = self._margins()

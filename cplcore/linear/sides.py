@@ -15,9 +15,9 @@ _TIED = 0.7
 # To match the view's other groups, a plane may explain a column down to this factor, if its noise
 # stays below `_THIN` spreads. On thicker planes a weak column would tilt the fit.
 _WEAKEST, _THIN = 0.2, 0.12
+_FAINTEST = 0.005  # the same for a rare rule, which may be a slip of two decimal places
 _AS_COARSE = 0.15  # two columns' rounding within this share of each other cannot be told apart
 _READ = 4  # the largest rules, whose numbers decide among tied columns
-_ROUNDED = 1.5  # noise within this many times a column's floor is its rounding
 
 
 def solved_for_reading(view: Sequence[Plane], sample: Sample, fitter: Fitter) -> list[Plane]:
@@ -28,6 +28,21 @@ def solved_for_reading(view: Sequence[Plane], sample: Sample, fitter: Fitter) ->
         plane if left is None else _solved(plane, left)
         for plane, left in zip(view, lefts, strict=True)
     ]
+
+
+def solved_like(
+    view: Sequence[Plane], planes: Sequence[Plane], sample: Sample, fitter: Fitter
+) -> list[Plane]:
+    """`planes` that join `view`, solved for the column that it explains wherever they can be."""
+    left = view[0].left
+
+    def solved(plane: Plane) -> Plane:
+        weight = abs(plane.weights(sample.width)[left])
+        if weight > _FAINTEST * np.abs(plane.w).max() and plane.raw_scale <= _THIN * weight:
+            return _solved(plane, left)
+        return solved_for_reading([plane], sample, fitter)[0]
+
+    return [solved(plane) for plane in planes]
 
 
 def _solved(plane: Plane, col: int) -> Plane:
@@ -55,13 +70,9 @@ def _left(planes: Sequence[Plane], sample: Sample, fitter: Fitter) -> int | None
     def awkwardness(col: int) -> tuple[int, int, int, int]:
         """Exact rules made inexact, their long numbers, minus signs, then an early name."""
         solved = [_solved(plane, col) for plane in largest]
-        exact = [new for old, new in zip(largest, solved, strict=True) if _is_exact(old, sample)]
+        exact = [new for old, new in zip(largest, solved, strict=True) if old.is_exact(sample)]
         lines = (fitter.line(p.cols, sample.origin[p.hits(sample.z)][:500]) for p in exact)
-        spoilt = sum(not _is_exact(plane, sample) for plane in exact)
+        spoilt = sum(not plane.is_exact(sample) for plane in exact)
         return spoilt, sum(line.digits for line in lines), int(np.sum(solved[0].w > 0)), -col
 
     return tied[0] if len(tied) == 1 else min(tied, key=awkwardness)
-
-
-def _is_exact(plane: Plane, sample: Sample) -> bool:
-    return bool(plane.raw_scale <= _ROUNDED * sample.floor[plane.left])

@@ -21,7 +21,6 @@ _WITHIN = 0.95  # one set of rows is in another if this share of it is
 _WIDER = 1.15  # a form is taken if it holds on this many times the rows, and is no longer
 _APART = 0.1  # the groups of a view have at most this share of their rows in common
 _CANCELLED = 1e-3  # a weight this much smaller than the largest is what rounding left of 0
-_ROUNDED = 2.0  # an exact rule's noise is within this many times its column's floor
 _MOST_RULES = 40  # each pair is compared
 
 
@@ -31,7 +30,7 @@ def uncrossed(
     """The views as they are, unless some rule was found in a form that holds on a cell alone."""
     if sample.target >= 0:
         return [list(view) for view in views]
-    exact = [plane for view in views for plane in view if _is_exact(plane, sample)]
+    exact = [p for view in views for p in view if p.is_exact(sample) and not p.curved]
     hits = {plane: plane.hits(sample.z) for plane in exact[:_MOST_RULES]}
     rules = [plane for plane in hits if hits[plane].mean() < _WITHIN]
     wider = {plane: form for plane in rules if (form := _widest(plane, rules, hits, sample))}
@@ -48,10 +47,6 @@ def uncrossed(
         _place(replace(form, gain=gain), placed, sample)
     others = ([plane for plane in view if plane not in involved] for view in views)
     return [view for view in others if view] + placed
-
-
-def _is_exact(plane: Plane, sample: Sample) -> bool:
-    return not plane.curved and bool(plane.raw_scale <= _ROUNDED * sample.floor[plane.left])
 
 
 def _widest(
@@ -89,7 +84,7 @@ def _mixes(plane: Plane, other: Plane, rows: Mask, sample: Sample) -> Iterator[P
         form = replace(plane, cols=cols, w=weights[cols], theta=theta, raw_scale=noise, tail=BOX)
         if (left := best_left(form, sample)) is not None:
             form = form.solved_for(left)
-            if _is_exact(form, sample):
+            if form.is_exact(sample):
                 yield replace(form, scale=max(form.raw_scale, float(sample.floor[form.left])))
 
 

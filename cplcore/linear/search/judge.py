@@ -109,7 +109,7 @@ class Judge:
             return False
         if any(is_fringe(plane, other, self.sample) for other in view):
             return False
-        if not self._is_noisy(plane) and is_tooth(plane, self.sample):
+        if plane.is_exact(self.sample) and is_tooth(plane, self.sample):
             return False
         members = fitting.membership(plane, self.sample, free) > 0.5
         if any(_rounds_coarsely(plane, members, other, self.sample) for other in view):
@@ -122,10 +122,7 @@ class Judge:
         return sharpness > LOCALLY_SHARP or _is_regime(plane, free, view)
 
     def _is_afterthought(self, plane: Plane) -> bool:
-        return bool(self.known) and (self._is_noisy(plane) or plane.raw_scale > _COARSE)
-
-    def _is_noisy(self, plane: Plane) -> bool:
-        return bool(plane.raw_scale > 2 * self.sample.floor[plane.left])
+        return bool(self.known) and (not plane.is_exact(self.sample) or plane.raw_scale > _COARSE)
 
 
 def _rounds_coarsely(plane: Plane, members: Mask, rule: Plane, sample: Sample) -> bool:

@@ -9,9 +9,11 @@ import numpy as np
 
 from cplcore.arrays import Floats, Ints, Mask
 from cplcore.linear.search import noise
+from cplcore.linear.search.sample import Sample
 
 # Planes whose noise differs by this factor are of different scales: one can lie within the other.
 THINNER = 3.0
+_ROUNDED = 2.0  # an exact rule's noise is within this many times its column's floor
 _CERTAIN = 1e12
 
 
@@ -62,6 +64,10 @@ class Plane:
         tail = max(self.tail, 0)
         square = (odds ** (2 * tail / (1 + tail)) - 1) / tail if tail else 2 * math.log(odds)
         return self.scale * min(max(math.sqrt(square), noise.CORE), noise.reach(self.tail))
+
+    def is_exact(self, sample: Sample) -> bool:
+        """Whether its noise is no more than the explained column's rounding."""
+        return bool(self.raw_scale <= _ROUNDED * sample.floor[self.left])
 
     def weights(self, width: int) -> Floats:
         """Its weight on each of the table's columns."""

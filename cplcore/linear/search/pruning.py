@@ -41,7 +41,7 @@ def without_trends(
 
 
 def _is_loose(plane: Plane, sample: Sample) -> bool:
-    return bool(plane.raw_scale > max(LOOSE, 2 * sample.floor[plane.left]))
+    return plane.raw_scale > LOOSE and not plane.is_exact(sample)
 
 
 def with_shortest_identities(

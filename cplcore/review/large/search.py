@@ -13,6 +13,7 @@ from cplcore.arrays import Ints, Mask
 from cplcore.errors import InputError
 from cplcore.linear.dependency import Dependency, View
 from cplcore.linear.estimator import PlaneEstimator
+from cplcore.linear.leftovers import LOOSER, TAILS
 from cplcore.progress import Progress, ProgressCallback
 from cplcore.review.analysis import Analysis
 from cplcore.review.carrying import restates
@@ -28,12 +29,6 @@ SAMPLE_ROWS = 200_000
 """A thousand rows of the rarest group that a normal search reports, to fit its equation to."""
 _SAMPLE_CELLS = 4_000_000  # so that a sample of a wide table takes no more memory
 _LEAST_SAMPLE = 2_000  # rows, however wide
-# Misfits within this many tolerances of a noisy rule are the tails of its noise. A large table
-# has enough of them to pass for two more groups, one on each side.
-_TAILS = 3.0
-# A rare group may be this many times noisier than the view's noisiest. Looser ones are the
-# misfits themselves, which are off a rule by any amount and so lie in a thick slab around it.
-_LOOSER = 3.0
 _WITNESSES = 20  # rows of each rare group that join the sample: too few to make it look common
 
 
@@ -147,7 +142,7 @@ def _verified(
     lost: Mask = (outcome.labels < 0) & outcome.judged
     for rule in outcome.rules:
         if rule.exact_to is None and rule.verdict != "rejected":
-            lost &= ~(np.abs(residuals(rule, table)) <= _TAILS * rule.tolerance)
+            lost &= ~(np.abs(residuals(rule, table)) <= TAILS * rule.tolerance)
     wanted = scope.copy()
     wanted[scope] = lost
     leftovers = Sample.of(batch, start, size, seed, wanted).only_wanted()
@@ -168,7 +163,7 @@ def _rare_groups(found: Sequence[Rule], analysis: Analysis, table: pd.DataFrame)
         off = off[off <= rule.tolerance]
         error = 0.0 if rule.exact_to is not None or not len(off) else off.mean()
         return any(
-            error <= _LOOSER * noise[name] * abs(weight)
+            error <= LOOSER * noise[name] * abs(weight)
             for name, weight in rule.coef.items()
             if name in noise
         )
