@@ -1,6 +1,7 @@
 """`--save`, and the commands that use what it saves."""
 
 import json
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -93,6 +94,10 @@ def test_saving_again_keeps_verdicts_and_notes(march, bills):
         (["extract", "march.csv", "--save", "march.csv"], "march.csv was not overwritten"),
         (["check", "a.cpl", "march.csv", "--output", "march.csv"], "would overwrite march.csv"),
         (["check", "a.cpl", "march.csv", "--output", "a.cpl"], "would overwrite a.cpl"),
+        (["extract", "march.csv", "--output", "a.cpl"], "would overwrite the analysis a.cpl"),
+        (["extract", "march.csv", "--save-recipe", "march.csv"], "would overwrite march.csv"),
+        (["kplans", "march.csv", "-k", "2", "--save-recipe", "a.cpl"], "is not a recipe"),
+        (["extract", "march.csv", "--save-recipe", "new", "--save", "new"], "would overwrite new"),
         (["check", "march.csv", "a.cpl"], "not an analysis file"),
         (["check", "a.cpl", DATA / "bikes.csv"], "no column 'fare'"),
         (["check", "a.cpl", "march.csv", "--accepted-only"], "has been accepted"),
@@ -105,6 +110,14 @@ def test_a_refusal_names_its_cause_and_loses_nothing(march, tmp_path, arguments,
     assert result.exit_code == 1
     assert cause in result.stderr
     assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
+
+
+def test_a_recipe_and_rows_may_replace_their_own_kind(march):
+    options = ["extract", "march.csv", "--save-recipe", "r.json", "--output", "rows.csv"]
+    assert cpl(*options).exit_code == 0
+    assert cpl(*options, "--recipe", "r.json", "--where", "fare>10").exit_code == 0
+    assert '"fare"' in json.dumps(json.loads(Path("r.json").read_text())["filters"])
+    assert pd.read_csv("rows.csv")["fare"].min() > 10
 
 
 def test_a_kernel_run_is_saved_with_its_labels(tmp_path):

@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
+from cplcore.cli.overwriting import refuse_overwriting
 from cplcore.cli.progress import progress_bar
 from cplcore.cli.streaming import STREAM, opened
 from cplcore.errors import InputError
+from cplcore.files import replacing
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -111,9 +113,7 @@ def file_input(command: Callable[..., Any]) -> Callable[..., Any]:
     def with_file(file: str, **given: Any) -> Any:
         from cplcore.tables.options import DECIMAL_MARKS, SEPARATORS, ReadOptions
 
-        for other in filter(None, (file, *map(given.get, ("analysis_file", "save", "table")))):
-            if given.get("output") and given["output"].resolve() == Path(other).resolve():
-                raise InputError(f"--output would overwrite {other}. Give it another name.")
+        refuse_overwriting(given | {"file": file})
         chosen = {field.name: given.pop(field.name) for field in fields(ReadOptions)}
         marks = {"separator": SEPARATORS | {r"\t": "\t"}, "decimal": DECIMAL_MARKS}
         chosen |= {name: words.get(chosen[name], chosen[name]) for name, words in marks.items()}
@@ -302,6 +302,7 @@ def _load(path: Path) -> "Recipe":
 
 def _save(recipe: "Recipe", path: Path) -> None:
     try:
-        path.write_text(recipe.to_json(), encoding="utf-8")
+        with replacing(path) as file:
+            file.write(recipe.to_json().encode())
     except OSError as error:
         raise InputError(f"The recipe cannot be saved as {path}: {error.strerror}.") from error

@@ -1,5 +1,6 @@
 """The analysis file: one JSON document with a version. docs/review.md describes it."""
 
+from codecs import BOM_UTF8
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
@@ -44,8 +45,8 @@ def dumps(analysis: Analysis, table: pd.DataFrame | None = None) -> bytes:
 def loads(content: bytes) -> tuple[Analysis, Reading | None]:
     """The analysis, and its table if the file holds that."""
     limits.check_bytes(len(content))
-    content = content.removeprefix(b"\xef\xbb\xbf")  # which Windows editors add
-    if FORMAT.encode() not in content[:200] and not _says_so(content):
+    content = content.removeprefix(BOM_UTF8)  # which Windows editors add
+    if not is_analysis(content):
         raise InputError("This is not an analysis file of CPL Explorer.")
     try:
         if (version := msgspec.json.decode(content, type=_Header).version) > VERSION:
@@ -105,9 +106,11 @@ def unpacked(content: bytes, source: Source) -> Reading:
     return Reading(table, source.name, source.options, source.used, format="saved")
 
 
-def _says_so(content: bytes) -> bool:
-    """Whether it is an analysis whose keys a JSON tool has put in another order."""
+def is_analysis(content: bytes) -> bool:
+    """Also if it is cut off, or a JSON tool has put its keys in another order."""
+    if FORMAT.encode() in content[:200]:
+        return True
     try:
-        return msgspec.json.decode(content, type=_Header).format == FORMAT
+        return msgspec.json.decode(content.removeprefix(BOM_UTF8), type=_Header).format == FORMAT
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         return False
