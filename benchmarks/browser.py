@@ -22,6 +22,7 @@ from tests.server import Server
 
 SESSIONS, SESSION_ROWS = 8, 200_000
 LARGE_ROWS = 1_000_000
+TRIPS = 5  # changes of page to time: one alone can be twice the usual
 FREED_WITHIN = 45  # seconds
 
 # Resolves once a run has begun and the page has then been at rest for a moment, with the time at
@@ -108,13 +109,23 @@ def examples(browser: Browser, address: str) -> None:
     for example in (each for each in EXAMPLES.values() if each.method == "equations"):
         press(page, example.title, "[data-testid=stDataFrame]")
         search = press(page, "Find equations")
-        pages = [go(page, "Review", ".st-key-editor"), go(page, "Equations")]
+        trips = np.transpose([_to_review_and_back(page) for _ in range(TRIPS)])
+        pages = [f"{np.median(times):.2f} ({max(times):.2f})" for times in trips]
         moves = [move(page, name) for name in ("Error allowed", "Price of a term")]
         moves.append(timed(page, lambda: page.get_by_role("slider").first.press("PageUp"), "h3"))
-        print(f"| {example.title} | {' | '.join(f'{t:.2f}' for t in (search, *moves, *pages))} |")
+        cells = [example.title, *(f"{seconds:.2f}" for seconds in (search, *moves)), *pages]
+        print(f"| {' | '.join(cells)} |")
         go(page, "Start", "[data-testid=stDataFrame]")
     print(f"\nThe Pendigits page opens on its result in {go(page, 'Pendigits'):.1f} s (mark 2).\n")
     page.context.close()
+
+
+def _to_review_and_back(page: Page) -> list[float]:
+    times = []
+    for name, wanted in (("Review", ".st-key-editor"), ("Equations", _CHART)):
+        time.sleep(0.5)  # a visitor looks at the page
+        times.append(go(page, name, wanted))
+    return times
 
 
 def large(browser: Browser, address: str, process: psutil.Process, folder: Path) -> None:

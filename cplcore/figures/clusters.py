@@ -29,9 +29,8 @@ def cluster_map(result: Clustering, dimensions: int, through_kernel: bool) -> go
     rows = clustered[sample_rows(labels[clustered])]
     drawn = result.map(rows, dimensions, through_kernel)
     caption = " ".join(filter(None, [drawn.caption, sample_note(len(clustered))]))
-    chart = scatter(
-        drawn.points, labels[rows], drawn.axes, result.values.index[rows], caption=caption
-    )
+    index = result.values.index[rows]
+    chart = scatter(drawn.points, labels[rows], drawn.axes, index, caption=caption, selectable=True)
     chart.update_traces(name="Smaller groups", selector={"name": group_name(-1)})
     spans = np.ptp(drawn.points, axis=0)
     if dimensions == 2 and spans.max() < 1.25 * spans.min():  # a ring should look round

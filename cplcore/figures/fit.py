@@ -91,6 +91,7 @@ def off_by(outcome: Outcome) -> go.Figure:
         outcome.table.index,
         bounds=bounds,
         caption="Drag over points to see their rows.",
+        selectable=True,
     )
     return chart.update_traces(
         name="No rule", marker_opacity=0.9, selector={"legendgroup": "-1"}

@@ -9,12 +9,13 @@ import plotly.graph_objects as go
 
 from cplcore.arrays import Floats, Ints
 from cplcore.figures.palette import colour, group_name, symbol
-from cplcore.figures.sample import sample_note, sample_rows
+from cplcore.figures.sample import sample_note, sample_rows, uncovered
 from cplcore.figures.theme import figure, plain, scene
 
 _CORE = (1, 99)  # percentiles between which the bulk of a column lies
 _FAR = 3.0  # a point this many times the bulk's width outside it would flatten the chart
 _FEW = 100  # rows in no group: up to this many are exceptions to point out, more are a backdrop
+_QUICK = 1000  # points that take no time to draw
 _PADDING = 0.04
 _HEIGHT, _LEGEND_ENTRY = 440, 5  # pixels; the legend wraps, and must not squeeze the chart
 
@@ -46,17 +47,23 @@ def scatter(
     *,
     bounds: Floats | None = None,
     caption: str = "",
+    selectable: bool = False,
 ) -> go.Figure:
     """`points` (m x 2 or m x 3), one trace per label. Each point's `customdata` is its `index`.
 
     Rows with a gap are left out, big tables are sampled, and the axes stop at `bounds`, which
-    default to `frame`. The figure's caption says so.
+    default to `frame`. Unless the points are `selectable`, those that others would cover are left
+    out too. The figure's caption says so.
     """
     complete = np.flatnonzero(np.isfinite(points).all(axis=1))
     drawn = complete[sample_rows(labels[complete])]
     bounds = frame(points[complete]) if bounds is None else bounds
     outside = ((points[complete] < bounds[0]) | (points[complete] > bounds[1])).any(axis=1).sum()
     notes = [caption, sample_note(len(complete))]
+    crowd = len(drawn)
+    if crowd > _QUICK and points.shape[1] == 2 and not selectable:
+        drawn = drawn[uncovered(points[drawn], labels[drawn], bounds)]
+        notes.append("Rows on one spot share a point." * (len(drawn) < crowd))
     if outside:
         notes.append(f"Rows beyond the axes: {outside:,}.")
     groups = np.unique(labels[drawn]).tolist()
@@ -76,7 +83,7 @@ def scatter(
             name=group_name(group),
             legendgroup=str(group),
             legendrank=group if group >= 0 else groups[-1] + 1,
-            marker=_marker(group, len(rows) if group < 0 else len(drawn), points.shape[1]),
+            marker=_marker(group, len(rows) if group < 0 else crowd, points.shape[1]),
             customdata=index[rows].to_numpy(),
             hovertemplate=f"<b>{plain(index.name or 'row')} %{{customdata}}</b>{hover}",
         )

@@ -6,6 +6,7 @@ from cplcore.figures.centres import criterion_against_k
 from cplcore.figures.fit import actual_against_computed, edge_on, residuals
 from cplcore.figures.palette import colour
 from cplcore.figures.planes import rows_and_planes, rows_by_group, view_columns
+from cplcore.figures.points import scatter
 from cplcore.figures.sample import MAX_POINTS
 from cplcore.figures.terms import feature_map, lambda_path
 from cplcore.linear.dependency import Dependency, PathStep, View
@@ -133,3 +134,18 @@ def test_column_names_stay_text_in_every_chart():
     ):
         assert "&lt;i&gt;y" in str(figure.to_dict())
         assert "<i>" not in str(figure.to_dict())
+
+
+def test_rows_that_cover_each_other_share_a_point_unless_they_are_few_or_can_be_selected():
+    along = np.random.default_rng(0).uniform(size=2400)
+    points, labels = np.column_stack([along, along]), np.repeat([0, 1, -1], [1800, 200, 400])
+    points[7] = 0.2, 0.9
+    chart = scatter(points, labels, "xy", pd.RangeIndex(2400))
+    crowd, few, misfits = (named(chart, name) for name in ("Group 0", "Group 1", "No group"))
+    assert len(crowd.x) < 250
+    assert np.abs(along[:1800, None] - crowd.x).min(axis=1).max() < 0.005
+    assert 7 in crowd.customdata
+    assert (len(few.x), len(misfits.x)) == (200, 400)
+    assert "share a point" in chart.layout.meta
+    whole = scatter(points, labels, "xy", pd.RangeIndex(2400), selectable=True)
+    assert len(named(whole, "Group 0").x) == 1800
