@@ -5,25 +5,27 @@ import streamlit as st
 from cplcore.figures import digits as drawings
 from cplcore.kernel.quality import agreement
 from cplcore.kernel.study import cluster_table, make_model
-from pages.components import jobs, layout
+from pages.components import jobs, layout, links, recall
 from pages.components.charts import chart
 from pages.components.kernel import digits_tabs, kernel_results, kernel_settings
 from pages.components.text import counted, notice
 
 table, meant = digits_tabs.pendigits()
 strokes, digits = digits_tabs.arrays()
-controls = kernel_settings.Controls("digits-{}".format)
+controls = kernel_settings.Controls(lambda name: recall.DIGITS + name)
 
-top = st.container(gap=None)
-top.title("Pendigits", anchor=False)
-top.caption(
+top = layout.heading(
+    "Pendigits",
     f"{len(table):,} handwritten digits, each as eight points along the pen's path. Can they be "
-    "sorted without being told which is which? Data: Alpaydin and Alimoglu, UCI, CC BY 4.0."
+    "sorted without being told which is which? Data: Alpaydin and Alimoglu, UCI, CC BY 4.0.",
 )
 with st.sidebar:
     chosen = kernel_settings.method_settings(controls, groups=10)
     with st.expander("Advanced"):
         chosen |= kernel_settings.advanced_settings(controls)
+
+with top:
+    links.digits_link()
 
 done = jobs.run(
     "digits", chosen, lambda progress: cluster_table(make_model(**chosen), table, progress=progress)

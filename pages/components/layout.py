@@ -13,12 +13,14 @@ from pages.components.text import code
 _LABEL_WIDTH = 60  # characters of an equation that fit on a view's button
 
 
-def heading(title: str) -> Any:
-    """The page's title, and the table's. Returns the place for its buttons."""
+def heading(title: str, caption: str = "") -> Any:
+    """The page's title, and its `caption` or else the table's. Returns the place for buttons."""
     row = st.container(horizontal=True, vertical_alignment="center")
     with row.container(gap=None, key="heading"):
         st.title(title, anchor=False)
-        if data := state.current():
+        if caption:
+            st.caption(caption)
+        elif data := state.current():
             about = f"**{data.title}**" if data.example else code(data.title)
             question = f" · {data.example.question}" if data.example else ""
             st.caption(f"{about} · {wording.counted(len(data.prepared.table), 'row')}{question}")

@@ -18,10 +18,12 @@ def follow() -> None:
     """Before a page runs: open what the address names, and put the id of the work there."""
     parameters = st.query_params.to_dict()
     id, problems = parameters.get(_WORK), []
+    digits = {name: value for name, value in parameters.items() if name.startswith(recall.DIGITS)}
     try:
+        for name in parameters.keys() - {_WORK} if "example" in parameters else digits:
+            del st.query_params[name]
+        recall.from_link(digits)
         if "example" in parameters:
-            for name in parameters.keys() - {_WORK}:
-                del st.query_params[name]
             _open_demo(parameters)
         elif id and id != st.session_state.get("seen-id"):
             open_saved(id)
@@ -61,8 +63,17 @@ def demo_link(*prefixes: str) -> None:
     parameters = {"example": data.example.name} | recall.for_link(prefixes)
     if data.recipe != data.example.recipe(data.reading.table):
         parameters["recipe"] = " ".join(data.recipe.to_json().split("\n"))
+    _offer(parameters, "a private copy of this example")
+
+
+def digits_link() -> None:
+    """A link to the Pendigits page as it is set."""
+    _offer(recall.for_link((recall.DIGITS,)), "this page")
+
+
+def _offer(parameters: dict[str, str], what: str) -> None:
     with st.popover("Demo link", icon=":material/link:"):
-        st.caption("Whoever opens it gets a private copy of this example, with these settings.")
+        st.caption(f"Whoever opens it gets {what}, with these settings.")
         st.code(f"{st.context.url or ''}?{urlencode(parameters)}", language=None, wrap_lines=True)
 
 

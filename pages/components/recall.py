@@ -53,6 +53,10 @@ _CONTROLS: dict[str, Callable[[Any], object]] = {
     "kernel-by-distance": lambda value: str(value) == "True",
     "lecture-k": _Between(int, 1, 6),
 }
+DIGITS = "digits-"
+"""The Pendigits page has the kernel page's controls under this prefix, whatever table is loaded."""
+_CONTROLS |= {n.replace("kernel-", DIGITS, 1): _CONTROLS[n] for n in _CONTROLS if "kernel-" in n}
+
 # The control for each of a run's settings, where the two are named differently.
 _NAMES = {
     "extract": {"method": "equations-method", "random_state": "equations-seed"},
@@ -98,15 +102,19 @@ def extra(method: str) -> dict[str, Any]:
 
 def for_link(prefixes: tuple[str, ...]) -> dict[str, str]:
     """The controls with such names that have a value."""
-    values = {name: st.session_state.get(state.key(name)) for name in _CONTROLS}
+    values = {name: st.session_state.get(_key(name)) for name in _CONTROLS}
     return {n: str(v) for n, v in values.items() if v is not None and n.startswith(prefixes)}
 
 
 def from_link(parameters: Mapping[str, str]) -> None:
     for name in _CONTROLS.keys() & parameters.keys():
         try:
-            keep(name, _CONTROLS[name](parameters[name]))
+            st.session_state[_key(name)] = _CONTROLS[name](parameters[name])
         except ValueError:
             raise InputError(
                 f"The link's setting {name} is not one that the page offers."
             ) from None
+
+
+def _key(control: str) -> str:
+    return control if control.startswith(DIGITS) else state.key(control)

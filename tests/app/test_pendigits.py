@@ -1,3 +1,5 @@
+from urllib.parse import parse_qsl, urlsplit
+
 import pytest
 
 
@@ -18,6 +20,14 @@ def test_opens_on_a_result_that_follows_the_settings(digits):
     assert float(accuracy.rstrip("%")) > 85
     digits.set("selectbox", "Method", "leader").set("number_input", "Number of groups", 40)
     assert "40 groups, in which" in open_tab(digits, "Map").text
+
+
+def test_a_demo_link_carries_the_settings(digits, visit):
+    digits.set("selectbox", "Method", "leader").set("number_input", "Number of groups", 40)
+    (link,) = (each.value for each in digits.at.code if "?" in each.value)
+    guest = visit(**dict(parse_qsl(urlsplit(link).query))).open("pendigits")
+    assert guest.at.subheader[0].value == digits.at.subheader[0].value
+    assert "40 groups" in guest.text
 
 
 def test_the_experiment_sets_four_trials_side_by_side_and_judges_the_claims(digits):
