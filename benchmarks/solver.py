@@ -20,7 +20,7 @@ from cplcore.arrays import Floats
 from cplcore.solver import minimize_cpl
 
 SIZES = [(2_000, 10), (20_000, 10), (200_000, 10), (1_000_000, 10), (2_000, 50), (20_000, 50)]
-KINDS = ["noisy", "half exact", "exact"]
+KINDS = ["noisy", "tenth exact", "half exact", "exact", "surcharges"]
 # Beyond these sizes the simplex peers take too long to include.
 SIMPLEX_CELLS = 200_000
 SKLEARN_CELLS = 20_000
@@ -37,11 +37,20 @@ class Timing(NamedTuple):
 
 
 def table(kind: str, m: int, n: int) -> tuple[Floats, Floats]:
-    """Cent-rounded columns and a constant. None, half or all of the rows lie on the plane."""
+    """Cent-rounded columns and a constant, with none, some or all of the rows on the plane.
+
+    "surcharges" are skewed amounts on three exact parallel planes, of which one holds just half.
+    """
     rng = np.random.default_rng(0)
+    if kind == "surcharges":
+        X = np.column_stack([np.ones(m), rng.lognormal(2, 1, (m, n - 1)).round(2)])
+        fees = rng.choice([3.3, 3.8, 0.8], m, p=[0.5, 0.4, 0.1])
+        return X, (X @ rng.integers(0, 2, n) + fees).round(2)
     X = rng.normal(0, 10, (m, n)).round(2)
     X[:, 0] = 1
-    off_plane = rng.random(m) < {"noisy": 1, "half exact": 0.5, "exact": 0}[kind]
+    off_plane = (
+        rng.random(m) < {"noisy": 1, "tenth exact": 0.9, "half exact": 0.5, "exact": 0}[kind]
+    )
     return X, X @ rng.integers(1, 4, n) + off_plane * rng.standard_t(3, m)
 
 

@@ -26,10 +26,13 @@ _CHEAP_CELLS = 3500  # and this many more
 _WIDTH_ROWS = 100  # rows of the band from which its width is estimated
 _CHEAP_TIES = 4  # up to this times n⁴ rows, testing a plane that holds many costs less than a band
 _HAIR = 1e-9  # of a row's terms: far above rounding, and far below noise
-_TIED = 0.1  # the share of rows on a plane from which they are likely to hold it
+_TIED = 0.05  # the share of rows on a plane from which they are likely to hold it
 _LUMPY = 0.025  # and from which Ψ is too far from smooth for a Newton step to guess well
 _UNSTRAINED = 0.6  # with a smaller share of them within their price, the plane is about to move
 _SHARINGS = 4  # rounds in which rows that are asked for more than their price pass the rest on
+_LEAP = 0.3  # in widths of the band: a smooth Ψ is nearer than this after the first Newton step
+_DISTINCT = 0.85  # the largest share of distinct rows at which merging repeats saves time
+_DRIPS = 3  # rounds of stray rows after which something else is at fault than a narrow band
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
@@ -76,12 +79,18 @@ def solve(problem: Problem, basis: Ints, by_ties: bool = True) -> Solution:
         ):
             return solution
     start = solve_on(problem, _sample(m, _THINNING), NO_BASIS, 1 / _THINNING, by_ties)
-    if by_ties and (solution := _confirmed(problem, start)):
+    tied = _tied_share(problem, start)
+    held = by_ties and tied >= _TIED
+    if held and (solution := _confirmed(problem, start) or _without_repeats(problem)):
         return solution
-    guess, narrow = _closer(problem, start, band_rows)
-    for centre, size in ((guess, narrow), (guess, 2 * narrow), (start, 4 * band_rows)):
-        if size <= m // 2 and (solution := _solve_near(problem, centre, size)):
-            return solution
+    guess, narrow = (start, band_rows) if tied > _LUMPY else _closer(problem, start, band_rows)
+    widest = min(4 * band_rows, m // 2)
+    if solution := (
+        _solve_near(problem, guess, min(narrow, widest))
+        or (3 * narrow < widest and _solve_near(problem, guess, 3 * narrow))
+        or _solve_near(problem, start, widest)
+    ):
+        return solution
     return Solution(*exchange(*problem, start.basis))
 
 
@@ -114,10 +123,26 @@ def _tied_share(problem: Problem, start: Solution) -> float:
     """About what share of the rows lie on the plane of `start`, beyond those of its basis."""
     if np.isnan(start.phi):
         return 0.0
-    m, n = problem.X.shape
-    few = slice(None, None, m // _WIDTH_ROWS)
-    distances = np.abs(problem.delta[few] - problem.X[few] @ start.w)
-    return np.count_nonzero(distances < _HAIR * start.size) / len(distances) - n / m
+    step = len(problem.X) // _WIDTH_ROWS
+    distances = np.abs(problem.delta[::step] - problem.X[::step] @ start.w)
+    own = sum(row >= 0 and row % step == 0 for row in start.basis.tolist())
+    return (np.count_nonzero(distances < _HAIR * start.size) - own) / len(distances)
+
+
+def _without_repeats(problem: Problem) -> Solution | None:
+    """The minimiser, if many rows repeat others: each then stands once, at their joint price."""
+    X, delta, prices, _, _ = problem
+    mix = np.sin(np.arange(1.0, X.shape[1] + 1))
+    for step in (len(X) // _WIDTH_ROWS, 1):  # a few rows are enough to say no
+        keys = np.einsum("ji,i", X[::step], mix) + delta[::step]
+        _, first, kind = np.unique(keys, return_index=True, return_inverse=True)
+        if len(first) > _DISTINCT * len(keys):
+            return None
+    twin = first[kind]
+    if (X[twin] != X).any() or (delta[twin] != delta).any():
+        return None
+    joint = problem._replace(prices=np.bincount(twin, prices, len(X)).astype(np.float64))
+    return solve_on(joint, np.sort(first), NO_BASIS)
 
 
 def _confirmed(problem: Problem, start: Solution) -> Solution | None:
@@ -141,7 +166,10 @@ def _confirmed(problem: Problem, start: Solution) -> Solution | None:
             return None
         if len(rows) == before:  # no more were asked for over their price
             break
-    pull[start.basis[start.basis >= 0]] = 0.0
+    own = start.basis[start.basis >= 0]
+    if (np.abs(pull[own]) == prices[own]).any():  # at its limit, it could not take up the rounding
+        pull[rows[:: len(rows) // X.shape[1]]] = 0.0
+    pull[own] = 0.0
     return _solve_folded(problem, start, pull, room=X.shape[1])
 
 
@@ -155,18 +183,22 @@ def _closer(problem: Problem, start: Solution, band_rows: int) -> tuple[Solution
     m, n = X.shape
     band_rows = size = min(band_rows, m // 2)
     narrowest = max(_NARROWEST * n, (_CHEAP_BAND * m + _CHEAP_CELLS) / n)
-    if size < 2 * narrowest or np.isnan(start.phi) or _tied_share(problem, start) > _LUMPY:
+    if size < 2 * narrowest or np.isnan(start.phi):
         return start, band_rows
-    w = start.nudged
+    w, residuals = start.nudged, _residuals(X, delta, nudge, start.nudged)
     while True:
-        residuals = _residuals(X, delta, nudge, w)
         width = _width(residuals, size)
         if not 0 < width < np.inf:
             return start, band_rows
         pull, rows = _rounded(residuals, prices, width)
         if size < 2 * narrowest:
             break
-        w, size = _newton(problem, start, w, pull, rows, width), size // 2
+        further = _newton(problem, start, w, pull, rows, width)
+        after, some = _residuals(X, delta, nudge, further), rows[:: len(rows) // _WIDTH_ROWS + 1]
+        leap = np.abs(after[some] - residuals[some]).mean() / width
+        if size < band_rows and not leap < _LEAP:  # the band has lost rows that hold the plane
+            break
+        w, residuals, size = further, after, size // 2
     units = start.basis[start.basis < 0]
     nearest = rows[np.argsort(np.abs(residuals[rows]))[: n - len(units)]]
     return start._replace(nudged=w, basis=np.concatenate([units, nearest])), size
@@ -207,6 +239,7 @@ def _solve_folded(problem: Problem, start: Solution, pull: Floats, room: int) ->
     """The minimiser, if no more than `room` rows turn out to have the wrong pull."""
     X, delta, prices, nudge, penalties = problem
     basis = start.basis
+    attempts = 0
     while True:
         rows, *folded = _fold(X, delta, prices, nudge, pull)
         w, inner, phi, nudged, size = exchange(*folded, penalties, _within(rows, basis))
@@ -220,6 +253,9 @@ def _solve_folded(problem: Problem, start: Solution, pull: Floats, room: int) ->
         if len(strays) == 0 or room < 0:
             return None
         pull[strays] = 0.0
+        if (attempts := attempts + 1) == _DRIPS:  # a rare column's rows would stray one by one
+            used = X != 0
+            pull[used[:, used.sum(axis=0) * X.shape[1] < room].any(axis=1)] = 0.0
 
 
 def _width(residuals: Floats, band_rows: int) -> float:

@@ -56,6 +56,11 @@ def _mostly_zero(rng, m, n):
     return X, delta * (rng.random(m) < 0.3)
 
 
+def _tenth_exact(rng, m, n):
+    X = rng.normal(0, 10, (m, n)).round(2)
+    return X, X @ rng.integers(1, 4, n) + (rng.random(m) > 0.1) * rng.standard_t(3, m)
+
+
 def _two_planes(rng, m, n):
     X = rng.integers(0, 50, (m, n)).astype(float)
     planes = rng.integers(-3, 4, (2, n))
@@ -72,6 +77,7 @@ KINDS = [
     _repeated_rows,
     _rare_columns,
     _mostly_zero,
+    _tenth_exact,
     _two_planes,
 ]
 
