@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from cplcore.arrays import Floats, Ints, checked_weights
 from cplcore.errors import InputError
 from cplcore.kernel.base import KernelClusterer
-from cplcore.kernel.functions import squared_distances
-from cplcore.kernel.leader_pass import Ruler, nearest_leader, one_pass, reassigned
+from cplcore.kernel.functions import Kernel
+from cplcore.kernel.leader_pass import Ruler, nearest_leader, one_pass, reassigned, rounding
 from cplcore.kernel.leader_threshold import reach_for
 from cplcore.kernel.rows import distinct
 from cplcore.kernel.settings import MEMORY_MB, check_count, check_number, is_auto
@@ -21,9 +21,6 @@ GRAPH_GROUPS = 8
 
 ANY_DISTANCE = 1e300
 """A squared threshold that every row is within, and that is still a number to compute with."""
-
-ROUNDING = 1e-12
-"""A squared distance within this share of the largest is zero, but for rounding."""
 
 
 class Leader(KernelClusterer):
@@ -144,9 +141,10 @@ class Leader(KernelClusterer):
     def _settle_threshold(self, points: Floats, progress: Progress) -> None:
         kernel, probe = self.space_.kernel, self.space_.probe
         # The RBF's distance grows with the plain one, which is faster and never saturates.
-        distances = squared_distances if kernel.name == "rbf" else kernel.distances
-        pairs = distances(probe, probe)[np.triu(np.ones((len(probe),) * 2, bool), 1)]
-        slack = ROUNDING * np.abs(pairs).max(initial=0)
+        measure = Kernel("linear") if kernel.name == "rbf" else kernel
+        first, second = np.triu_indices(len(probe), 1)
+        pairs, errors = measure.distances(probe, probe)[first, second], rounding(measure, probe)
+        slack = errors[first] + errors[second]
         self.negative_share_ = float(np.sum(pairs < -slack) / max(len(pairs), 1))
         if self.negative_share_:
             self.notes_.append(
@@ -161,13 +159,13 @@ class Leader(KernelClusterer):
                 reach = -np.log1p(-reach / 2) / kernel.gamma if reach < 2 else ANY_DISTANCE
         else:
             if self.n_clusters is not None:
-                reach = reach_for(self.n_clusters, points, distances, progress)
+                reach = reach_for(self.n_clusters, points, measure, progress)
             else:  # two typical rows are √2 times as far apart as either is from the middle
                 apart = pairs[pairs > slack]
                 reach = float(np.median(apart)) / 2 if apart.size else 1.0
             squared = -2 * np.expm1(-kernel.gamma * reach) if kernel.name == "rbf" else reach
             self.threshold_ = float(np.sqrt(squared))
-        self._ruler = Ruler(distances, reach)
+        self._ruler = Ruler(measure, reach)
 
     def _advance(self, X: Floats, points: Floats, progress: Progress) -> Ints:
         """Pass over more rows. `_points` holds the leaders by age, and `_numbers` their labels."""

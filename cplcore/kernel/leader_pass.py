@@ -4,18 +4,14 @@ A row joins the nearest leader within the threshold, or else becomes a leader. R
 blocks for speed, with exactly the result of taking them one by one.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from cplcore.arrays import Floats, Ints, Mask
-from cplcore.kernel.functions import Reals
+from cplcore.kernel.functions import Kernel, Reals
 from cplcore.kernel.rows import BLOCK_ENTRIES, blocks
 from cplcore.progress import Progress
-
-Distances = Callable[[Reals, Reals], Reals]
-"""Squared distances between two sets of points. Under the sigmoid they can be negative."""
 
 STRANGERS = 128
 """Rows beyond every leader's reach that are compared with one another at a time."""
@@ -27,13 +23,25 @@ The older of two such leaders wins, and a row just at the threshold is within it
 tables are full of both cases.
 """
 
+ROUNDING = 1e-13
+"""A squared distance within this share of a point's own k(x, x) is zero, but for rounding."""
+
+
+def rounding(kernel: Kernel, points: Floats) -> Reals:
+    """The error in each point's squared distances to those near it. A wild cell has a large one."""
+    return ROUNDING * np.abs(kernel.diagonal(points))
+
 
 @dataclass(frozen=True)
 class Ruler:
     """How distances are measured, and `reach`, the squared threshold."""
 
-    distances: Distances
+    kernel: Kernel
     reach: float
+
+    def distances(self, A: Floats, B: Floats) -> Reals:
+        """Squared distances. Under the sigmoid they can be negative."""
+        return self.kernel.distances(A, B)
 
     def beyond(self, distances: Reals) -> Mask:
         return distances > self.reach * (1 + TIE)
@@ -90,10 +98,13 @@ def one_pass(
                 ruler.distances(points[start : start + size], leaders)
             )
         strangers = rows[ruler.beyond(closest[rows])]
+        slack = rounding(ruler.kernel, points[strangers])
+        far = ruler.beyond(closest[strangers] - slack)
+        strangers, slack = strangers[far], slack[far][:STRANGERS]
         if len(strangers) > STRANGERS:  # the rest wait for the next block
             rows, strangers = rows[rows < strangers[STRANGERS]], strangers[:STRANGERS]
         if len(strangers):
-            apart = ruler.beyond(ruler.distances(points[strangers], points[strangers]))
+            apart = ruler.beyond(ruler.distances(points[strangers], points[strangers]) - slack)
             new = strangers[_leading(apart)]
             to_new = ruler.distances(points[rows], points[new])
             to_new[rows[:, None] <= new] = np.inf  # a row can only join a leader that came before
@@ -105,6 +116,7 @@ def one_pass(
             labels[new], closest[new] = len(leaders) + np.arange(len(new)), 0
             leaders, found = np.vstack([leaders, points[new]]), np.append(found, new)
         start = rows[-1] + 1
+    closest[ruler.beyond(closest)] = 0  # these joined a leader that only rounding set apart
     return Pass(found, labels[:start], closest[:start], float(least_apart))
 
 

@@ -9,7 +9,8 @@ import math
 import numpy as np
 
 from cplcore.arrays import Floats
-from cplcore.kernel.leader_pass import TIE, Distances, Pass, Ruler, one_pass
+from cplcore.kernel.functions import Kernel
+from cplcore.kernel.leader_pass import ROUNDING, TIE, Pass, Ruler, one_pass, rounding
 from cplcore.progress import Progress
 
 NARROWINGS = 40
@@ -21,39 +22,35 @@ PROBES = 30
 FIRST_POWER = 2.0
 """Until two passes say better, the count is taken to fall as this power of the reach."""
 
-LEAST_REACH = 1e-14
-"""Below this share of the largest squared distance lies only rounding."""
 
-
-def reach_for(wanted: int, points: Floats, distances: Distances, progress: Progress) -> float:
+def reach_for(wanted: int, points: Floats, kernel: Kernel, progress: Progress) -> float:
     """The squared threshold that gives `wanted` leaders, or else the nearest count found."""
-    search = _Search(wanted, points, distances, progress)
+    search = _Search(wanted, points, kernel, progress)
     if (jump := search.narrowed()) is not None:
         search.probe_around(*jump)
     return min(search.counts, key=lambda reach: abs(search.counts[reach] - wanted))
 
 
 class _Search:
-    def __init__(
-        self, wanted: int, points: Floats, distances: Distances, progress: Progress
-    ) -> None:
+    def __init__(self, wanted: int, points: Floats, kernel: Kernel, progress: Progress) -> None:
         self.wanted, self.points = wanted, points
-        self.distances, self.progress = distances, progress
+        self.kernel, self.progress = kernel, progress
         self.counts: dict[float, int] = {}
 
     def narrowed(self) -> tuple[float, float] | None:
         """The two sides of a reach at which the count jumps over K; None if nothing is left."""
         # Everything is within this reach of the first point.
-        high = 1.001 * float(self.distances(self.points, self.points[:1]).max(initial=0)) or 1.0
-        low, reach = LEAST_REACH * high, high
+        farthest = self.kernel.distances(self.points, self.points[:1]).max(initial=0)
+        reach = high = 1.001 * float(farthest) or 1.0
+        low = float(np.median(rounding(self.kernel, self.points))) or ROUNDING**2 * high
         for _ in range(NARROWINGS):
             done = self._pass(reach)
             if self.counts[reach] == self.wanted:
                 return None
             if self.counts[reach] > self.wanted:
                 low = max(reach, done.least_apart)
-            else:
-                high = _just_below(min(reach, done.most_joined))
+            else:  # a pass cannot tell distances far below its reach from zero
+                high = _just_below(min(reach, max(done.most_joined, TIE * reach)))
             if low >= high:
                 break
             reach = self._guess()
@@ -86,7 +83,7 @@ class _Search:
 
     def _pass(self, reach: float) -> Pass:
         share = len(self.counts) / (len(self.counts) + 10)
-        ruler, report = Ruler(self.distances, reach), self.progress.part(share, share)
+        ruler, report = Ruler(self.kernel, reach), self.progress.part(share, share)
         done = one_pass(self.points, self.points[:0], ruler, report, most=2 * self.wanted)
         self.counts[reach] = len(done.leaders)
         return done

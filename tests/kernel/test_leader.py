@@ -102,3 +102,16 @@ def test_the_threshold_takes_few_passes_even_on_whole_numbers(wanted, pendigits,
     monkeypatch.setattr(leader_threshold, "one_pass", counted)
     assert abs(Leader(n_clusters=wanted).fit(pendigits[0][:3000]).n_clusters_ - wanted) <= 1
     assert 0 < counted.call_count <= 25
+
+
+@pytest.mark.parametrize("copies", [1, 3])
+@pytest.mark.parametrize(("kernel", "wild"), [("rbf", 1e10), ("linear", 1e12), ("poly", 1e9)])
+def test_a_wild_row_leads_its_copies_and_hides_no_other_cluster(kernel, wild, copies, rng):
+    X = rng.normal(size=(1000, 3))
+    usual = Leader(kernel=kernel).fit(X).n_clusters_
+    for row in wild * rng.normal(size=(5, 3)):
+        X[:copies] = row  # the second row is among those that settle the defaults
+        assert Leader(kernel=kernel).fit(X).n_clusters_ == pytest.approx(usual, rel=0.3)
+        model = Leader(kernel=kernel, n_clusters=20).fit(X)
+        assert model.n_clusters_ == pytest.approx(20, abs=1)
+        assert (model.leaders_ == row).all(axis=1).sum() == 1
