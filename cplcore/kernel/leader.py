@@ -22,6 +22,12 @@ GRAPH_GROUPS = 8
 ANY_DISTANCE = 1e300
 """A squared threshold that every row is within, and that is still a number to compute with."""
 
+FAR = 1.41
+"""The RBF's distance levels off at √2. From here on, its digits no longer tell near from far."""
+
+LOPSIDED = 0.95
+"""With more of the weight than this in one cluster, the others hold only outlying rows."""
+
 
 class Leader(KernelClusterer):
     """One pass: a row joins the nearest leader within `threshold`, or else becomes a leader.
@@ -41,7 +47,10 @@ class Leader(KernelClusterer):
     The other parameters are those of `KernelKMeans`.
 
     Attributes:
-        threshold_: the threshold in force.
+        threshold_: the threshold in force. The RBF's levels off at √2, so far-flung rows can
+            need one that no number gives; `notes_` then says so.
+        radius_: under the RBF, the threshold as a plain distance, with which the linear kernel
+            gives the same clusters. None under other kernels.
         leaders_: (clusters, columns), the leading rows in the table's units.
         negative_share_: the share of sampled pairs of rows whose d² is negative.
     """
@@ -106,6 +115,14 @@ class Leader(KernelClusterer):
         self.labels_ = labels
         return self
 
+    def threshold_note(self) -> str:
+        """The threshold in a sentence, as a plain distance where the kernel's own says nothing."""
+        if self.radius_ is not None and self.threshold_ >= FAR and is_auto(self.threshold):
+            distance = f"{self.radius_:.4g} of its leader, by plain distance after scaling"
+        else:
+            distance = f"{self.threshold_:.4g} of its leader, as the kernel measures distance"
+        return f"Each row is within {distance}."
+
     def _cluster(
         self, X: Floats, weights: Floats, rng: np.random.RandomState, progress: Progress
     ) -> Ints:
@@ -127,6 +144,12 @@ class Leader(KernelClusterer):
             self.notes_.append(
                 f"No threshold was found that gives {self.n_clusters} leaders on these rows, in "
                 f"this order. The nearest gives {self.n_clusters_}."
+            )
+        share = np.bincount(labels, weights).max() / weights.sum()
+        if share > LOPSIDED and self.n_clusters_ > 1 and self.n_clusters is not None:
+            self.notes_.append(
+                f"One cluster holds {share:.1%} of the rows, since Leader gives far-off rows "
+                "clusters of their own. To part the rest, ask for more, or try another method."
             )
         return labels
 
@@ -166,6 +189,13 @@ class Leader(KernelClusterer):
             squared = -2 * np.expm1(-kernel.gamma * reach) if kernel.name == "rbf" else reach
             self.threshold_ = float(np.sqrt(squared))
         self._ruler = Ruler(measure, reach)
+        self.radius_ = float(np.sqrt(reach)) if kernel.name == "rbf" else None
+        if kernel.name == "rbf" and self.threshold_ >= FAR:
+            here = f", where this threshold is {self.radius_:.4g}" if reach < ANY_DISTANCE else ""
+            self.notes_.append(
+                f"Under the RBF kernel, rows are about {FAR} apart at most, however far they lie. "
+                f"To set so wide a threshold, use plain distance (the linear kernel){here}."
+            )
 
     def _advance(self, X: Floats, points: Floats, progress: Progress) -> Ints:
         """Pass over more rows. `_points` holds the leaders by age, and `_numbers` their labels."""

@@ -68,7 +68,7 @@ class Clustering:
         )
         steps = [str(step) for step in (space.scaling, space.reduction) if step]
         if isinstance(self.model, Leader):
-            kernel += f" Rows are within {self.model.threshold_:.3g} of their leader, in its space."
+            kernel += f" {self.model.threshold_note()}"
         return [*self.gap_notes, *steps, kernel]
 
     def means(self) -> pd.DataFrame:

@@ -86,7 +86,22 @@ def test_ties_on_a_grid_go_the_same_way_in_fit_and_predict():
 
 
 def test_no_rbf_distance_reaches_two(blobs):
-    assert Leader(2.0).fit(blobs[0]).n_clusters_ == 1
+    model = Leader(2.0).fit(blobs[0])
+    assert model.n_clusters_ == 1
+    assert model.notes_[0].endswith("use plain distance (the linear kernel).")
+
+
+def test_a_threshold_past_the_rbfs_reach_is_given_as_a_plain_distance(rng, blobs):
+    X = rng.standard_cauchy((2000, 3))
+    model = Leader(n_clusters=3).fit(X)
+    assert (model.n_clusters_, model.threshold_) == (3, np.sqrt(2))
+    assert_array_equal(Leader(model.radius_, "linear").fit_predict(X), model.labels_)
+    assert f"where this threshold is {model.radius_:.4g}." in model.notes_[0]
+    assert f"{model.radius_:.4g} of its leader, by plain distance" in model.threshold_note()
+    assert "One cluster holds 99." in model.notes_[1]
+
+    assert model.fit(blobs[0]).notes_ == []
+    assert f"{model.threshold_:.4g} of its leader, as the kernel" in model.threshold_note()
 
 
 def test_shuffling_changes_the_leaders_but_not_the_order_of_labels(blobs):
