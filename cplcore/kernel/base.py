@@ -39,6 +39,7 @@ class KernelClusterer(ClusterMixin, BaseEstimator, ABC):
     space_: Space
     notes_: list[str]
     n_clusters_: int
+    _can_predict = True
 
     @one_blas_thread()
     def fit(
@@ -58,7 +59,7 @@ class KernelClusterer(ClusterMixin, BaseEstimator, ABC):
             used = complete & (weights > 0)
             if not used.any():
                 raise InputError("Every row has a gap. Fill the gaps or leave those columns out.")
-            self.notes_ = []
+            self.notes_, self._can_predict = [], True
             labels = np.full(len(rows), -1)
             rng = check_random_state(self.random_state)
             labels[used] = self._cluster(
@@ -90,12 +91,20 @@ class KernelClusterer(ClusterMixin, BaseEstimator, ABC):
         return check_kernel(self.space_.kernel, self.space_.probe)
 
     def adopt(self, labels: Ints) -> None:
-        """Take `labels` for the fitted rows, and make `predict` number its clusters as they do."""
+        """Take `labels` for the fitted rows, and make `predict` number its clusters as they do.
+
+        If the two sets of clusters cannot be paired off, new rows are refused until the next fit.
+        """
         count, both = int(labels.max()) + 1, (labels >= 0) & (self.labels_ >= 0)
-        if count == self.n_clusters_ <= MOST_MATCHED:
+        self._can_predict = self._can_predict and count == self.n_clusters_ <= MOST_MATCHED
+        if self._can_predict:
             pairs = np.bincount(count * labels[both] + self.labels_[both], minlength=count**2)
             self._renumber(linear_sum_assignment(pairs.reshape(count, count), maximize=True)[1])
         self.labels_, self.n_clusters_ = labels, count
+        self.notes_.append(
+            "These are the saved clusters. The same settings now give somewhat different ones, "
+            "and the notes on the method describe those."
+        )
 
     @abstractmethod
     def _cluster(
@@ -135,11 +144,16 @@ class KernelClusterer(ClusterMixin, BaseEstimator, ABC):
         self.notes_.append(
             f"Comparing all pairs of {rows:,} distinct rows would pass the memory budget of "
             f"{self.get_params()['memory_mb']:,g} MB, so {landmarks:,} landmark rows stood in "
-            "for them. Every row still has a cluster."
+            "for them. No row was left out for that."
         )
 
     def _read(self, X: Any, reset: bool) -> tuple[Floats, Mask]:
         """The numbers in `X`, and which rows have them all."""
+        if not (reset or self._can_predict):
+            raise InputError(
+                "The saved clusters cannot be paired with those that their settings now give. "
+                "Fit again to label new rows."
+            )
         if isinstance(X, pd.DataFrame):
             X = X.select_dtypes(["number", "bool"])
             if not X.shape[1]:

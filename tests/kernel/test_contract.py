@@ -169,3 +169,13 @@ def test_adopted_labels_number_what_is_predicted(model, blobs):
     model.adopt(saved)
     assert_array_equal(model.labels_, saved)
     assert_array_equal(model.predict(X), predicted)
+    assert "These are the saved clusters" in model.notes_[-1]
+
+
+def test_adopting_another_number_of_clusters_gives_no_wrong_predictions(model, blobs):
+    X, _ = blobs
+    model.adopt(model.fit_predict(X) % 2)
+    assert model.n_clusters_ == 2
+    with pytest.raises(InputError, match="Fit again"):
+        model.predict(X)
+    assert_array_equal(model.fit(X).predict(X), model.labels_)
