@@ -69,7 +69,7 @@ def cluster(
     implied = "leader" if settings["threshold"] else "kmeans" if settings["kernel"] else "spectral"
     method = method or implied
     model = make_model(method, **settings)
-    _check_options(method, settings.keys() - model.get_params().keys(), settings["n_clusters"])
+    _check_options(method, settings, model.get_params())
     keep, prepared = saver(loaded, save, with_table), loaded.prepared
     classes = None if label is None else column_named(prepared.table, label)
     settings |= {"method": method, "gaps": gaps, "label": label}
@@ -90,13 +90,22 @@ def cluster(
         save_rows(with_columns(prepared.table, group=result.labels), output)
 
 
-def _check_options(method: str, unused: set[str], n_clusters: int | None) -> None:
-    context = click.get_current_context()
+def _check_options(method: str, settings: dict[str, Any], taken: dict[str, Any]) -> None:
+    """Refuse options that would have no effect. `taken` holds the model's parameters."""
+    from cplcore.kernel.settings import KERNEL_PARAMETERS
+
+    context, kernel = click.get_current_context(), taken.get("kernel", "graph")
     for option in context.command.params:
         name = option.name or ""
-        if name in unused and context.get_parameter_source(name) != ParameterSource.DEFAULT:
+        if name not in settings or context.get_parameter_source(name) == ParameterSource.DEFAULT:
+            continue
+        if name not in taken:
             raise click.UsageError(f"{option.opts[-1]} does not apply to --method {method}.")
-    if n_clusters is None and method != "leader":
+        if name in KERNEL_PARAMETERS and kernel not in KERNEL_PARAMETERS[name]:
+            raise click.UsageError(f"{option.opts[-1]} does not apply to --kernel {kernel}.")
+    if settings["n_components"] and not settings["reduction"]:
+        raise click.UsageError("--components needs --reduction.")
+    if settings["n_clusters"] is None and method != "leader":
         raise click.UsageError("Say how many groups to make with -k, or use --method leader.")
 
 

@@ -8,6 +8,14 @@ from typing import Any
 from cplcore.errors import InputError
 
 KERNELS = ("rbf", "poly", "sigmoid", "linear", "graph")
+KERNEL_PARAMETERS = {
+    "gamma": ("rbf", "poly", "sigmoid"),
+    "degree": ("poly",),
+    "coef0": ("poly", "sigmoid"),
+    "n_neighbors": ("graph",),
+}
+"""The kernels that take each parameter."""
+
 SCALES = ("auto", "range", "standard", "none")
 REDUCTIONS = (None, "pca", "kernel_pca")
 

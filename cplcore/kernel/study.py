@@ -17,6 +17,7 @@ from cplcore.kernel.leader import Leader
 from cplcore.kernel.quality import silhouette
 from cplcore.kernel.reduction import Reduction
 from cplcore.kernel.rows import sample
+from cplcore.kernel.scaling import Scaling
 from cplcore.kernel.settings import check_choice
 from cplcore.kernel.spectral import Spectral
 from cplcore.progress import Progress, ProgressCallback
@@ -113,7 +114,10 @@ class Clustering:
             self.weights[self._used], SILHOUETTE_ROWS, np.random.RandomState(0)
         )
         values = self.values.to_numpy()[self._used[chosen]]
-        scaled = self.model.space_.scaling.transform(values)
+        # Not the model's own scaling, which may be stretched in favour of its K.
+        scaled = Scaling.fit(values, weights, self.model.get_params()["scale"], False).transform(
+            values
+        )
         most = min(most, len(np.unique(values, axis=0)) - 1)
         model = clone(self.model)
         if isinstance(model, Leader):

@@ -46,6 +46,13 @@ def test_the_silhouette_peaks_at_the_true_number(model, table):
     assert cluster_table(model, table).silhouettes(6)["columns"].idxmax() == 3
 
 
+def test_the_silhouettes_do_not_favour_the_number_in_force(table):
+    table["a"] *= 1000
+    two, five = (cluster_table(Spectral(k, random_state=0), table) for k in (2, 5))
+    assert two.model.space_.scaling.method == "stretched"
+    pd.testing.assert_frame_equal(two.silhouettes(5), five.silhouettes(5))
+
+
 def test_the_linear_silhouette_is_scikit_learns(blobs):
     assert silhouette(Kernel("linear"), *blobs) == pytest.approx(silhouette_score(*blobs))
 
@@ -95,6 +102,10 @@ def test_the_command_reports_and_saves(tmp_path):
         ("-k 2 --kernel sigmoid", 0, "spectrum is negative"),
         ("", 2, "how many groups"),
         ("-k 2 --gamma 3", 2, "--gamma does not apply"),
+        ("-k 2 --kernel linear --gamma 3", 2, "--gamma does not apply to --kernel linear"),
+        ("--method leader --degree 5", 2, "--degree does not apply to --kernel rbf"),
+        ("-k 2 --kernel poly --degree 2 --gamma 1 --coef0 3", 0, "(1 x·y + 3)^2"),
+        ("-k 2 --components 1", 2, "--components needs --reduction"),
         ("-k 2 --kernel sigmoid --gamma 1000", 1, "saturated"),
         ("-k 2 --label rings", 1, "Did you mean"),
     ],

@@ -6,6 +6,8 @@ from typing import Any
 
 import streamlit as st
 
+from cplcore.kernel.settings import KERNEL_PARAMETERS
+
 METHODS = {"spectral": "Spectral", "kmeans": "Kernel k-means", "leader": "Leader"}
 KERNELS = {
     "rbf": "Nearness (RBF)",
@@ -100,20 +102,20 @@ def advanced_settings(controls: Controls) -> dict[str, Any]:
 
 def _kernel_parameters(controls: Controls, kernel: str) -> dict[str, Any]:
     chosen = {}
-    if kernel == "graph":
+    if kernel in KERNEL_PARAMETERS["n_neighbors"]:
         text = "Each row is linked to this many others. Fewer follow thinner shapes."
         chosen["n_neighbors"] = controls.optional(
             "neighbours", "Neighbours", text, min_value=2, max_value=100
         )
-    if kernel == "poly":
+    if kernel in KERNEL_PARAMETERS["degree"]:
         text = "Higher allows more winding borders."
         chosen["degree"] = controls.draw(st.slider, "degree", "Degree", 1, 9, 3, help=text)
-    if kernel in ("rbf", "poly", "sigmoid"):
+    if kernel in KERNEL_PARAMETERS["gamma"]:
         text = "Higher reacts to finer differences. The value in force is given with the result."
         chosen["gamma"] = controls.optional(
             f"gamma-{kernel}", "Sharpness (gamma)", text, min_value=1e-12, step=0.1, format="%g"
         )
-    if kernel in ("poly", "sigmoid"):
+    if kernel in KERNEL_PARAMETERS["coef0"]:
         text = "Added to the product of two rows before the kernel bends it."
         chosen["coef0"] = controls.optional(
             f"coef0-{kernel}", "Offset (coef0)", text, step=0.1, format="%g"
