@@ -8,7 +8,6 @@ from cplcore.kernel.study import cluster_table, make_model
 from pages.components import jobs, layout, links, recall
 from pages.components.charts import chart
 from pages.components.kernel import digits_tabs, kernel_results, kernel_settings
-from pages.components.text import counted, notice
 
 table, meant = digits_tabs.pendigits()
 strokes, digits = digits_tabs.arrays()
@@ -35,13 +34,9 @@ if done is None:
 result = done
 
 scores = agreement(result.labels, digits)
-st.subheader(
-    f"{counted(result.model.n_clusters_, 'group')}, in which {scores.purity:.0%} of strokes "
-    "are their group's main digit",
-    anchor=False,
+kernel_results.summary(
+    result, f", in which {scores.purity:.0%} of strokes are their group's main digit"
 )
-for note in result.model.notes_:
-    notice(note)
 chart(drawings.mean_strokes(strokes, result.labels, digits), "The mean stroke of each group")
 
 seed = chosen["random_state"]

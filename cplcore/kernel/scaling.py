@@ -88,8 +88,8 @@ class Scaling:
         return {
             "centre": "The columns have like ranges, so they were centred and kept their units.",
             "range": "Each column was centred and divided by its range, to even out their units.",
-            "stretched": "Each column was divided by its range, to even out their units, and then "
-            "counted for more the better it parted a first, rough grouping.",
+            "stretched": "Each column was divided by its range, to even out their units. Those "
+            "that best told the groups apart in a first, rough try were then given more weight.",
             "standard": "Each column was centred and divided by its standard deviation.",
             "none": "The columns were used as they are, without scaling.",
         }[self.method]

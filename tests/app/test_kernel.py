@@ -48,6 +48,18 @@ def test_gaps_are_reported_and_can_be_filled(visitor):
     assert "All 344 rows" in visitor.set("selectbox", "Rows with gaps", "median").text
 
 
+def test_purity_is_set_beside_what_any_grouping_has(visitor):
+    visitor.load_example("penguins").open("kernel")
+    assert "44.2% of these rows" in open_tab(visitor, "Against known groups").text
+
+
+def test_the_heading_counts_only_groups_that_have_rows(rings):
+    rings.set("selectbox", "Method", "kmeans").set("selectbox", "Kernel", "sigmoid")
+    rings.set("number_input", "Number of groups", 200)
+    found = rings.at.subheader[0].value.removesuffix(" groups")
+    assert f"tells only {found} of the 200" in rings.text
+
+
 def test_one_column_and_few_rows(visitor):
     visitor.load_table(pd.DataFrame({"x": np.repeat([1.5, 2.5, 9.5], 4)})).open("kernel")
     for name in (*TABS, "Kernel check"):

@@ -20,6 +20,8 @@ def test_opens_on_a_result_that_follows_the_settings(digits):
     assert float(accuracy.rstrip("%")) > 85
     digits.set("selectbox", "Method", "leader").set("number_input", "Number of groups", 40)
     assert "40 groups, in which" in open_tab(digits, "Map").text
+    assert "The kernel is exp(" in digits.text
+    assert "of its leader" in digits.text
 
 
 def test_a_demo_link_carries_the_settings(digits, visit):

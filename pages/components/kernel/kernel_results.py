@@ -18,8 +18,10 @@ _LEAST_K_TRIED, _MOST_K_TRIED = 8, 30  # enough to show a peak, and few enough t
 _VIEWS = {False: "The columns", True: "As the kernel sees them"}
 
 
-def summary(result: Clustering) -> None:
-    st.subheader(counted(result.model.n_clusters_, "group"), anchor=False)
+def summary(result: Clustering, remark: str = "") -> None:
+    """How many groups there are, followed by `remark`, and how they came about."""
+    groups = counted(int((result.sizes > 0).sum()), "group")
+    st.subheader(groups + remark, anchor=False)
     st.text(" ".join(result.notes()))
     for note in result.model.notes_:
         notice(note)
@@ -81,7 +83,11 @@ def against(result: Clustering, classes: pd.Series | None) -> None:
     except InputError as error:
         notice(error, "warning")
         return
-    st.caption(f"The groups were found without {code(classes.name)}.")
+    commonest = scores.counts.sum().max() / scores.counts.sum().sum()
+    st.caption(
+        f"The groups were found without {code(classes.name)}. Its commonest value has "
+        f"{commonest:.1%} of these rows, so any grouping is at least that pure."
+    )
     agreement_scores(scores)
     chart(clusters.against_classes(scores.counts, classes.name), "Groups against known classes")
 
