@@ -83,7 +83,7 @@ def cluster(
         with progress_bar() as progress:
             curve = result.silhouettes(silhouettes, progress)
         report["silhouettes"] = curve.dropna().to_dict("index")
-    click.echo(json.dumps(report, indent=2) if in_json else _as_text(report))
+    click.echo(json.dumps(report, indent=2) if in_json else _as_text(report, result))
     if save is not None:
         keep(cluster_run(settings, loaded.recipe, result))
     if output is not None:
@@ -128,15 +128,13 @@ def _report(method: str, result: "Clustering") -> dict[str, Any]:
     }
 
 
-def _as_text(report: dict[str, Any]) -> str:
-    import pandas as pd
-
+def _as_text(report: dict[str, Any], result: "Clustering") -> str:
     groups = report["groups"][:_PRINTED_GROUPS]
-    means = pd.DataFrame([group["means"] for group in groups])
+    means = result.written_means().head(_PRINTED_GROUPS)
     means.insert(0, "rows", [group["rows"] for group in groups], allow_duplicates=True)
     lines = [
         f"Groups: {len(report['groups']):,}. Their sizes and means, the largest first:",
-        means.rename_axis(columns="group").to_string(float_format="{:.4g}".format),
+        means.rename_axis(columns="group").to_string(),
         "",
         *report["notes"],
         *(test["finding"] for test in report["kernel_check"].values() if not test["passed"]),

@@ -55,11 +55,11 @@ def sizes(counts: Ints) -> go.Figure:
 
 
 def profiles(means: pd.DataFrame, deviations: pd.DataFrame) -> go.Figure:
-    """Clusters by columns: the means as numbers, coloured by how unusual they are."""
+    """Clusters by columns: the written `means`, coloured by how unusual they are."""
     shown = deviations.iloc[:MOST_GROUPS]
     chart = _heat_map(
         shown.to_numpy(),
-        means.iloc[:MOST_GROUPS].map(_short).to_numpy(),
+        means.iloc[:MOST_GROUPS].to_numpy(),
         [group_name(group) for group in shown.index],
         shown.columns,
     )
@@ -148,10 +148,6 @@ def _heat_map(
     )
     chart.update_yaxes(tickvals=np.arange(len(rows)), ticktext=rows, range=[len(rows) - 0.5, -0.5])
     return chart.update_layout(xaxis_showgrid=False, yaxis_showgrid=False, showlegend=False)
-
-
-def _short(number: float) -> str:
-    return f"{number:,.0f}" if 100 <= abs(number) < 1e7 else f"{number:.3g}"
 
 
 def _height(lines: int) -> int:

@@ -81,8 +81,15 @@ class Clustering:
 
     def profiles(self) -> pd.DataFrame:
         """`means`, in standard deviations from the mean of all clustered rows."""
-        used = self.values.iloc[self._used]
-        return ((self.means() - used.mean()) / used.std(ddof=0).replace(0, np.inf)).fillna(0.0)
+        return ((self.means() - self.values.iloc[self._used].mean()) / self._spreads).fillna(0.0)
+
+    def written_means(self) -> pd.DataFrame:
+        """`means` as text, with the digits that a column needs to show its spread."""
+        means = self.means()
+        ratios = (means.abs().max() / self._spreads).to_numpy()
+        digits = 1 + np.ceil(np.log10(ratios.clip(100, 1e14))).astype(int)
+        cells = [list(map(_written, row, digits)) for row in means.to_numpy()]
+        return pd.DataFrame(cells, means.index, means.columns)
 
     @one_blas_thread()
     def map(self, rows: Ints, dimensions: int, through_kernel: bool = False) -> Map:
@@ -139,6 +146,12 @@ class Clustering:
     def _used(self) -> Ints:
         return np.flatnonzero((self.labels >= 0) & (self.weights > 0))
 
+    @cached_property
+    def _spreads(self) -> pd.Series:
+        """Standard deviations. A constant column's is infinite, so that rounding shows nothing."""
+        used = self.values.iloc[self._used]
+        return used.std(ddof=0).where(used.max() > used.min(), np.inf)
+
 
 def make_model(method: str, **settings: Any) -> KernelClusterer:
     """The estimator for `method`, with those of `settings` that it takes and that are not None."""
@@ -185,6 +198,11 @@ def cluster_table(
         )
     model.fit(values.to_numpy(), sample_weight=weights, progress=progress)
     return Clustering(model, values, checked_prices(weights, total), [summary, *notes])
+
+
+def _written(number: float, digits: int) -> str:
+    whole = 10.0 ** (digits - 1) <= abs(number) < 10.0 ** (digits + 4)
+    return f"{number:,.0f}" if whole else f"{number:,.{digits}g}"
 
 
 def _padded(points: Floats, dimensions: int) -> Floats:

@@ -41,6 +41,15 @@ def test_profiles_are_in_the_tables_units(table):
     assert result.profiles()["b"].idxmax() == 2
 
 
+def test_means_show_a_small_spread_on_a_large_offset_and_none_in_a_constant(table):
+    table = table.assign(a=table["a"] + 1.8e9, flat=0.1)
+    result = cluster_table(Spectral(3, random_state=0), table)
+    written = result.written_means()
+    assert float(written.loc[1, "a"].replace(",", "")) == pytest.approx(1.8e9 + 9, abs=0.5)
+    assert written["flat"].tolist() == ["0.1"] * 3
+    assert result.profiles()["flat"].tolist() == [0] * 3
+
+
 @pytest.mark.parametrize("model", [KernelKMeans(2, random_state=0), Leader(), Spectral(2)])
 def test_the_silhouette_peaks_at_the_true_number(model, table):
     assert cluster_table(model, table).silhouettes(6)["columns"].idxmax() == 3

@@ -57,7 +57,7 @@ def sizes_and_profiles(result: Clustering) -> None:
     with left:
         chart(clusters.sizes(result.sizes), "The number of rows in each group")
     with right:
-        chart(clusters.profiles(result.means(), result.profiles()), "Each group's means")
+        chart(clusters.profiles(result.written_means(), result.profiles()), "Each group's means")
 
 
 def choosing_k(result: Clustering) -> None:
