@@ -45,6 +45,8 @@ def test_the_equation_methods_run_on_request(digits, method):
     open_tab(digits, "Equation methods").set("selectbox", "Equation method", method)
     assert f"{method} put" not in digits.text
     assert f"{method} put" in digits.press("Run on the digits").text
+    if method == "K-plans":  # Algorithm 1 need not make any group
+        assert "says little about which digit" in digits.text
 
 
 def test_selecting_points_on_the_map_shows_their_strokes(page):

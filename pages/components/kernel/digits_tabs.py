@@ -23,6 +23,7 @@ from pages.components.text import counted
 _KERNELS = {"poly": "Polynomial, degree 5", "sigmoid": "Sigmoid"}
 _THRESHOLDS = {"count": "Give equally many clusters", "tightness": "Are equally tight"}
 _PLANE_ROWS = 2000  # all the rows would take the equation methods too long for a comparison
+_TELLING = 0.5  # the NMI at which groups and digits share half their information
 _PLANES = {
     "K-plans": partial(KPlans, 10, n_init=2),
     "Algorithm 1": partial(DependencyExtractor),
@@ -123,7 +124,10 @@ def planes(controls: Controls, seed: int) -> None:
         f"{counted(int(labels.max()) + 1, 'group')}, in {seconds:.1f} s."
     )
     if labels.max() >= 0:
-        kernel_results.agreement_scores(agreement(labels, digits))
+        scores = agreement(labels, digits)
+        told = "much" if scores.nmi >= _TELLING else "little"
+        st.markdown(f"**A stroke's group says {told} about which digit was written.**")
+        kernel_results.agreement_scores(scores)
         st.caption("These scores count only the strokes that are in a group.")
         chart(drawings.mean_strokes(strokes, labels, digits), "The mean stroke of each group")
 
