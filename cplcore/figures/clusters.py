@@ -100,8 +100,9 @@ def silhouettes(scores: pd.DataFrame, chosen: int) -> go.Figure:
         chart.add_vline(chosen, line={"color": NO_GROUP, "dash": "dash"}, annotation_text="now")
     return chart.update_xaxes(dtick=1).update_layout(
         meta="The silhouette is near 1 when rows lie much closer to their own group than to the "
-        "next, and near 0 when groups touch. Look for a peak. Plain distance favours round "
-        "groups. Each K is fitted afresh, on a sample if the table is large."
+        "next, and near 0 when groups touch. A peak suggests a K, but the score favours round "
+        "groups, and may prefer a ring cut in pieces. Each K is fitted afresh, on a sample if the "
+        "table is large."
     )
 
 

@@ -31,7 +31,7 @@ def uncovered(points: Floats, labels: Ints, bounds: Floats) -> Mask:
 
     Rows that obey an equation pile up on a line, where most of them cannot be seen.
     """
-    spots = np.floor((points - bounds[0]) / np.ptp(bounds, axis=0) * _SPOTS)
+    spots = np.floor((points - bounds[0]) / np.ptp(bounds, axis=0).clip(1e-300) * _SPOTS)
     shown = (labels < 0) | (np.bincount(labels + 1)[labels + 1] <= _CROWD)
     shown[np.unique(np.column_stack([labels, spots]), axis=0, return_index=True)[1]] = True
     return shown

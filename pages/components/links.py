@@ -17,7 +17,7 @@ _WORK = "work"
 def follow() -> None:
     """Before a page runs: open what the address names, and put the id of the work there."""
     parameters = st.query_params.to_dict()
-    id, problems = parameters.get(_WORK), []
+    id, problem = parameters.get(_WORK), ""
     digits = {name: value for name, value in parameters.items() if name.startswith(recall.DIGITS)}
     try:
         for name in parameters.keys() - {_WORK} if "example" in parameters else digits:
@@ -28,12 +28,13 @@ def follow() -> None:
         elif id and id != st.session_state.get("seen-id"):
             open_saved(id)
     except InputError as error:
-        problems.append(str(error))
+        problem = str(error)
     own, waiting = work.current(), opening.waiting()
+    shown = (waiting.id if waiting else own and own.id) or ""
+    problems = _lasting(problem, (st.context.url, shown))
     if own is not None and own.unsaved:
         advice = "Download the analysis from the Review page to keep it."
         problems.append(f"Your work is not being saved. {own.unsaved} {advice}")
-    shown = (waiting.id if waiting else own and own.id) or ""
     if "seen-id" not in st.session_state and shown and shown != id:
         st.query_params[_WORK] = shown  # in its first run, the widget below does not write there
     st.session_state["seen-id"] = shown
@@ -47,6 +48,14 @@ def follow() -> None:
         if told := work.told():
             with st.container(key="told"):
                 notice(*told)
+
+
+def _lasting(problem: str, place: object) -> list[str]:
+    """A link's problem stays while `place` does, since a fit that ends runs the page again."""
+    where, earlier = st.session_state.get("link-problem", (None, ""))
+    problem = problem or (earlier if where == place else "")
+    st.session_state["link-problem"] = place, problem
+    return [problem] if problem else []
 
 
 def open_saved(id: str) -> None:

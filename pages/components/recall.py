@@ -56,6 +56,11 @@ _CONTROLS: dict[str, Callable[[Any], object]] = {
 DIGITS = "digits-"
 """The Pendigits page has the kernel page's controls under this prefix, whatever table is loaded."""
 _CONTROLS |= {n.replace("kernel-", DIGITS, 1): _CONTROLS[n] for n in _CONTROLS if "kernel-" in n}
+_CONTROLS |= {
+    f"{DIGITS}rule": str,
+    f"{DIGITS}leaders": _Between(int, 10, 300),
+    f"{DIGITS}tightness": _Between(float, 0.3, 1.5),
+}
 
 # The control for each of a run's settings, where the two are named differently.
 _NAMES = {

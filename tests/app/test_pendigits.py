@@ -32,6 +32,12 @@ def test_a_demo_link_carries_the_settings(digits, visit):
     assert "40 groups" in guest.text
 
 
+def test_a_link_with_an_impossible_setting_says_so_after_the_fit(visit):
+    guest = visit(**{"digits-k": "0"}).open("pendigits")
+    assert "10 groups" in guest.text
+    assert "digits-k is not one that the page offers" in guest.text
+
+
 def test_the_experiment_sets_four_trials_side_by_side_and_judges_the_claims(digits):
     trials = open_tab(digits, "The paper's experiment").at.table[0].value
     assert trials.loc["Clusters"].tolist() == ["100"] * 4
