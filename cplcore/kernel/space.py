@@ -82,7 +82,7 @@ class Space:
         scaling = Scaling.fit(X, weights, recipe.scale, keep_origin)
         by_ranges = recipe.scale == "auto" and scaling.method == "range"
         if by_ranges and recipe.kernel == "graph" and not recipe.reduction:
-            scaling = _stretched(scaling, X, weights, n_clusters, rng, progress.part(0, 0))
+            scaling = _stretched(scaling, X, weights, n_clusters, progress.part(0, 0))
         points = scaling.transform(X)
         probe = np.unique(spaced(weights, PROBE_ROWS))
 
@@ -114,13 +114,9 @@ class Space:
 
 
 def _stretched(
-    scaling: Scaling,
-    X: Floats,
-    weights: Floats,
-    n_clusters: int,
-    rng: np.random.RandomState,
-    progress: Progress,
+    scaling: Scaling, X: Floats, weights: Floats, n_clusters: int, progress: Progress
 ) -> Scaling:
+    rng = np.random.RandomState(0)  # every seed works in the same space, as with any other scaling
     rows, mass = sample(weights, ROUGH_ROWS, rng)
     if not 1 < n_clusters < len(rows) / 2:
         return scaling
