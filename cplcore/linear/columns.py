@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import pandas as pd
 from cplcore.arrays import Floats, Ints, Mask
 from cplcore.errors import InputError
 from cplcore.linear.dependency import Note, number
+from cplcore.linear.precision import step_and_dust
 
 # A deviation counts for at most this many times the column's 90th percentile of deviations,
 # so that wild cells and codes for "missing" do not set its scale.
@@ -17,9 +19,6 @@ _WILD = 5.0
 _FLOAT_ERROR = 64 * np.finfo(np.float64).eps
 # ... and relative to its spread, once files have kept 12 digits and planes have been fitted.
 _FINEST_STEP = 1e-10
-_SINGLE_ERROR = float(np.finfo(np.float32).eps) / 2
-# The share of values that must lie on a grid for it to be the column's rounding.
-_ON_GRID = 0.98
 # Scaled values are held below this, so that their squares cannot overflow.
 _LARGEST = 1e15
 # Scales are measured on evenly spaced order statistics of at most this many values.
@@ -62,6 +61,7 @@ class Columns:
         reach = _LARGEST * self.spread[cols, None]
         return np.clip(z, -reach, reach, out=z) / self.spread[cols, None]
 
+    @cached_property
     def kin(self) -> Mask:
         """n x n: whether two different columns are computed from a common one."""
         related = np.array([[bool(a & b) for b in self.sources] for a in self.sources])
@@ -153,46 +153,5 @@ def _scales(ordered: Floats) -> tuple[float, float, float, float]:
     reach = _WILD * np.quantile(away[away > 0], 0.9, method="lower")
     spread = float(np.minimum(away, reach).mean())
     dust = max(_FLOAT_ERROR * (abs(centre) + reach), _FINEST_STEP * spread)
-    distinct = np.unique(few[away <= reach])
-    step = _step(distinct, dust)
-    single = _SINGLE_ERROR * (abs(centre) + reach)
-    if (
-        step < min(single, 0.01)
-        and len(distinct) > 20
-        and _is_single(distinct[:: len(distinct) // 50 + 1])
-    ):
-        return centre, spread, 0.0, min(single, spread / 100)
-    return centre, spread, step, dust
-
-
-def _is_single(values: Floats) -> bool:
-    """Whether they have been through single precision, as numbers or in its shortest decimals."""
-    with np.errstate(over="ignore"):
-        single = values.astype(np.float32)
-    return bool((single == values).all() or (single.astype(str).astype(np.float64) == values).all())
-
-
-def _step(distinct: Floats, dust: float) -> float:
-    """The coarsest grid that holds the values: their usual smallest gap, or a power of ten."""
-    gaps = np.sort(np.diff(distinct))
-    gaps = gaps[gaps > dust]
-    if not len(gaps):
-        return 0.0
-    smallest = float(f"{gaps[int((1 - _ON_GRID) * len(gaps))]:.10g}")
-    powers = 10.0 ** np.arange(np.floor(np.log10(smallest) + 1e-6), np.log10(100 * dust), -1)
-    for step in (smallest, *powers):
-        off = np.abs(gaps - step * np.round(gaps / step))
-        # A few values are on some grid by luck, so only a power of ten is believed of them.
-        believed = len(gaps) >= 3 or step in powers
-        if believed and np.mean(off <= dust + 1e-9 * gaps) >= _ON_GRID and step > 100 * dust:
-            return _coarser(gaps, float(step))
-    return 0.0
-
-
-def _coarser(gaps: Floats, step: float) -> float:
-    """A grid that was rounded in its turn, as whole degrees are after a change of units."""
-    unit = float(gaps[gaps <= gaps[0] + 1.5 * step].mean())
-    multiples = np.round(gaps / unit)
-    on_grid = np.abs(gaps - unit * multiples) <= step * np.minimum(multiples, 2)
-    believed = len(gaps) >= 8 and unit > 20 * step and on_grid.mean() >= _ON_GRID
-    return float(f"{unit:.4g}") if believed else step
+    step, lost = step_and_dust(np.unique(few[away <= reach]), abs(centre) + reach, dust)
+    return centre, spread, step, max(dust, min(lost, spread / 100))

@@ -15,6 +15,7 @@ from cplcore.linear.finding import Search
 from cplcore.linear.leftovers import with_rare_groups
 from cplcore.linear.paper import printed_extraction
 from cplcore.linear.printed import PrintedTable
+from cplcore.linear.products import product_notes
 from cplcore.linear.reduction import reduced
 from cplcore.linear.remarks import curve_notes, echo_notes, trend_note
 from cplcore.linear.search.views import EFFORTS
@@ -126,10 +127,12 @@ class DependencyExtractor(PlaneEstimator):
         if (main := main_view([len(split.groups) for split in self._splits])) is not None:
             rest = progress.part(0.9, 1)
             self._splits[main] = with_rare_groups(*splits[main], found, search, effort, rest)
-        self._notes = curve_notes(fitter.columns, sample, found.curves) + echo_notes(
-            fitter.columns, found.trends
-        )
-        if not self._splits and not found.curves:
+        self._notes = [
+            *product_notes(fitter.columns, found.products),
+            *curve_notes(fitter.columns, sample, found.curves),
+            *echo_notes(fitter.columns, found.trends),
+        ]
+        if not (self._splits or found.curves or found.products):
             self._notes = trend_note(fitter.columns, sample)
 
     def _reduce(self, progress: Progress) -> None:

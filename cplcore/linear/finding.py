@@ -6,6 +6,7 @@ import numpy as np
 
 from cplcore.arrays import Mask
 from cplcore.linear.lines import Fitter
+from cplcore.linear.products import Product, find_products, without_products
 from cplcore.linear.remarks import without_straightened
 from cplcore.linear.search.crossing import uncrossed
 from cplcore.linear.search.curves import Curve
@@ -24,6 +25,7 @@ class Findings:
     curves: list[Curve]
     trends: list[Plane]
     """Loose regressions that only tell the views' story again."""
+    products: list[Product]
 
 
 @dataclass(frozen=True)
@@ -38,4 +40,7 @@ class Search:
         views, curves = find_views_apart(sample, effort, max(LOOSEST, noise), rng, progress)
         views = with_shortest_identities(uncrossed(views, sample, rng), sample, rng)
         views, trends = without_trends(views, sample)
-        return Findings(sample, without_straightened(views, columns), curves, trends)
+        products = find_products(columns, sample)
+        views = without_products(without_straightened(views, columns), products, sample)
+        curves = [c for c in curves if not any({*c.cols} >= each.cols for each in products)]
+        return Findings(sample, views, curves, trends, products)

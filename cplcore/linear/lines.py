@@ -32,6 +32,8 @@ _ERROR_PER_MEDIAN = 1.9
 # With half of the rows exactly on the plane, the median counts as this share of the mean, or a
 # slope that rests on the other rows would get every digit.
 _LEAST_MEDIAN = 0.01
+# A scaled slope below this is what arithmetic left of 0.
+_NOTHING = 1e-12
 # A fraction replaces three digits or more, if one as simple would be that near by luck in at most
 # about this share of cases.
 _FRACTION_LUCK = 0.06
@@ -154,6 +156,7 @@ class Fitter:
         design = np.column_stack([z[1:].T, constants])
         found = minimize_cpl(design, delta=z[0], prices=self.prices[rows]).w
         w = np.append(1.0, -found[: len(cols) - 1])
+        w[np.abs(w) < _NOTHING] = 0
         return [Line.unscaled(self.columns, cols, w, theta) for theta in found[len(cols) - 1 :]]
 
     def _rounded(
@@ -192,7 +195,9 @@ class Fitter:
                 line = Line(cols, np.append(1.0, slopes), 0.0)
                 middle = weighted_median(line.on(self.columns, rows), self.prices[rows])
                 within = max(reach * error / math.sqrt(len(rows)), line.dust(self.columns))
-                line = replace(line, threshold=_fewest_digits(middle, within))
+                line = replace(line, threshold=fewest_digits(middle, within))
+                if written and line.threshold:
+                    line = self._with_written_constant(line, rows)
                 line = replace(line, phi=self.phi(line, rows))
                 if line.phi > best.allowed and not self._within_rounding(line, rows):
                     return None
@@ -206,6 +211,21 @@ class Fitter:
 
         found = filter(None, map(plainest, starts))
         return min(found, key=lambda lines: _length(lines[0]), default=None)
+
+    def _with_written_constant(self, line: Line, rows: Ints) -> Line:
+        """The shortest constant with which rounding explains every row, if any row needs it.
+
+        Halves that are rounded up pull the median off the constant that was written.
+        """
+        residuals, error = line.on(self.columns, rows), line.rounding_errors(self.columns)[0]
+        low, high = (
+            line.threshold + residuals.max() - error,
+            line.threshold + residuals.min() + error,
+        )
+        if low > high or np.ptp(residuals) <= 2 * line.dust(self.columns):
+            return line
+        plain = replace(line, threshold=fewest_digits((low + high) / 2, (high - low) / 2))
+        return plain if _length(plain) < _length(line) else line
 
     def _looks_written(self, line: Line, phi: float) -> bool:
         steps = np.abs(line.coef) * self.columns.step[line.cols]
@@ -254,7 +274,7 @@ def _length(line: Line) -> int:
 
 def _round_together(slopes: Floats, doubt: Floats, reach: float) -> Floats:
     """Round one slope after another, the rest making up for it as their covariance `doubt` says."""
-    slopes, doubt = slopes.copy(), doubt.copy()
+    slopes, doubt = slopes.copy(), doubt * np.outer(slopes != 0, slopes != 0)
     for j in range(len(slopes)):
         variance = max(doubt[j, j], (1e-14 * slopes[j]) ** 2) or 1.0
         # Dropping a term is for step 4 to do, so no slope is rounded to nothing.
@@ -266,7 +286,7 @@ def _round_together(slopes: Floats, doubt: Floats, reach: float) -> Floats:
     return slopes
 
 
-def _fewest_digits(value: float, within: float) -> float:
+def fewest_digits(value: float, within: float) -> float:
     """The shortest decimal that is no further than `within` from `value`."""
     options = (0.0, *(float(f"{value:.{digits}e}") for digits in range(14)))
     return next((plain for plain in options if abs(plain - value) <= within), options[-1])
@@ -274,7 +294,7 @@ def _fewest_digits(value: float, within: float) -> float:
 
 def _plainest(slope: float, within: float) -> float:
     """The shortest decimal within reach, or a simple fraction in the place of a long one."""
-    plain = _fewest_digits(slope, within)
+    plain = fewest_digits(slope, within)
     most = min(int(math.sqrt(_FRACTION_LUCK / max(within, 1e-300))), LARGEST_DENOMINATOR)
     fraction = Fraction(slope).limit_denominator(most or 1)
     simple = abs(fraction.numerator) < 20 and abs(fraction - slope) <= within

@@ -39,7 +39,7 @@ def with_transforms(columns: Columns, counted: Mask) -> Columns:
     ranks = ranks / np.linalg.norm(ranks, axis=1, keepdims=True).clip(1e-300)
     sources, notes = list(columns.sources), list(columns.notes)
     # Where the user has added feature maps, the equation in those is what is wanted.
-    mapped = columns.kin().sum(axis=1) > 0
+    mapped = columns.kin.sum(axis=1) > 0
     for a, b in np.argwhere(np.triu(np.abs(ranks @ ranks.T) > 0.99, 1)):
         pair = values[[a, b]][:, ~np.isnan(values[[a, b]]).any(axis=0)]
         if sources[a] & sources[b] or mapped[[a, b]].any() or len(np.unique(pair[0])) < 8:

@@ -17,6 +17,7 @@ _TIED = 0.7
 _WEAKEST, _THIN = 0.2, 0.12
 _FAINTEST = 0.005  # the same for a rare rule, which may be a slip of two decimal places
 _AS_COARSE = 0.15  # two columns' rounding within this share of each other cannot be told apart
+_PERFECT = 1e-6  # spreads: noise that only storing the numbers left
 _READ = 4  # the largest rules, whose numbers decide among tied columns
 
 
@@ -45,6 +46,13 @@ def solved_like(
     return [solved(plane) for plane in planes]
 
 
+def _is_total(plane: Plane, position: int, sample: Sample) -> bool:
+    """Whether its column at `position` is the plain sum of two or more others, with no rounding."""
+    coef = plane.w / sample.spread[plane.cols]
+    parts = np.delete(coef, position) / coef[position]
+    return plane.raw_scale < _PERFECT and len(parts) > 1 and np.allclose(parts, -1, atol=1e-4)
+
+
 def _solved(plane: Plane, col: int) -> Plane:
     return plane.solved_for(list(plane.cols).index(col))
 
@@ -53,6 +61,8 @@ def _left(planes: Sequence[Plane], sample: Sample, fitter: Fitter) -> int | None
     merit = np.zeros((len(planes), sample.width))
     for k, plane in enumerate(planes):
         own = left_merits(plane, sample)
+        if own[widest := int(np.abs(plane.w).argmax())] and _is_total(plane, widest, sample):
+            own[widest] = own.max()  # however coarse its values are
         own /= own.max() or 1
         if plane.tail == BOX and plane.raw_scale > plane.scale / 2:
             # The residuals are this column's rounding, so it was computed, or one as coarse was.

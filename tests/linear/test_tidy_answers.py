@@ -102,3 +102,30 @@ def test_a_noisy_kink_is_two_lines_whichever_column_the_search_explains(seed):
     table = pd.DataFrame({"x": x, "y": x + np.maximum(x - 5, 0) + rng.normal(0, 0.2, 3000)})
     slopes = sorted(d.solved_for("y").slopes["x"] for d in fit(table, seed).dependencies_)
     assert slopes == pytest.approx([1, 2], abs=0.1)
+
+
+def test_a_panel_s_dates_are_not_joined_by_columns_that_follow_the_date(rng):
+    date = np.repeat(np.arange(12), 30)
+    level, rate, index = rng.uniform(3, 5, (3, 12)).round(4)[:, date]
+    own = rng.normal(0, 1, len(date)).round(4)
+    table = pd.DataFrame({"own": own, "price": own + level, "rate": rate, "index": index})
+    found = fit(table).dependencies_
+    assert [(sorted(each.coef.index), len(each.rows)) for each in found] == [
+        (["own", "price"], 30)
+    ] * 12
+
+
+def test_a_fee_for_a_yes_or_no_column_is_a_term(rng):
+    table = pd.DataFrame({"net": rng.gamma(3, 9, 500).round(2), "express": rng.integers(0, 2, 500)})
+    model = fit(table.assign(total=(table.net + 4.95 * table.express).round(2)))
+    assert equations(model) == ["total = net + 4.95*express"]
+
+
+def test_whole_degrees_that_went_through_another_unit_give_no_rule_for_each_gap(rng):
+    def converted(fahrenheit):
+        return (((fahrenheit - 32) / 1.8).round(1) * 1.8 + 32).round(2)
+
+    warm, knots = rng.integers(10, 100, 6000), rng.poisson(9, 6000)
+    dew = warm - knots - rng.normal(5, 6, 6000).round()
+    table = pd.DataFrame({"air": converted(warm), "dew": converted(dew), "wind": 1.15078 * knots})
+    assert len(fit(table).dependencies_) <= 1

@@ -37,9 +37,6 @@ _NO_CONSTANT = 1e-4
 _CLUMP_ROWS = 400
 # In a table of up to this many columns, residuals are checked for runs along each of them.
 _CLOCKS = 24
-# A comb has this many teeth, each with this share of the rule's rows, and no further off an even
-# grid than this share of a step. One of the rule's terms keeps this closely in step with it.
-_TEETH, _LIKE_TOOTH, _OFF_GRID, _IN_STEP = 10, 0.25, 0.2, 0.8
 # Residuals drift if neighbours are this correlated. A broad plane has this share of the rows.
 _DRIFTING, _MOST = 0.3, 0.5
 
@@ -226,26 +223,3 @@ def local_sharpness(plane: Plane, sample: Sample, members: Mask, chance: Chance)
     mixed = np.abs(plane.residuals(chance.shuffled(rows, clump)))
     real = middle(np.abs(points.sum(axis=1) - plane.theta))
     return middle(mixed) / max(real, float(sample.floor[plane.left]) / 2)
-
-
-def is_tooth(plane: Plane, sample: Sample) -> bool:
-    """Whether an exact rule is one tooth of a comb that the columns' grids make.
-
-    A day's number less its weekday is a multiple of 7, and stays one whatever multiples of 7 are
-    added. So a loose trend in such a term falls apart into exact rules, 7 apart, that say nothing.
-    """
-    r = plane.residuals(sample.z)
-    own = int(np.count_nonzero(np.abs(r) <= plane.core))
-    apart = np.sort(np.abs(r[np.abs(r) > 2 * plane.core]))
-    if len(apart) < _TEETH * _LIKE_TOOTH * max(own, 1):
-        return False
-    step = apart[int(_LIKE_TOOTH * own)]
-    teeth = np.round(r / step)
-    on = (np.abs(teeth) <= _TEETH) & (np.abs(r - teeth * step) < _OFF_GRID * step)
-    counts = np.unique(teeth[on], return_counts=True)[1]
-    near = np.count_nonzero(np.abs(teeth) <= _TEETH)
-    if np.count_nonzero(counts > _LIKE_TOOTH * own) < _TEETH or 2 * counts.sum() < near:
-        return False
-    step = teeth[on] @ r[on] / (teeth[on] @ teeth[on])
-    turns = cells(sample.z, plane.cols, np.flatnonzero(on)) * (plane.w / step)[:, None]
-    return bool(np.abs(np.exp(2j * np.pi * turns).mean(axis=1)).max() > _IN_STEP)

@@ -13,6 +13,7 @@ from cplcore.linear.search.evidence import mixture_gain
 from cplcore.linear.search.plane import Plane
 from cplcore.linear.search.sample import Sample, cells
 from cplcore.linear.search.scan import merits
+from cplcore.linear.search.selectors import without_selectors
 
 _ROUNDS = 25
 # Nats per row by which an exact rule must stick out of a smooth fit. A peaked band gives less.
@@ -74,7 +75,9 @@ def polish(
         if simplified is not plane:
             odds = unclaimed * solved.odds(sample.z)
             members = np.flatnonzero(odds > 1)
-        firm = _without_props(solved, sample, members, odds)
+        firm = without_selectors(solved, sample, members[:_ROWS_CHECKED])
+        if firm is solved:
+            firm = _without_props(solved, sample, members, odds)
         if firm is not solved:
             odds = unclaimed * firm.odds(sample.z)
         chosen = _with_best_terms(firm, sample, odds, explained(known, sample), barred)

@@ -8,7 +8,8 @@ import numpy as np
 from cplcore.arrays import Floats, Mask
 from cplcore.linear.search import fitting
 from cplcore.linear.search.chance import Chance
-from cplcore.linear.search.evidence import LOCALLY_SHARP, is_tooth, local_sharpness, weigh
+from cplcore.linear.search.combs import is_tooth
+from cplcore.linear.search.evidence import LOCALLY_SHARP, local_sharpness, weigh
 from cplcore.linear.search.moves import reworded, turns
 from cplcore.linear.search.noise import BOX
 from cplcore.linear.search.overlap import is_fringe, outdone, restates, same_slopes, within_rounding
@@ -109,7 +110,7 @@ class Judge:
             return False
         if any(is_fringe(plane, other, self.sample) for other in view):
             return False
-        if plane.is_exact(self.sample) and is_tooth(plane, self.sample):
+        if is_tooth(plane, self.sample):
             return False
         members = fitting.membership(plane, self.sample, free) > 0.5
         if any(_rounds_coarsely(plane, members, other, self.sample) for other in view):

@@ -14,6 +14,7 @@ from cplcore.linear.search.sample import Sample
 # Planes whose noise differs by this factor are of different scales: one can lie within the other.
 THINNER = 3.0
 _ROUNDED = 2.0  # an exact rule's noise is within this many times its column's floor
+_DIGITS_LOST = 1e-7  # or within this many spreads: the last digits of its terms
 _CERTAIN = 1e12
 
 
@@ -67,7 +68,7 @@ class Plane:
 
     def is_exact(self, sample: Sample) -> bool:
         """Whether its noise is no more than the explained column's rounding."""
-        return bool(self.raw_scale <= _ROUNDED * sample.floor[self.left])
+        return bool(self.raw_scale <= max(_ROUNDED * sample.floor[self.left], _DIGITS_LOST))
 
     def weights(self, width: int) -> Floats:
         """Its weight on each of the table's columns."""

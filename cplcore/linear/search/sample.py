@@ -132,7 +132,7 @@ def draw(
         rounded=(columns.step > 0) & (floor == ROUNDING_NOISE * step),
         grain=grain,
         counter=counter,
-        kin=columns.kin() | _sort_keys(filled, counter),
+        kin=columns.kin | _sort_keys(filled, counter),
         costs=columns.costs,
         target=-1 if columns.target is None else columns.target,
     )

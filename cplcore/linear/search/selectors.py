@@ -1,0 +1,52 @@
+"""Terms that only pick a constant for each of a few clusters of rows.
+
+In a panel, some columns have one value for each date or firm. Any k of them can be given slopes
+that join k + 1 clusters, each with a rule of its own constant, into one exact and meaningless rule.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from cplcore.arrays import Ints
+from cplcore.linear.search.plane import Plane
+from cplcore.linear.search.sample import Sample, cells
+
+
+def without_selectors(plane: Plane, sample: Sample, members: Ints) -> Plane:
+    """The rule of the largest cluster alone, if the plane joins several by such terms."""
+    tied = np.flatnonzero(sample.tied[plane.cols[1:]]) + 1
+    if not len(tied) or not len(members) or not plane.is_exact(sample):
+        return plane
+    keys = sample.keys[plane.cols[tied, None], members]
+    levels = 1 + np.count_nonzero(np.diff(np.sort(keys, axis=1)), axis=1)
+    order = np.argsort(levels, kind="stable")
+    for count in range(np.count_nonzero(levels <= len(plane.cols)), 0, -1):
+        _, first, sizes = np.unique(keys[order[:count]].sum(axis=0), True, return_counts=True)
+        chosen = tied[order[:count]]
+        if 1 < len(sizes) <= count + 1 and not _is_written(plane, chosen, sample, members):
+            theta = (
+                plane.theta
+                - plane.w[chosen] @ sample.z[plane.cols[chosen], members[first[sizes.argmax()]]]
+            )
+            cols, w = np.delete(plane.cols, chosen), np.delete(plane.w, chosen)
+            return replace(
+                plane,
+                cols=cols,
+                w=w,
+                theta=float(theta),
+                size=plane.size * sizes.max() / len(members),
+            )
+    return plane
+
+
+def _is_written(plane: Plane, terms: Ints, sample: Sample, members: Ints) -> bool:
+    """Whether each of the terms is a fee for a yes-or-no column, or has a slope of two digits."""
+    cols = plane.cols[terms]
+    values = (cells(sample.z, cols, members) - sample.zero[cols, None]) * sample.spread[cols, None]
+    unit = sample.spread[plane.left]
+    for column, slope in zip(values, plane.w[terms] * unit / sample.spread[cols], strict=True):
+        flag = np.isin(column.round(9), (0, 1)).all()
+        if not flag and abs(slope - float(f"{slope:.1e}")) * np.ptp(column) > plane.core * unit:
+            return False
+    return True
