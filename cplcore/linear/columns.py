@@ -153,5 +153,6 @@ def _scales(ordered: Floats) -> tuple[float, float, float, float]:
     reach = _WILD * np.quantile(away[away > 0], 0.9, method="lower")
     spread = float(np.minimum(away, reach).mean())
     dust = max(_FLOAT_ERROR * (abs(centre) + reach), _FINEST_STEP * spread)
-    step, lost = step_and_dust(np.unique(few[away <= reach]), abs(centre) + reach, dust)
+    largest = max(-ordered[0], ordered[-1])
+    step, lost = step_and_dust(np.unique(few[away <= reach]), abs(centre) + reach, largest, dust)
     return centre, spread, step, max(dust, min(lost, spread / 100))

@@ -18,6 +18,9 @@ from cplcore.linear.search.sample import Sample
 _SAME_GROUP = 0.8
 # A rule is exact when all but this share of its rows, clutter aside, are within rounding.
 _INEXACT = 0.01
+# If all but this share have no residual at all, the rest are misfits, even by a cent: rounded parts
+# would put far more rows off their total.
+_SLIPS = 0.05
 # Labelling and fitting take turns until no row moves, or this often.
 TURNS = 4
 # A τ1 set by hand lets in residuals up to this many times its size: 2.4 standard deviations.
@@ -158,9 +161,17 @@ def exactness(
     columns = fitter.columns
     for error, allowed in zip(line.rounding_errors(columns), spare, strict=True):
         if np.count_nonzero(distance > error) <= allowed:
-            perfect = distance[distance <= error].max(initial=0) <= line.dust(columns)
+            # The largest values may have more than their share of dust.
+            most = max(
+                line.most_dust(columns), error / 2 * _is_mostly_perfect(line, distance, fitter)
+            )
+            perfect = distance[distance <= error].max(initial=0) <= most
             return error, 0.0 if perfect else float(columns.step[line.cols[0]])
     return None
+
+
+def _is_mostly_perfect(line: Line, distance: Floats, fitter: Fitter) -> bool:
+    return bool(np.count_nonzero(distance > line.dust(fitter.columns)) <= _SLIPS * len(distance))
 
 
 def _tightened(
@@ -172,9 +183,10 @@ def _tightened(
     errors = np.array(gate.line.rounding_errors(fitter.columns))
     # Clutter falls evenly, so some of it lies between the rounding error and the tolerance.
     clutter = plane.clutter / plane.size * 2 * np.maximum(gate.tolerance - errors, 0) / unit
-    found = exactness(
-        gate.line, distance, fitter, len(rows) * (_INEXACT + np.minimum(1.5 * clutter, 0.25))
-    )
+    spare = _INEXACT + np.minimum(1.5 * clutter, 0.25)
+    if _is_mostly_perfect(gate.line, distance, fitter):
+        spare[0] = max(spare[0], _SLIPS)
+    found = exactness(gate.line, distance, fitter, len(rows) * spare)
     if found is None:
         return gate, None
     error, exact_to = found

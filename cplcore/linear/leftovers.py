@@ -13,6 +13,7 @@ from cplcore.arrays import Mask
 from cplcore.linear import grouping
 from cplcore.linear.finding import Findings, Search
 from cplcore.linear.lines import Fitter
+from cplcore.linear.search.combs import combs
 from cplcore.linear.search.noise import FLANK
 from cplcore.linear.search.overlap import restates, share_rows, within_rounding
 from cplcore.linear.search.plane import Plane
@@ -76,6 +77,7 @@ def with_rare_groups(
             and not plane.curved
             and _noise(plane, among) <= LOOSER * noisiest
             and _share(plane, sample, grouped) < _ELSEWHERE * plane.size / among.rows
+            and not any(combs(plane, among))  # as misfits are that are off by whole amounts
             and not any(restates(plane, old, among) for old in known)
             and not any(within_rounding(plane, old, among) for old in known)
         )
@@ -103,8 +105,8 @@ def _leftovers(split: grouping.Split, fitter: Fitter) -> Mask:
     for equation in split.equations:
         distance = np.abs(equation.line.on(fitter.columns, rows))
         judged |= ~np.isnan(distance)
-        if equation.exact_to is None:
-            lost[rows[distance <= TAILS * equation.tolerance]] = False
+        reach = max(equation.tolerance, fitter.columns.step[equation.line.cols[0]])
+        lost[rows[distance <= TAILS * reach]] = False
     lost[rows[~judged]] = False
     return lost
 

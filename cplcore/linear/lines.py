@@ -32,6 +32,9 @@ _ERROR_PER_MEDIAN = 1.9
 # With half of the rows exactly on the plane, the median counts as this share of the mean, or a
 # slope that rests on the other rows would get every digit.
 _LEAST_MEDIAN = 0.01
+# Dust is the worst error of the largest values, and this many times a usual one. Below the second
+# share of a spread, errors may all go one way.
+_DUSTS_PER_ERROR, _FINEST = 5.0, 1e-6
 # A scaled slope below this is what arithmetic left of 0.
 _NOTHING = 1e-12
 # A fraction replaces three digits or more, if one as simple would be that near by luck in at most
@@ -69,11 +72,22 @@ class Line:
         """Residuals this small are floating-point error."""
         return float(np.abs(self.coef) @ columns.dust[self.cols])
 
+    def most_dust(self, columns: Columns) -> float:
+        """`dust`, with room for plain numbers in the place of the fitted ones."""
+        return 2 * self.dust(columns)
+
+    def fine_dust(self, columns: Columns) -> float:
+        """The part of `dust` that no number of rows averages away."""
+        fine = np.minimum(columns.dust, _FINEST * columns.spread)
+        return float(np.abs(self.coef) @ fine[self.cols])
+
     def rounding_errors(self, columns: Columns) -> list[float]:
         """What rounding could leave: of the left column, of finer ones too, of like ones too."""
         steps = np.abs(self.coef) * columns.step[self.cols]
         finer, alike = steps[steps < 0.5 * steps[0]].sum(), steps[steps < 1.01 * steps[0]].sum()
-        return [self.dust(columns) + total / 2 for total in (steps[0], steps[0] + finer, alike)]
+        return [
+            self.most_dust(columns) + total / 2 for total in (steps[0], steps[0] + finer, alike)
+        ]
 
     def dependency(self, columns: Columns, tolerance: float, rows: Ints) -> Dependency:
         """The line by column name, with the right-hand side in the table's order."""
@@ -172,7 +186,11 @@ class Fitter:
             z -= z.mean(axis=1, keepdims=True)
             distance = np.abs(line.on(self.columns, rows))
             typical = max(np.median(distance), _LEAST_MEDIAN * distance.mean())
-            errors.append(_ERROR_PER_MEDIAN * typical + line.dust(self.columns))
+            errors.append(
+                _ERROR_PER_MEDIAN * typical
+                + line.dust(self.columns) / _DUSTS_PER_ERROR
+                + line.fine_dust(self.columns)
+            )
             gram += z @ z.T * (spread[0] / errors[-1]) ** 2
         # The ridge stands for knowing, with no rows at all, that scaled slopes are about 1.
         ridge = np.diag(1 + 1e-12 * np.diag(gram))
@@ -194,12 +212,14 @@ class Fitter:
             for best, rows, error in zip(own, groups, errors, strict=True):
                 line = Line(cols, np.append(1.0, slopes), 0.0)
                 middle = weighted_median(line.on(self.columns, rows), self.prices[rows])
-                within = max(reach * error / math.sqrt(len(rows)), line.dust(self.columns))
+                within = max(reach * error / math.sqrt(len(rows)), line.fine_dust(self.columns))
                 line = replace(line, threshold=fewest_digits(middle, within))
                 if written and line.threshold:
                     line = self._with_written_constant(line, rows)
                 line = replace(line, phi=self.phi(line, rows))
                 if line.phi > best.allowed and not self._within_rounding(line, rows):
+                    return None
+                if self._spoils(line, best, rows):
                     return None
                 lines.append(replace(line, allowed=max(best.allowed, line.phi)))
             return lines
@@ -230,7 +250,18 @@ class Fitter:
     def _looks_written(self, line: Line, phi: float) -> bool:
         steps = np.abs(line.coef) * self.columns.step[line.cols]
         rounding = ROUNDING_NOISE * math.hypot(*steps[steps < 1.01 * steps[0]])
-        return bool(phi * self.columns.spread[line.cols[0]] <= rounding)
+        return bool(
+            phi * self.columns.spread[line.cols[0]] <= max(rounding, line.dust(self.columns))
+        )
+
+    def _spoils(self, plain: Line, best: Line, rows: Ints) -> bool:
+        """Whether `best` is exact but for dust, and its `plain` form is not."""
+        columns, dust = self.columns, best.dust(self.columns)
+        return bool(
+            best.phi * columns.spread[best.cols[0]] <= dust
+            and np.abs(best.on(columns, rows)).max() <= dust
+            and np.abs(plain.on(columns, rows)).max() > plain.most_dust(columns)
+        )
 
     def _within_rounding(self, line: Line, rows: Ints) -> bool:
         """Whether the left-hand column is this equation, rounded: no fit can say more than that."""

@@ -14,22 +14,30 @@ _COUNTED = 2000  # values whose digits are counted
 _DIGITS = range(6, 13)
 # So many values of one size all end in a 0 by luck in one column of 100,000.
 _WITNESSES = 5
+# A cut digit counts as dust below this share of the range, and below a cent. Coarser, it would hide
+# real differences among the smaller values, which have kept that digit.
+_NEGLIGIBLE, _CENT = 2e-5, 0.01
 
 
-def step_and_dust(distinct: Floats, size: float, dust: float) -> tuple[float, float]:
+def step_and_dust(
+    distinct: Floats, size: float, largest: float, dust: float
+) -> tuple[float, float]:
     """The rounding step, or 0, and the floating-point error of sorted values up to about `size`.
 
-    `dust` is that error in double precision.
+    `largest` is the column's own largest size, and `dust` is that error in double precision.
     """
     step, single = _step(distinct, dust), _SINGLE_ERROR * size
     if len(distinct) <= _FEWEST or _is_double(distinct):
         return step, dust
-    witnesses = _WITNESSES
-    if step < min(single, 0.01) and _is_single(distinct[:: len(distinct) // _JUDGED + 1], single):
+    if is_single := step < min(single, _CENT) and _is_single(distinct, single):
         step, dust = _step(np.unique(_shortest(distinct)), dust), single
         step *= step > 20 * single
-        witnesses = 1  # its decimals are not fixed, so there is no luck to rule out
-    if (last := _last_digit(distinct, size, witnesses)) > max(2 * step, dust / 100):
+    # The decimals of single precision are not fixed, so there is no luck to rule out.
+    digits, decades = _all_digits(distinct, 1 if is_single else _WITNESSES)
+    if len(decades) == 1 and not (step or is_single):  # fixed decimals, too fine for `_step`
+        return float(10 ** (decades[0] + 1 - digits)), dust
+    last = float(10 ** (np.floor(np.log10(min(size, largest))) + 1 - digits))
+    if len(decades) > 1 and 2 * step < last < min(_CENT, _NEGLIGIBLE * np.ptp(distinct)):
         return 0.0, last / 2 + dust
     return step, dust
 
@@ -51,12 +59,16 @@ def _shortest(values: Floats) -> Floats:
 @np.errstate(over="ignore")
 def _is_single(values: Floats, error: float) -> bool:
     """Whether they have been through single precision, and been written at length or shortest."""
+    values = values[:: len(values) // _JUDGED + 1]
     off = np.abs(values.astype(np.float32) - values)
     return bool((off <= error / 1000).all() or (_shortest(values) == values).all())
 
 
-def _last_digit(distinct: Floats, size: float, witnesses: int) -> float:
-    """If all are cut to one number of significant digits, the place of the last at `size`."""
+def _all_digits(distinct: Floats, witnesses: int) -> tuple[int, Floats]:
+    """The most significant digits that any value has, and the decades in which values have them.
+
+    With fixed decimals that is one decade. With several, values were cut to that many digits.
+    """
     values = np.abs(distinct[:: len(distinct) // _COUNTED + 1])
     values = values[(values > 1e-200) & (values < 1e200)]
     decades = np.floor(np.log10(values))
@@ -64,11 +76,8 @@ def _last_digit(distinct: Floats, size: float, witnesses: int) -> float:
         whole = values * 10.0 ** (digits - 1 - decades)
         if (np.abs(whole - whole.round()) < 1e-15 * 10.0**digits).all():
             full, counts = np.unique(decades[whole.round() % 10 > 0], return_counts=True)
-            # With fixed decimals, only the values of one decade have that many digits.
-            if len(full := full[counts >= witnesses]) > 1:
-                full = np.floor(np.log10([size]))
-            return float(10 ** (full[0] + 1 - digits)) if len(full) else 0.0
-    return 0.0
+            return digits, full[counts >= witnesses]
+    return 0, decades[:0]
 
 
 def _step(distinct: Floats, dust: float) -> float:

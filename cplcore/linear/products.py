@@ -22,9 +22,9 @@ _SCREENED, _CHECKED = 32, 1000  # rows
 _SHARP = 0.05
 _HOLDS = 0.9  # the share of the rows on which it is within rounding
 _FEWEST = 12  # rows that are not 0 and different on its columns
-# Exact rules for single values of a factor stay if they cover this share, as rates of tax do,
-# or one of them the second.
-_COVERING, _USUAL = 0.9, 0.4
+# Exact rules for single values of a factor all stay if they cover this share of its rows, as rates
+# of tax do, or if one of them covers the second.
+_COVERING, _USUAL = 0.75, 0.4
 _MOST_NOTES = 6
 
 
@@ -38,6 +38,9 @@ class Product:
     power: int
     constant: float
     share: float
+    """Of the rows that can show it: those without a gap, on which not both sides are 0."""
+    in_use: float
+    """Of all the rows, the share on which it holds and is not 0."""
     slack: float
     """The usual error that rounding allows it, as a share of `left`."""
 
@@ -47,8 +50,10 @@ class Product:
 
 
 def find_products(columns: Columns, sample: Sample) -> list[Product]:
-    """Those among the columns that no feature map or transform relates already."""
-    cols = np.flatnonzero(~columns.kin.any(axis=1))
+    """Those among the table's own columns, as opposed to feature maps and transforms of them."""
+    cols = np.flatnonzero(
+        [{name} == made for name, made in zip(columns.names, columns.sources, strict=True)]
+    )
     if not 3 <= len(cols) <= _WIDEST:
         return []
     values = columns.values[:, sample.origin[:_CHECKED]]
@@ -68,15 +73,17 @@ def without_products(
     views: Sequence[Sequence[Plane]], products: Sequence[Product], sample: Sample
 ) -> list[list[Plane]]:
     """Without the planes that only bend along a product, or hold on a slice of it."""
-    result = []
-    for view in views:
-        slices = [p for p in view if any(_is_slice(p, each, sample) for each in products)]
-        if sum(plane.size for plane in slices) >= _COVERING * sample.rows:
-            slices = []
-        slices = [plane for plane in slices if plane.size < _USUAL * sample.rows]
-        bent = [p for p in view if p.curved and any({*p.cols} >= each.cols for each in products)]
-        result.append([plane for plane in view if plane not in (*slices, *bent)])
-    return [view for view in result if view]
+    planes = [plane for view in views for plane in view]
+    needless = []
+    for each in products:
+        needless += [
+            p for p in planes if {*p.cols} == each.cols or (p.curved and {*p.cols} > each.cols)
+        ]
+        slices = [plane for plane in planes if _is_slice(plane, each, sample)]
+        sizes = np.array([0, *(plane.size / sample.rows / each.in_use for plane in slices)])
+        if sizes.sum() < _COVERING and sizes.max() < _USUAL:
+            needless += slices
+    return [kept for view in views if (kept := [p for p in view if p not in needless])]
 
 
 def _is_slice(plane: Plane, product: Product, sample: Sample) -> bool:
@@ -89,14 +96,16 @@ def _is_slice(plane: Plane, product: Product, sample: Sample) -> bool:
 
 
 def product_notes(columns: Columns, products: Sequence[Product]) -> list[Note]:
+    """None for a formula whose columns have feature maps: those give it as an equation."""
     notes = []
-    for each in products[:_MOST_NOTES]:
+    untold = [each for each in products if columns.kin[list(each.cols)].any(axis=1).sum() < 2]
+    for each in sorted(untold, key=lambda each: len(_times(each.constant)))[:_MOST_NOTES]:
         left, first, second = names = columns.names[[each.left, each.first, each.second]]
         sign, kind = ("×", "product") if each.power > 0 else ("/", "ratio")
-        times = "" if each.constant == 1 else f"{number(each.constant)} × "
         rows = "" if each.share == 1 else f" on about {min(each.share, 0.99):.0%} of the rows"
         text = (
-            f"{left} = {times}{first} {sign} {second}{rows}. That is not a linear equation: "
+            f"{left} = {first} {sign} {second}{_times(each.constant)}{rows}. "
+            "That is not a linear equation: "
             f"add this {kind} as a column to have every row checked against it."
         )
         notes.append(Note("curve", text, tuple(names)))
@@ -136,13 +145,36 @@ def _fitted(
     usable = np.isfinite(x) & (x != 0)
     if len(np.unique(three[:, usable], axis=1).T) < _FEWEST:
         return None
-    (y, a, b), x = three[:, usable], x[usable]
     own, of_a, of_b = columns.dust[cols]
-    error = own + columns.step[left] / 2 + np.abs(y) * (of_a / np.abs(a) + of_b / np.abs(b))
-    ratios = y / x
-    constant = fewest_digits(float(np.median(ratios)), float(np.quantile(error / np.abs(x), 0.25)))
-    share = float(np.mean(np.abs(y - constant * x) <= error))
-    if not constant or share < _HOLDS:
+    own += columns.step[left] / 2
+    failed = np.count_nonzero(np.isinf(x) | (x == 0) & (np.abs(y) > own))
+    (y, a, b), x = three[:, usable], x[usable]
+    error = own + np.abs(y) * (of_a / np.abs(a) + of_b / np.abs(b))
+    held = {c: np.sum(np.abs(y - c * x) <= error) for c in _constants(y / x, error / np.abs(x))}
+    constant = max(held, key=held.__getitem__, default=0.0)
+    share = float(held.get(constant, 0) / (len(x) + failed))
+    if share < _HOLDS:
         return None
     slack = float(np.median(error / np.abs(constant * x)))
-    return Product(left, first, second, power, constant, share, slack)
+    in_use = held[constant] / values.shape[1]
+    return Product(left, first, second, power, constant, share, float(in_use), slack)
+
+
+def _constants(ratios: Floats, errors: Floats) -> list[float]:
+    """Plain numbers that the rows' `ratios` may be, plainest first: 0.19, or 1/1200."""
+    middle = float(np.median(ratios))
+    found = []
+    for within in np.quantile(errors, [0.25, 0.02]).tolist() if middle else ():
+        plain, over = fewest_digits(middle, within), fewest_digits(1 / middle, within / middle**2)
+        found += [plain, 1 / over if over else 0.0]
+    return sorted(filter(None, found), key=lambda constant: len(_times(constant)))
+
+
+def _times(constant: float) -> str:
+    """The shorter of " × 0.19" and " / 1200"; nothing for 1."""
+    forms = (f" × {number(constant)}", f" / {number(1 / constant)}")
+    return (
+        ""
+        if constant == 1
+        else min(forms, key=lambda form: len(form) + 9 * ("/" in form[2:] or "e" in form))
+    )

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from cplcore.arrays import Mask
 from cplcore.linear.lines import Fitter
 from cplcore.linear.search.fitting import left_merits
 from cplcore.linear.search.noise import BOX
@@ -18,6 +19,7 @@ _WEAKEST, _THIN = 0.2, 0.12
 _FAINTEST = 0.005  # the same for a rare rule, which may be a slip of two decimal places
 _AS_COARSE = 0.15  # two columns' rounding within this share of each other cannot be told apart
 _PERFECT = 1e-6  # spreads: noise that only storing the numbers left
+_FINE = 0.005  # spreads: a rounding that noise is unlikely to match by luck
 _READ = 4  # the largest rules, whose numbers decide among tied columns
 
 
@@ -46,8 +48,20 @@ def solved_like(
     return [solved(plane) for plane in planes]
 
 
+def _rounded_result(plane: Plane, sample: Sample) -> Mask:
+    """The other columns whose fine rounding is just what a noisy plane's noise comes to.
+
+    A discount that is mostly 0 looks too coarse to explain, but its rows are exact once it is.
+    """
+    noise, floor = plane.raw_scale / np.abs(plane.w).clip(1e-300), sample.floor[plane.cols]
+    like = (np.abs(noise / floor - 1) < _AS_COARSE) & (floor < _FINE) & sample.rounded[plane.cols]
+    return like & (not plane.is_exact(sample))
+
+
 def _is_total(plane: Plane, position: int, sample: Sample) -> bool:
-    """Whether its column at `position` is the plain sum of two or more others, with no rounding."""
+    """Whether its column at `position` is not rounded, and is the plain sum of two or more."""
+    if sample.rounded[plane.cols[position]]:
+        return False
     coef = plane.w / sample.spread[plane.cols]
     parts = np.delete(coef, position) / coef[position]
     return plane.raw_scale < _PERFECT and len(parts) > 1 and np.allclose(parts, -1, atol=1e-4)
@@ -62,7 +76,9 @@ def _left(planes: Sequence[Plane], sample: Sample, fitter: Fitter) -> int | None
     for k, plane in enumerate(planes):
         own = left_merits(plane, sample)
         if own[widest := int(np.abs(plane.w).argmax())] and _is_total(plane, widest, sample):
-            own[widest] = own.max()  # however coarse its values are
+            own[widest] = own.max()  # though storing it lost more than it did of its parts
+        if (rounded := _rounded_result(plane, sample) & (own > 0)).any():
+            own = rounded.astype(np.float64)
         own /= own.max() or 1
         if plane.tail == BOX and plane.raw_scale > plane.scale / 2:
             # The residuals are this column's rounding, so it was computed, or one as coarse was.

@@ -22,16 +22,18 @@ ROLES: dict[Role, str] = {
 _IDENTIFIER_WORDS = re.compile(
     r"(^| )(id|uuid|key|code|zip|zipcode|postcode|phone|sku|isbn|ean|ssn|seqn)$|^id "
 )
-# Names in one case run their words together, as `schoolid` does. These only look like that.
-_ENDS_IN_ID = re.compile(r"[a-z]id ?\d?$")
-_WORDS_IN_ID = re.compile(
-    r"([abkmow]|ac|lip|liqu|flu|val|sol|gr|br|cov|rap|res|div|\b[dl])id ?\d?$"
+# Names in one case run their words together. Many words end in "id", so what it is of is listed.
+_JOINED_ID = re.compile(
+    r"(\bu|user|customer|cust|client|member|person|patient|pat|subject|student|child|employee|emp"
+    r"|household|hh|family|school|sch|class|district|dist|county|town|city|state|country|region"
+    r"|site|unit|store|shop|firm|company|bank|vendor|supplier|team|player|product|item|stock|order"
+    r"|invoice|account|transaction|claim|case|job|task|study|sample|group|device|session|record)"
+    r"id ?\d?$"
 )
 # These also end the names of measures ("body mass index"), so the values must be distinct too.
 _SERIAL_WORDS = re.compile(
     r"(^| )(no|nr|num|number|index|idx|row|line|ref|serial|invoice|order|account|record|#)$"
 )
-_SCALE_POINTS = 12  # with no more values than this, `partyid` is an answer on a scale
 # Fewer consecutive numbers than this are as likely to be measured as counted off.
 _LEAST_ROW_NUMBERS = 10
 # In a table of two or three numeric columns, a counter is the x that the others depend on.
@@ -63,8 +65,6 @@ def _reason(name: str, column: pd.Series, among_many: bool) -> str | None:
     unnamed = re.fullmatch(r"column 1|unnamed: 0", words)
     if counts_up and (serial or unnamed or (among_many and numbers[0] in (0, 1))):
         return "it numbers the rows"
-    joined = _ENDS_IN_ID.search(words) and not _WORDS_IN_ID.search(words)
-    joined = joined and values.nunique() > _SCALE_POINTS
-    if _IDENTIFIER_WORDS.search(words) or joined or (serial and values.is_unique):
+    if _IDENTIFIER_WORDS.search(words) or _JOINED_ID.search(words) or (serial and values.is_unique):
         return "its name and values look like an identifier"
     return None

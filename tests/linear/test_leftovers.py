@@ -67,3 +67,8 @@ def test_a_rare_noisy_plane_in_other_columns_is_found_beside_heavy_tails(rng):
         list("fgh"),
     ]
     assert np.mean(model.labels_[labels == 2] == 2) > 0.85
+
+
+def test_misfits_by_whole_amounts_stay_misfits(orders, rng):
+    orders.loc[:2999, "total"] += rng.integers(30, 60, 3000)
+    assert len(fit(orders.round(2)).dependencies_) == 2

@@ -55,3 +55,24 @@ def test_a_term_whose_slope_is_nothing_is_not_shown(seed):
     born = 88 - age - (rng.random(4000) < 0.9 * (month > 9))
     [(equation, *_)] = found(pd.DataFrame({"age": age, "month": month, "born": born}))
     assert equation in {"born = 88 - age", "age = 88 - born"}
+
+
+@pytest.mark.parametrize("size", [50, 3e6])
+def test_a_cent_off_is_a_misfit_where_the_other_rows_add_up(rng, size):
+    table = pd.DataFrame(rng.uniform(0.2, 1, (1500, 2)) * size, columns=["a", "b"]).round(2)
+    table["total"] = (table.a + table.b + 0.01 * (table.index < 30)).round(2)
+    assert found(table)[0] == ("total = a + b", 1470, "exact")
+
+
+def test_a_total_of_parts_that_were_rounded_afterwards_may_be_a_cent_off(rng):
+    table = pd.DataFrame(rng.uniform(10, 50, (1500, 2)), columns=["a", "b"])
+    table["total"] = table.a + table.b
+    assert found(table.round(2)) == [("total = a + b", 1500, "exact to 0.01")]
+
+
+def test_large_amounts_that_lost_their_cents_do_not_hide_errors_in_small_ones(rng):
+    table = pd.DataFrame(rng.lognormal(7, 1.5, (1500, 2)).round(2), columns=["a", "b"])
+    wrong = table.index[table.a + table.b < 5000][:30]
+    table["total"] = (table.a + table.b + 0.05 * table.index.isin(wrong)).round(2)
+    labels = DependencyExtractor(random_state=0).fit_predict(written(table, 6))
+    assert (labels[wrong] != 0).all()

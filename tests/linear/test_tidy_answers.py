@@ -129,3 +129,33 @@ def test_whole_degrees_that_went_through_another_unit_give_no_rule_for_each_gap(
     dew = warm - knots - rng.normal(5, 6, 6000).round()
     table = pd.DataFrame({"air": converted(warm), "dew": converted(dew), "wind": 1.15078 * knots})
     assert len(fit(table).dependencies_) <= 1
+
+
+@pytest.mark.parametrize(("fare_step", "fee_step"), [(1.5, 2.5), (0.5, 1.0), (0.5, 0.5)])
+def test_a_dozen_evenly_spaced_fees_are_rules_even_on_the_fare_s_grid(rng, fare_step, fee_step):
+    fare, tip = fare_step * rng.integers(6, 120, 3000), rng.uniform(0, 9, 3000).round(2)
+    total = fare + tip + 0.3 + fee_step * rng.integers(0, 12, 3000)
+    found = fit(pd.DataFrame({"fare": fare, "tip": tip, "total": total.round(2)})).dependencies_
+    assert sorted(each.threshold for each in found) == pytest.approx(0.3 + fee_step * np.arange(12))
+
+
+def test_a_two_valued_amount_at_the_same_rate_stays_a_term(rng):
+    table = pd.DataFrame({"base": rng.gamma(9, 400, 900).round(2)})
+    table["bonus"] = rng.choice([100, 350], 900)
+    model = fit(table.assign(tax=(0.0765 * (table.base + table.bonus)).round(2)))
+    assert equations(model) == ["tax = 0.0765*base + 0.0765*bonus"]
+
+
+def test_a_few_rows_that_share_a_change_do_not_give_a_baseline_a_slope(rng):
+    week, start = np.tile([0, 1, 2, 3], 100), np.repeat(rng.uniform(20, 90, 100).round(1), 4)
+    value = start + week * rng.normal(0, 30, 400).round(1)
+    value[[1, 5, 9, 13]] = start[[1, 5, 9, 13]] + 7.3
+    model = fit(pd.DataFrame({"week": week, "start": start, "value": value.round(1)}))
+    assert sorted(model.dependencies_[0].coef.index) == ["start", "value"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_calendar_gives_fewer_rules_than_it_has_months(seed):
+    days = pd.date_range("1969-01-01", "1988-12-31")
+    parts = ("year", "month", "day", "day_of_year", "day_of_week")
+    assert len(fit(pd.DataFrame({n: getattr(days, n) for n in parts}), seed).dependencies_) < 12

@@ -42,11 +42,11 @@ def test_identifiers_start_as_describe_only_with_a_reason():
             "paid": rng.permutation(900)[:50],
             "schoolid": rng.integers(1000, 1040, 50),
             "stateaid": rng.permutation(900)[:50],
-            "partyid": rng.integers(1, 8, 50),
+            "Chlorid": rng.integers(1, 80, 50),
             "price index": rng.integers(90, 110, 50),
         }
     )
-    assert Recipe.suggest(table).columns == ["year", "paid", "stateaid", "partyid", "price index"]
+    assert Recipe.suggest(table).columns == ["year", "paid", "stateaid", "Chlorid", "price index"]
     assert overview(table).loc["instant", "reason"] == "it numbers the rows"
     assert "identifier" in overview(table).loc["OrderID", "reason"]
 

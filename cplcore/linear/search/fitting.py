@@ -24,6 +24,8 @@ _SLICE = 0.04
 _CROWDED = 0.005
 # Whether a group obeys a known plane is checked on this many of its rows, of which this share must.
 _ROWS_CHECKED, _NEARLY_ALL = 200, 0.85
+# A rule fails where a term matters if it holds there under this many times as often as elsewhere.
+_RARER = 0.1
 # The explained column changes only for one that the plane pins down this much better.
 _BETTER_LEFT = 1.1
 # Cauchy's tails must save this many nats over Gauss's, and those between in proportion.
@@ -205,12 +207,26 @@ def _without_props(plane: Plane, sample: Sample, members: Ints, odds: Floats) ->
             1
         ]
         saved[j] = np.log1p(odds[rows[distinct]]).sum()
+        if _fails_where_needed(plane, int(j), usual[j], needed[j], sample):
+            saved[j] = 0
     cost = terms.coefficient_cost(plane.scale, 1) + np.log(sample.width)
     kept = saved > 3 * cost
     if kept.all():
         return plane
     theta = plane.theta - plane.w[~kept] @ usual[~kept]
     return replace(plane, cols=plane.cols[kept], w=plane.w[kept], theta=float(theta))
+
+
+def _fails_where_needed(plane: Plane, j: int, usual: float, needed: Mask, sample: Sample) -> bool:
+    """Whether the rule is far rarer among the rows that term j matters to than among the others.
+
+    `needed` marks such rows among its own. Some slope suits a few of them by luck, but not 1.
+    """
+    slope = plane.w[j] * sample.spread[plane.left] / sample.spread[plane.cols[j]]
+    away = np.abs(plane.w[j] * (sample.z[plane.cols[j]] - usual))
+    matters, idle = np.count_nonzero(away > plane.core), np.count_nonzero(away <= plane.core)
+    rarer = needed.sum() * idle < _RARER * np.count_nonzero(~needed) * matters
+    return bool(rarer and abs(abs(slope) - 1) > 0.01)
 
 
 def polish_either_way(

@@ -10,7 +10,7 @@ import numpy as np
 
 from cplcore.arrays import Ints
 from cplcore.linear.search.plane import Plane
-from cplcore.linear.search.sample import Sample, cells
+from cplcore.linear.search.sample import Sample
 
 
 def without_selectors(plane: Plane, sample: Sample, members: Ints) -> Plane:
@@ -41,12 +41,18 @@ def without_selectors(plane: Plane, sample: Sample, members: Ints) -> Plane:
 
 
 def _is_written(plane: Plane, terms: Ints, sample: Sample, members: Ints) -> bool:
-    """Whether each of the terms is a fee for a yes-or-no column, or has a slope of two digits."""
-    cols = plane.cols[terms]
-    values = (cells(sample.z, cols, members) - sample.zero[cols, None]) * sample.spread[cols, None]
+    """Whether each of the terms is 0 or one amount, or has a slope that someone might type."""
     unit = sample.spread[plane.left]
-    for column, slope in zip(values, plane.w[terms] * unit / sample.spread[cols], strict=True):
-        flag = np.isin(column.round(9), (0, 1)).all()
-        if not flag and abs(slope - float(f"{slope:.1e}")) * np.ptp(column) > plane.core * unit:
+    slopes = np.abs(plane.w) * unit / sample.spread[plane.cols]
+    for j in terms:
+        col = plane.cols[j]
+        values = np.unique(sample.z[col, members] - sample.zero[col]) * sample.spread[col]
+        if len(values) < 2 or (len(values) == 2 and np.abs(values).min() < 1e-9 * np.ptp(values)):
+            continue
+        doubt = plane.core * unit / np.ptp(values)
+        # A third digit is believed of a lone term, where the rows would show a fourth.
+        digits = (2, 3) if len(terms) == 1 and doubt < slopes[j] / 1000 else (2,)
+        plain = [*np.delete(slopes, j), *(float(f"{slopes[j]:.{d}g}") for d in digits)]
+        if np.abs(np.array(plain) - slopes[j]).min() > doubt:
             return False
     return True
