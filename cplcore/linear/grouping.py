@@ -21,6 +21,8 @@ _INEXACT = 0.01
 # If all but this share have no residual at all, the rest are misfits, even by a cent: rounded parts
 # would put far more rows off their total.
 _SLIPS = 0.05
+# Those few may also be far larger than the rest, and have this many times the dust.
+_WILD_DUST = 20
 # Labelling and fitting take turns until no row moves, or this often.
 TURNS = 4
 # A τ1 set by hand lets in residuals up to this many times its size: 2.4 standard deviations.
@@ -161,10 +163,9 @@ def exactness(
     columns = fitter.columns
     for error, allowed in zip(line.rounding_errors(columns), spare, strict=True):
         if np.count_nonzero(distance > error) <= allowed:
-            # The largest values may have more than their share of dust.
-            most = max(
-                line.most_dust(columns), error / 2 * _is_mostly_perfect(line, distance, fitter)
-            )
+            most = line.most_dust(columns)
+            if _is_mostly_perfect(line, distance, fitter):
+                most = max(most, min(error / 2, _WILD_DUST * most))
             perfect = distance[distance <= error].max(initial=0) <= most
             return error, 0.0 if perfect else float(columns.step[line.cols[0]])
     return None
