@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import permutations
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from cplcore.linear.assignment import Gate, Group, assign
 from cplcore.linear.lines import Fitter, Line
 from cplcore.linear.reduction import Equation, trace_path
 from cplcore.linear.search import noise
+from cplcore.linear.search.fitting import best_left, refit
 from cplcore.linear.search.plane import Plane, owners
 from cplcore.linear.search.sample import Sample
 
@@ -55,7 +57,29 @@ def gathered(views: Sequence[Sequence[Plane]], sample: Sample) -> list[list[list
         # Identities that hold everywhere have nothing to do with each other, and stay apart.
         seen += [(group, rows) for group, rows in groups if rows.mean() < _SAME_GROUP]
         result.append([group for group, _ in groups])
-    return [view for view in result if view]
+    return [[_independent(group, sample) for group in view] for view in result if view]
+
+
+def _independent(planes: Sequence[Plane], sample: Sample) -> list[Plane]:
+    """A group's planes, each without the explained column of any other whose columns it has.
+
+    With all of those, its refit would slide into that other, and the group would lose an equation.
+    """
+    result = list(planes)
+    for k, j in permutations(range(len(result)), 2):
+        plane, other = result[k], result[j]
+        if plane.curved or other.curved or not {*other.cols} <= {*plane.cols}:
+            continue
+        times = plane.weights(sample.width)[other.left]
+        w = (plane.weights(sample.width) - times * other.weights(sample.width))[plane.cols]
+        scale = math.hypot(plane.scale, times * other.scale)
+        kept = (np.abs(w) > scale) & (plane.cols != other.left)
+        theta = plane.theta - times * other.theta
+        rest = replace(plane, cols=plane.cols[kept], w=w[kept], theta=theta, scale=scale)
+        if kept.sum() > 1 and (left := best_left(rest, sample)) is not None:
+            rest = refit(rest.solved_for(left), sample, other.hits(sample.z).astype(np.float64))
+            result[k] = rest if rest.size else plane
+    return result
 
 
 def _alike(one: Mask, other: Mask, sample: Sample, planes: Sequence[Plane]) -> bool:

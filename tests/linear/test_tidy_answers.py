@@ -159,3 +159,16 @@ def test_a_calendar_gives_fewer_rules_than_it_has_months(seed):
     days = pd.date_range("1969-01-01", "1988-12-31")
     parts = ("year", "month", "day", "day_of_year", "day_of_week")
     assert len(fit(pd.DataFrame({n: getattr(days, n) for n in parts}), seed).dependencies_) < 12
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_group_s_two_equations_say_two_things(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.standard_normal((2000, 6))
+    for rows, count in ((slice(900), 1), (slice(900, 1700), 2)):
+        normals = np.linalg.qr(rng.standard_normal((6, count)))[0]
+        x[rows] += (rng.normal(0.4, 0.01, (len(x[rows]), count)) - x[rows] @ normals) @ normals.T
+    table = pd.DataFrame(x, columns=list("abcdef"))
+    found = [each for each in fit(table, seed).dependencies_ if np.median(each.rows) > 900]
+    weights = [each.coef.reindex(table.columns, fill_value=0) for each in found]
+    assert np.linalg.matrix_rank(weights, tol=0.05) == len(found) == 2
