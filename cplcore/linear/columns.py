@@ -21,6 +21,8 @@ _FLOAT_ERROR = 64 * np.finfo(np.float64).eps
 _FINEST_STEP = 1e-10
 # Scaled values are held below this, so that their squares cannot overflow.
 _LARGEST = 1e15
+# Powers of ten that a spread may be from 1, and from another: a slope's square must be a number.
+_MOST_DECADES, _MOST_DECADES_APART = 250, 100
 # Scales are measured on evenly spaced order statistics of at most this many values.
 _MEASURED = 20_000
 
@@ -64,8 +66,9 @@ class Columns:
     @cached_property
     def kin(self) -> Mask:
         """n x n: whether two different columns are computed from a common one."""
-        related = np.array([[bool(a & b) for b in self.sources] for a in self.sources])
-        return related & ~np.eye(len(related), dtype=bool)
+        others = ~np.eye(len(self.sources), dtype=bool)
+        related = [bool(a & b) for a in self.sources for b in self.sources]
+        return np.array(related, dtype=bool).reshape(others.shape) & others
 
 
 def numbers(table: pd.DataFrame, names: pd.Index) -> Floats:
@@ -102,6 +105,7 @@ def describe(
         raise InputError(f"The column to explain, {target!r}, {cause}.")
     scales = [_scales(column) for column, kept in zip(ordered, varies, strict=True) if kept]
     centre, spread, step, dust = np.reshape(scales, (-1, 4)).T.copy()
+    _refuse_extremes(names, spread)
     derived = table.attrs.get("derived", {})
     return Columns(
         names=names,
@@ -116,6 +120,20 @@ def describe(
         target=None if target is None else names.get_loc(target),
         notes=tuple(notes),
     )
+
+
+def _refuse_extremes(names: pd.Index, spread: Floats) -> None:
+    if not len(names):
+        return
+    low, high = np.log10(spread.clip(1e-320, 1e308))[[spread.argmin(), spread.argmax()]]
+    if max(-low, high) > _MOST_DECADES or high - low > _MOST_DECADES_APART:
+        name, size = (
+            (names[spread.argmax()], "large") if high > -low else (names[spread.argmin()], "small")
+        )
+        raise InputError(
+            f"The values of {name!r} are too {size} to compute with. Change its unit, mark such "
+            "values as a missing code, or leave the column out."
+        )
 
 
 def _is_numeric(column: pd.Series) -> bool:
@@ -143,6 +161,7 @@ def _constant(name: Hashable, ordered: Floats) -> Note | None:
     return None
 
 
+@np.errstate(over="ignore")
 def _scales(ordered: Floats) -> tuple[float, float, float, float]:
     """A varying column's centre, spread, rounding step and dust, from its sorted values."""
     few = ordered[:: len(ordered) // _MEASURED + 1]
@@ -153,6 +172,8 @@ def _scales(ordered: Floats) -> tuple[float, float, float, float]:
     reach = _WILD * np.quantile(away[away > 0], 0.9, method="lower")
     spread = float(np.minimum(away, reach).mean())
     dust = max(_FLOAT_ERROR * (abs(centre) + reach), _FINEST_STEP * spread)
+    if not 1e-300 < dust < 1e280:  # it will be refused
+        return centre, spread, 0.0, dust
     largest = max(-ordered[0], ordered[-1])
     step, lost = step_and_dust(np.unique(few[away <= reach]), abs(centre) + reach, largest, dust)
     return centre, spread, step, max(dust, min(lost, spread / 100))

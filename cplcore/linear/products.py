@@ -164,8 +164,11 @@ def _constants(ratios: Floats, errors: Floats) -> list[float]:
     """Plain numbers that the rows' `ratios` may be, plainest first: 0.19, or 1/1200."""
     middle = float(np.median(ratios))
     found = []
-    for within in np.quantile(errors, [0.25, 0.02]).tolist() if middle else ():
-        plain, over = fewest_digits(middle, within), fewest_digits(1 / middle, within / middle**2)
+    for within in np.quantile(errors, [0.25, 0.02]).tolist() if 0 < abs(middle) < np.inf else ():
+        plain, over = (
+            fewest_digits(middle, within),
+            fewest_digits(1 / middle, within / middle / middle),
+        )
         found += [plain, 1 / over if over else 0.0]
     return sorted(filter(None, found), key=lambda constant: len(_times(constant)))
 

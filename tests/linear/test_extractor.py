@@ -102,6 +102,18 @@ def test_a_constant_column_is_a_note():
     assert [note.columns for note in notes(model, "constant")] == [("y",)]
 
 
+def test_a_table_in_which_nothing_varies_gets_its_notes():
+    model = fit(pd.DataFrame({"x": [1.0] * 20, "y": 0}))
+    assert model.dependencies_ == []
+    assert [note.columns for note in notes(model, "constant")] == [("x",), ("y",)]
+
+
+@pytest.mark.parametrize(("unit", "size"), [(1e160, "large"), (1e305, "large"), (1e-320, "small")])
+def test_a_column_of_an_impossible_size_is_named(two_lines, unit, size):
+    with pytest.raises(InputError, match=f"'y' are too {size}"):
+        fit(two_lines.assign(y=two_lines.y * unit))
+
+
 def test_copies_of_one_row_are_no_dependency(rng):
     assert fit(np.vstack([rng.normal(size=(50, 3)), np.ones((50, 3))])).dependencies_ == []
 
