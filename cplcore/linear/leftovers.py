@@ -53,9 +53,8 @@ def with_rare_groups(
     """`split`, which a `view` of the `first` findings made, with the groups among its leftovers."""
     fitter, sample = search.fitter, first.sample
     counted = np.count_nonzero(fitter.prices)
-    if (
-        counted < _LARGE * effort.rows or sample.rows < effort.rows
-    ):  # then it saw every distinct row
+    saw_every_distinct_row = sample.rows < effort.rows
+    if saw_every_distinct_row or counted < _LARGE * effort.rows:
         return split
     lost = _leftovers(split, fitter)
     count, fewest = np.count_nonzero(lost), effort.rarest * effort.rows
@@ -67,11 +66,10 @@ def with_rare_groups(
     )
     planes = [group[0] for group in view]
     known = list(chain(*first.views))
-    grouped = split.labels[sample.origin] >= 0
+    among, grouped = second.sample, split.labels[sample.origin] >= 0
     noisiest = max(_noise(plane, sample) for plane in planes)
 
     def belongs(plane: Plane) -> bool:
-        among = second.sample
         return (
             plane.size >= fewest
             and not plane.curved
@@ -84,15 +82,15 @@ def with_rare_groups(
 
     rare: list[Plane] = []
     for plane in sorted(chain(*second.views), key=lambda plane: -plane.gain):
-        if belongs(plane) and not any(share_rows(plane, old, second.sample) for old in rare):
+        if belongs(plane) and not any(share_rows(plane, old, among) for old in rare):
             rare.append(plane)
     if not rare:
         return split
     progress(1.0, "Fitting the rare groups")
-    shrink = count / second.sample.rows * sample.rows / counted  # to the rows of the first sample
+    shrink = count / among.rows * sample.rows / counted  # to the rows of the first sample
     groups = [
         [replace(plane, size=shrink * plane.size, clutter=shrink * plane.clutter)]
-        for plane in solved_like(planes, rare, second.sample, fitter)
+        for plane in solved_like(planes, rare, among, fitter)
     ]
     return grouping.split([*view, *groups], fitter, search.tau1) or split
 
