@@ -242,7 +242,7 @@ class Fitter:
             line.threshold + residuals.max() - error,
             line.threshold + residuals.min() + error,
         )
-        if low > high or np.ptp(residuals) <= 2 * line.dust(self.columns):
+        if low > high or np.ptp(residuals) <= line.most_dust(self.columns):
             return line
         plain = replace(line, threshold=fewest_digits((low + high) / 2, (high - low) / 2))
         return plain if _length(plain) < _length(line) else line

@@ -62,7 +62,7 @@ def _is_total(plane: Plane, position: int, sample: Sample) -> bool:
     """Whether its column at `position` is not rounded, and is the plain sum of two or more."""
     if sample.rounded[plane.cols[position]]:
         return False
-    coef = plane.w / sample.spread[plane.cols]
+    coef = plane.coefficients(sample)
     parts = np.delete(coef, position) / coef[position]
     return plane.raw_scale < _PERFECT and len(parts) > 1 and np.allclose(parts, -1, atol=1e-4)
 

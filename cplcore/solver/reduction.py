@@ -74,9 +74,8 @@ def solve(problem: Problem, basis: Ints, by_ties: bool = True) -> Solution:
     by_ties = by_ties and m <= _CHEAP_TIES * n**4
     if len(basis):
         start, size = vertex_of(problem, basis), min(band_rows, m // 2)
-        if solution := (by_ties and _confirmed(problem, start)) or _solve_near(
-            problem, start, size
-        ):
+        held = by_ties and _tied_share(problem, start) >= _TIED
+        if solution := (held and _confirmed(problem, start)) or _solve_near(problem, start, size):
             return solution
     start = solve_on(problem, _sample(m, _THINNING), NO_BASIS, 1 / _THINNING, by_ties)
     tied = _tied_share(problem, start)
@@ -152,8 +151,6 @@ def _confirmed(problem: Problem, start: Solution) -> Solution | None:
     across a hair's width, a Newton step shares the other rows' pull out among all such rows at
     once, where the exchange would try them n at a time.
     """
-    if _tied_share(problem, start) < _TIED:
-        return None
     X, delta, prices, _, _ = problem
     width = _HAIR * start.size
     w, no_nudge = start.w, np.zeros(len(X))

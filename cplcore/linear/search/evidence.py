@@ -145,8 +145,7 @@ def _cost(plane: Plane, sample: Sample, rows: float, pool: float) -> float:
     if plane.borrowed:
         return cost
     # Whole numbers in the table's units are quickly stated.
-    units = sample.spread[plane.left] / sample.spread[plane.cols[1:]]
-    slopes = np.abs(plane.w[1:]) * units
+    slopes = np.abs(plane.coefficients(sample)[1:])
     whole = (np.abs(slopes - slopes.round()) < 1e-6) & (slopes > 0.5)
     cost += np.where(whole, np.minimum(each, 1 + 2 * np.log1p(slopes)), each).sum()
     return cost + math.log(math.comb(sample.width, len(plane.cols)) * len(plane.cols))

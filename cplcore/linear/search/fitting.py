@@ -210,11 +210,8 @@ def _without_props(plane: Plane, sample: Sample, members: Ints, odds: Floats) ->
         if _fails_where_needed(plane, int(j), usual[j], needed[j], sample):
             saved[j] = 0
     cost = terms.coefficient_cost(plane.scale, 1) + np.log(sample.width)
-    kept = saved > 3 * cost
-    if kept.all():
-        return plane
-    theta = plane.theta - plane.w[~kept] @ usual[~kept]
-    return replace(plane, cols=plane.cols[kept], w=plane.w[kept], theta=float(theta))
+    props = np.flatnonzero(~(saved > 3 * cost))
+    return plane.without(props, usual[props]) if len(props) else plane
 
 
 def _fails_where_needed(plane: Plane, j: int, usual: float, needed: Mask, sample: Sample) -> bool:
@@ -222,11 +219,10 @@ def _fails_where_needed(plane: Plane, j: int, usual: float, needed: Mask, sample
 
     `needed` marks such rows among its own. Some slope suits a few of them by luck, but not 1.
     """
-    slope = plane.w[j] * sample.spread[plane.left] / sample.spread[plane.cols[j]]
     away = np.abs(plane.w[j] * (sample.z[plane.cols[j]] - usual))
     matters, idle = np.count_nonzero(away > plane.core), np.count_nonzero(away <= plane.core)
     rarer = needed.sum() * idle < _RARER * np.count_nonzero(~needed) * matters
-    return bool(rarer and abs(abs(slope) - 1) > 0.01)
+    return bool(rarer and abs(abs(plane.coefficients(sample)[j]) - 1) > 0.01)
 
 
 def polish_either_way(

@@ -132,15 +132,7 @@ def shortened(plane: Plane, sample: Sample) -> list[Plane]:
     usual = np.median(z, axis=1)
     tied = np.flatnonzero(np.mean(z == usual[:, None], axis=1)[1:] > _MOST) + 1
     tied = np.union1d(tied, np.abs(plane.w[1:]).argmin() + 1)
-    return [
-        replace(
-            plane,
-            cols=np.delete(plane.cols, j),
-            w=np.delete(plane.w, j),
-            theta=plane.theta - plane.w[j] * usual[j],
-        )
-        for j in tied
-    ]
+    return [plane.without(j, usual[j]) for j in tied[:, None]]
 
 
 def reworded(plane: Plane, identities: Sequence[Plane], sample: Sample) -> Plane | None:

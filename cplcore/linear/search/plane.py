@@ -76,6 +76,16 @@ class Plane:
         full[self.cols] = self.w
         return full
 
+    def coefficients(self, sample: Sample) -> Floats:
+        """Its weights in the table's units, with 1 on the explained column."""
+        return self.w * (sample.spread[self.left] / sample.spread[self.cols])
+
+    def without(self, positions: Ints, values: Floats) -> "Plane":
+        """The plane with the terms at `positions` held at `values`, as part of its constant."""
+        theta = float(self.theta - self.w[positions] @ values)
+        cols, w = np.delete(self.cols, positions), np.delete(self.w, positions)
+        return replace(self, cols=cols, w=w, theta=theta)
+
     def residuals(self, z: Floats) -> Floats:
         return noise.residuals(z, self.cols, self.w, self.theta)
 

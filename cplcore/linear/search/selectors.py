@@ -25,25 +25,16 @@ def without_selectors(plane: Plane, sample: Sample, members: Ints) -> Plane:
         _, first, sizes = np.unique(keys[order[:count]].sum(axis=0), True, return_counts=True)
         chosen = tied[order[:count]]
         if 1 < len(sizes) <= count + 1 and not _is_written(plane, chosen, sample, members):
-            theta = (
-                plane.theta
-                - plane.w[chosen] @ sample.z[plane.cols[chosen], members[first[sizes.argmax()]]]
-            )
-            cols, w = np.delete(plane.cols, chosen), np.delete(plane.w, chosen)
-            return replace(
-                plane,
-                cols=cols,
-                w=w,
-                theta=float(theta),
-                size=plane.size * sizes.max() / len(members),
-            )
+            values = sample.z[plane.cols[chosen], members[first[sizes.argmax()]]]
+            size = plane.size * sizes.max() / len(members)
+            return replace(plane.without(chosen, values), size=size)
     return plane
 
 
 def _is_written(plane: Plane, terms: Ints, sample: Sample, members: Ints) -> bool:
     """Whether each of the terms is 0 or one amount, or has a slope that someone might type."""
     unit = sample.spread[plane.left]
-    slopes = np.abs(plane.w) * unit / sample.spread[plane.cols]
+    slopes = np.abs(plane.coefficients(sample))
     for j in terms:
         col = plane.cols[j]
         values = np.unique(sample.z[col, members] - sample.zero[col]) * sample.spread[col]
