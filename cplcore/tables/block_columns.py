@@ -8,14 +8,17 @@ import pandas as pd
 import pyarrow as pa
 
 from cplcore.arrays import Ints
+from cplcore.errors import InputError
+from cplcore.tables import codes
 from cplcore.tables.block_layout import Rows
 from cplcore.tables.cells import Cells, count_of, filled, matches, spread
 from cplcore.tables.columns import Plan, plan_columns, typed_columns
 from cplcore.tables.dates import dates_in_numbers
 from cplcore.tables.findings import LISTED, Findings, Strays
-from cplcore.tables.kinds import kind_of
+from cplcore.tables.kinds import Kind, kind_of
 from cplcore.tables.options import ReadOptions
 
+_MARKED = ".*[.,].*"
 _EITHER_WAY = r"\D*\d\d?[-/]\d\d?[-/]\d\d.*"  # a date whose day and month may be in either order
 
 
@@ -53,6 +56,11 @@ class Types:
         columns, _ = typed_columns(rows.cells, self.plan, rows.lines, self.options, rows.findings)
         for name, column in columns.items():
             dtype = self.dtypes[name]
+            if name in self.plan.whole and kind_of(column) == "text":
+                raise InputError(
+                    f"{name} starts with amounts, but holds codes such as 0123 or ids of 17 digits "
+                    f"past line {rows.lines[0]:,}. Choose to read it as text, or as numbers."
+                )
             if kind_of(column) == "number" and pd.api.types.is_datetime64_any_dtype(dtype):
                 columns[name] = _as_dates(name, column, rows)
             elif kind_of(column) == "date" and column.dtype != dtype:
@@ -67,17 +75,21 @@ class Types:
         findings = Findings()
         plan = plan_columns(cells, options, separator, findings)
         columns, order = typed_columns(cells, plan, lines, options, findings)
+        words = [name for name, column in columns.items() if kind_of(column) == "text"]
+        numbers = [name for name, column in columns.items() if kind_of(column) == "number"]
         clues = {}
         for name, kind in plan.kinds.items():
             if cells[name].null_count == len(lines):
                 clues[name] = "(?s).+"
+            elif name in plan.whole and name in numbers and codes.may_be_codes(cells[name]):
+                clues[name] = codes.CODE if plan.decimal else f"{codes.CODE}|{_MARKED}"
             elif kind == "number" and plan.decimal is None:
-                clues[name] = ".*[.,].*"
+                clues[name] = _MARKED
             elif kind == "date" and order is None and matches(cells[name], _EITHER_WAY).any():
                 clues[name] = _EITHER_WAY
-        words = [name for name, column in columns.items() if kind_of(column) == "text"]
+        kinds: dict[str, Kind] = plan.kinds | dict.fromkeys(words, "text")
         return cls(
-            replace(plan, kinds=plan.kinds | dict.fromkeys(words, "text")),
+            replace(plan, kinds=kinds, whole=plan.whole.intersection(numbers)),
             replace(options, dates=order, number_columns=tuple(n for n in cells if n not in words)),
             {name: column.dtype for name, column in columns.items()},
             Findings(remarks=findings.remarks, questions=findings.questions),
@@ -88,7 +100,7 @@ class Types:
         found = [np.zeros(0, np.int64)]
         for name, pattern in self.clues.items():
             cells = rows.cells[name]
-            if filled(cells).any() and (pattern != ".*[.,].*" or count_of(".,", cells)):
+            if filled(cells).any() and (pattern != _MARKED or count_of(".,", cells)):
                 places = np.flatnonzero(matches(cells, pattern))
                 found += [places[spread(len(places), 1)], places[-1:]]
         return np.unique(np.concatenate(found))

@@ -34,7 +34,7 @@ class Rows:
     grid: Grid
     places: Ints
     """In `grid`."""
-    header: int
+    layout: Layout
     findings: Findings
     is_last: bool
 
@@ -75,7 +75,7 @@ def _rows(
     below = replace(ordinary, lines=np.array([end]))
     for is_last in (block.is_last, True):
         grid = _stacked([*([top] if top else []), block.grid, *([] if is_last else [below])])
-        findings = Findings(remarks=list(block.remarks))
+        findings = Findings()
         layout = find_layout(grid, options, findings)
         if is_last or not any(each.reason in _ENDINGS for each in findings.set_aside):
             break
@@ -88,7 +88,7 @@ def _rows(
         findings.put_aside("a total", grid, layout.rows[-totals:])
         last -= totals
     cells = {name: column[first:last] for name, column in cells.items()}
-    return Rows(cells, block, grid, layout.rows[first:last], layout.header, findings, is_last)
+    return Rows(cells, block, grid, layout.rows[first:last], layout, findings, is_last)
 
 
 def _named(layout: Layout, names: list[str], line: int, findings: Findings) -> dict[str, Cells]:
@@ -106,7 +106,7 @@ def _named(layout: Layout, names: list[str], line: int, findings: Findings) -> d
 
 def _taken(grid: Grid, rows: Ints) -> Grid:
     columns = [column.take(rows) for column in grid.columns]
-    return Grid(columns, grid.lines[rows], grid.widths[rows], grid.separator)
+    return Grid(columns, grid.lines[rows], grid.widths[rows], grid.spans[rows], grid.separator)
 
 
 def _stacked(grids: Sequence[Grid]) -> Grid:
@@ -119,5 +119,6 @@ def _stacked(grids: Sequence[Grid]) -> Grid:
         grids[-1],
         columns=[pa.concat_arrays([column(grid, at) for grid in grids]) for at in range(width)],
         lines=np.concatenate([grid.lines for grid in grids]),
+        spans=np.concatenate([grid.spans for grid in grids]),
         widths=np.concatenate([grid.widths for grid in grids]),
     )

@@ -14,7 +14,6 @@ from zipfile import BadZipFile, ZipFile, is_zipfile
 
 from cplcore.errors import InputError
 from cplcore.tables.delimited import decoded, text_grid
-from cplcore.tables.findings import Findings
 from cplcore.tables.grid import Grid
 from cplcore.tables.options import ReadOptions
 from cplcore.tables.sources import GZIP, NOT_UNPACKED, XLS, ZIP, is_workbook, only_file
@@ -35,7 +34,6 @@ class Block:
     """With the lines of the whole file."""
     encoding: str | None
     """None as long as the file has been ASCII, which shows nothing."""
-    remarks: list[str]
     is_last: bool
     """The last block is never a short one, so it holds all of a table's footnotes."""
     done: float
@@ -76,14 +74,14 @@ def blocks(path: Path, options: ReadOptions) -> Iterator[Block]:
             rest, ahead = rest + ahead, more()
             if len(ahead) < BLOCK_BYTES:
                 rest, ahead = rest + ahead, b""
-            findings, trouble = Findings(), "A line runs on and on, so this is not a table."
+            trouble = "A line runs on and on, so this is not a table."
             for end in _row_ends(rest) if ahead else [len(rest)]:
                 try:
                     data, used = decoded(rest[:end], encoding)
                 except InputError as error:
                     raise InputError(_shifted(str(error), before)) from error
                 try:
-                    grid = text_grid(data, separator, findings)
+                    grid = text_grid(data, separator)
                     break
                 except InputError as error:  # the cut may have been inside quotation marks
                     trouble = _shifted(str(error), before)
@@ -93,9 +91,8 @@ def blocks(path: Path, options: ReadOptions) -> Iterator[Block]:
                 raise InputError(trouble)
             encoding = encoding or (None if rest[:end].isascii() else used)
             rest, separator = rest[end:], grid.separator
-            remarks = [_shifted(remark, before) for remark in findings.remarks]
             grid = replace(grid, lines=grid.lines + before)
-            yield Block(data, grid, wide or encoding, remarks, not ahead, done())
+            yield Block(data, grid, wide or encoding, not ahead, done())
             before += count_lines(data)
 
 

@@ -21,6 +21,7 @@ TEXT_GAPS = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", r
 GAP = r"(?i:#?n[./]?a\.?|<na>|nan|nat|null|none|nil|missing|#NV)|\\N|[-–—.…*?:]+"
 """Marks that mean "no value" among numbers or dates."""
 SPREADSHEET_ERROR = r"#[A-Z/0]+[!?]|#+"
+LINE_END = r"\r\n|\r|\n"
 
 _PADDING = " \t\r\n\0\u00a0\u2009\u200b\u202f\ufeff"
 _FULL_WIDTH = "[-.,0-9０-９．，－％]+"  # a number, as East Asian keyboards type it

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from cplcore.arrays import Ints
 from cplcore.errors import InputError
-from cplcore.tables import dates, numbers
+from cplcore.tables import codes, dates, numbers
 from cplcore.tables.cells import (
     GAP,
     SPREADSHEET_ERROR,
@@ -35,8 +35,6 @@ from cplcore.tables.shapes import Shape, shapes_of
 _MOST_STRAYS = 0.2
 # From this share of values on, a column is tried as values, and the user hears if it stays text.
 _LEAST_VALUES = 0.5
-# 08123 is a postcode, not an amount; and a float cannot hold 17 digits.
-_CODE = r"0\d{3,}|\d{17,}"
 
 
 @dataclass(frozen=True)
@@ -52,6 +50,8 @@ class Plan:
     """What follows each number, in the columns that are written like 12 kg."""
     bare: frozenset[str]
     """The columns of numbers that have no thousands marks, brackets or units."""
+    whole: frozenset[str]
+    """Those that are nothing but digits, and may yet turn out to hold codes."""
     gaps: tuple[str, ...]
     """The marks for a gap that were seen among numbers."""
 
@@ -81,12 +81,15 @@ def plan_columns(
     for mark in set(marks.of_column):
         dressed = samples.count(~gaps & ~matches(samples.cells, numbers.bare_number(mark)))
         bare &= (dressed == 0) | (np.array(marks.of_column) != mark)
+    amounts = samples.count((shapes == Shape.NUMBER) & ~matches(samples.cells, codes.DIGITS))
+    whole = frozenset(compress(cells, numeric & (amounts == 0)))
     return Plan(
         kinds,
         marks=dict(zip(cells, marks.of_column, strict=True)),
         decimal=marks.of_file,
         units=units,
         bare=frozenset(compress(cells, bare)),
+        whole=whole - {*units, *options.number_columns},
         gaps=tuple(samples.cells.filter(gaps & bare[samples.column]).unique().to_pylist()),
     )
 
@@ -129,6 +132,9 @@ def typed_columns(
             columns[name] = finished[name]
         elif name in parsed:
             columns[name] = cells[name] if kind == "date" else column.numbers_or_dates(cells[name])
+        elif name in plan.whole and codes.are_codes(cells[name]):
+            findings.remarks.append(codes.KEPT.format(name))
+            columns[name] = _text(cells[name])
         elif kind == "number":
             columns[name] = column.numbers(plan.marks[name], name in plan.bare)
         elif kind == "date" and order_of[name] != dates.UNCLEAR:
@@ -157,7 +163,6 @@ def _likely_kinds(
         "date": samples.count(shapes == Shape.DATE),
         "time": samples.count((shapes != Shape.NUMBER) & matches(samples.cells, dates.TIME)),
     }
-    coded = samples.count(matches(samples.cells, _CODE)) > 0
     kinds: dict[str, Kind] = {}
     for at, name in enumerate(cells):
         kind = max(counts, key=lambda kind: counts[kind][at])
@@ -167,23 +172,12 @@ def _likely_kinds(
             kind = "number"
         elif name in options.text_columns or counts[kind][at] < _LEAST_VALUES * held[at]:
             kind = "text"
-        elif kind == "number" and coded[at] and _are_codes(cells[name]):
-            findings.remarks.append(f"{name} was kept as text, since its digits look like codes.")
-            kind = "text"
         kinds[name] = kind
     return kinds
 
 
 def _more_times(cells: Cells) -> bool:
     return dates.parse_times(cells).count() > dates.parse_dates(cells, None).count()
-
-
-def _are_codes(cells: Cells) -> bool:
-    """Whether a column holds nothing but strings of digits, all of one length."""
-    cells = emptied(cells, matches(cells, GAP))
-    return pc.all(pc.ascii_is_decimal(cells)).as_py() and (
-        pc.count_distinct(pc.binary_length(cells)).as_py() == 1
-    )
 
 
 def _text(cells: Cells) -> pd.Series:

@@ -18,8 +18,7 @@ import pyarrow.csv
 from cplcore.arrays import Ints
 from cplcore.errors import InputError
 from cplcore.tables import limits
-from cplcore.tables.cells import Cells, count_of, trim_all, trimmed
-from cplcore.tables.findings import Findings
+from cplcore.tables.cells import LINE_END, Cells, count_of, trim_all, trimmed
 from cplcore.tables.grid import Grid
 from cplcore.tables.options import SEPARATORS
 
@@ -33,7 +32,6 @@ _LEAST_SNIFFED_LINES = 3
 _BLOCK_BYTES = 1 << 24  # Arrow's unit of work, which must hold the longest row
 # CleverCSV favours the separator that leaves cells of known types, and knows no dressed numbers.
 _ORNAMENTS = re.compile(r"(?<=\d) [€$£¥%]|[€$£¥%'’()\0\xa0\u202f]")
-_LINE_END = r"\r\n|\r|\n"
 _ENDLESS_CELL = "A cell runs on and on. A quotation mark is not closed, or this is not a table."
 _OTHER_FORMATS = {
     "a web page or XML": r"(?i)\s*<(!doctype|html|\?xml|table)\b",
@@ -67,7 +65,7 @@ def decoded(content: bytes, encoding: str | None) -> tuple[bytes, str]:
     return data.removeprefix(codecs.BOM_UTF8), encoding.lower()
 
 
-def text_grid(data: bytes, separator: str | None, findings: Findings) -> Grid:
+def text_grid(data: bytes, separator: str | None) -> Grid:
     """The cells of UTF-8 text."""
     head = _head(data)
     for name, opening in _OTHER_FORMATS.items():
@@ -96,9 +94,7 @@ def text_grid(data: bytes, separator: str | None, findings: Findings) -> Grid:
     trim_all(columns)
     if f'{separator} "' in head:
         columns = [*map(_unquoted, columns)]
-    grid = Grid(columns, lines, widths, separator, ends_mid_line)
-    _tell_of_swallowed_rows(grid, spans, findings)
-    return grid
+    return Grid(columns, lines, widths, spans, separator, ends_mid_line)
 
 
 def _head(data: bytes) -> str:
@@ -107,7 +103,7 @@ def _head(data: bytes) -> str:
 
 def _separator(head: str) -> str:
     """Asked of the first lines, less comments, ornaments and the padding that lines columns up."""
-    lines = [line for line in re.split(_LINE_END, head) if line.strip()]
+    lines = [line for line in re.split(LINE_END, head) if line.strip()]
     lines = [line for line in lines if not line.startswith("# ")][:_HEAD_LINES]
     enough = int(np.searchsorted(np.cumsum([*map(len, lines)]), _SNIFFED_CHARACTERS))
     sample = "\n".join(line.strip(" ") for line in lines[: max(enough, _LEAST_SNIFFED_LINES)])
@@ -196,7 +192,7 @@ def _line_spans(columns: list[Cells]) -> Ints:
     spans = np.ones(len(columns[0]), np.int64)
     for column in columns:
         if count_of("\r\n", column):
-            spans += pc.count_substring_regex(column, _LINE_END).fill_null(0).to_numpy()
+            spans += pc.count_substring_regex(column, LINE_END).fill_null(0).to_numpy()
     return spans
 
 
@@ -204,15 +200,3 @@ def _unquoted(cells: Cells) -> Cells:
     """Arrow does not see the quotes of a cell that starts with a space."""
     inner = pc.replace_substring(pc.utf8_slice_codeunits(cells, 1, -1), '""', '"')
     return trimmed(pc.if_else(pc.match_substring_regex(cells, '^".*"$'), inner, cells))
-
-
-def _tell_of_swallowed_rows(grid: Grid, spans: Ints, findings: Findings) -> None:
-    """A quotation mark that is left open takes in the rows up to the next one."""
-    for row in np.flatnonzero(spans > 1)[:_HEAD_LINES]:
-        swallowed = max(cell.count(grid.separator or "") for cell in grid.row(row))
-        if swallowed >= max(2, (len(grid.columns) - 1) * (spans[row] - 1)):
-            findings.remarks.append(
-                f"One cell runs from line {grid.lines[row]:,} over {spans[row] - 1:,} more. "
-                "If those are rows, a quotation mark there is not closed."
-            )
-            break

@@ -23,6 +23,8 @@ class SetAside:
     count: int
     lines: dict[int, str]
     """The text of the first of them, by line."""
+    may_be_data: bool = False
+    """Whether they may be rows that could not be read, rather than titles, notes or totals."""
 
     def __str__(self) -> str:
         line, text = next(iter(self.lines.items()))
@@ -78,12 +80,15 @@ class Findings:
     strays: list[Strays] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
     questions: list[Question] = field(default_factory=list)
+    other_sheets: dict[str, int] = field(default_factory=dict)
+    """The sheets that were not read though they have the same columns, with their rows' number."""
 
-    def put_aside(self, reason: str, grid: Grid, rows: Ints) -> None:
+    def put_aside(self, reason: str, grid: Grid, rows: Ints, may_be_data: bool = False) -> None:
         """Record that these rows of the grid, if there are any, are not in the table."""
         if len(rows):
             lines = {int(grid.lines[row]): grid.text(row) for row in rows[:LISTED]}
-            self.set_aside.append(SetAside(reason, len(rows), lines))
+            count = grid.spans[rows].sum() if may_be_data else len(rows)
+            self.set_aside.append(SetAside(reason, int(count), lines, may_be_data))
 
     def lines_set_aside(self) -> pd.DataFrame:
         rows = [(at, it.reason, text) for it in self.set_aside for at, text in it.lines.items()]

@@ -9,17 +9,18 @@ import pyarrow.compute as pc
 
 from cplcore.arrays import Ints, Mask
 from cplcore.errors import InputError
-from cplcore.tables.cells import Cells, filled
+from cplcore.tables.cells import LINE_END, Cells, filled, matches
 from cplcore.tables.findings import Findings
 from cplcore.tables.grid import Grid
 from cplcore.tables.header import find_header, tidy_names, written_names
-from cplcore.tables.options import ReadOptions
+from cplcore.tables.options import SEPARATORS, ReadOptions
 from cplcore.tables.shapes import Shape, UsualRow, shapes_of
 
 _MOST_UNIT_ROWS = 3
 _MOST_FOOTNOTES = 100
 # If more of the rows than this have too many cells, the file was split wrongly, not mistyped.
 _MOST_OVERLONG = 0.2
+_NO_ROW = r"(?s)#.*|[^\d,;\t|]*:\W.*"  # a comment, or a detail such as "Rows: 120"
 _PROSE = re.compile(r"(?i)^[*#†`(\[]|^(notes?|sources?|end)\b|:( |$)|\b(\w+ +){4}")
 
 
@@ -30,6 +31,10 @@ class Layout:
     """The table's rows, as positions in the grid."""
     header: int
     """The header's line, or 0."""
+    positions: dict[str, int]
+    """Where each column is in the sheet, with A as 0."""
+    first_free_column: int
+    """The first one to the right of all that stands on the table's lines."""
 
 
 def find_layout(grid: Grid, options: ReadOptions, findings: Findings) -> Layout:
@@ -46,11 +51,13 @@ def find_layout(grid: Grid, options: ReadOptions, findings: Findings) -> Layout:
 
     if header is None:
         names, width = [""] * len(grid.columns), usual.width
+        body.take_swallowed()
         body.take_titles(options.first_line)
     else:
         names, width = _names_and_width(usual, header, options, findings)
-        body.take("a title", body.rows < header)
+        body.take_text("a title", body.rows < header)
         body.rows = body.rows[body.rows != header]
+        body.take_swallowed()
         body.take_units(options.first_line)
     if options.last_line:
         body.take("past the last line", grid.lines[body.rows] > options.last_line)
@@ -66,10 +73,15 @@ def find_layout(grid: Grid, options: ReadOptions, findings: Findings) -> Layout:
     columns = [_cut(column, body.rows) for column in grid.columns[:width]]
     kept = [at for at, cells in enumerate(columns) if names[at] or cells.null_count < len(cells)]
     names = tidy_names([names[at] for at in kept], findings)
+    start = body.rows[0] if header is None else header
+    used = (column[start : body.rows[-1] + 1] for column in grid.columns)
+    last = max(at for at, cells in enumerate(used) if cells.null_count < len(cells))
     return Layout(
         {name: columns[at] for name, at in zip(names, kept, strict=True)},
         body.rows,
         header=0 if header is None else int(grid.lines[header]),
+        positions={name: grid.positions[at] for name, at in zip(names, kept, strict=True)},
+        first_free_column=grid.positions[max(last, kept[-1])] + 1,
     )
 
 
@@ -126,10 +138,36 @@ class _Body:
     def grid(self) -> Grid:
         return self.usual.grid
 
-    def take(self, reason: str, which: Mask) -> None:
+    def take(self, reason: str, which: Mask, may_be_data: bool = False) -> None:
         if which.any():
-            self.findings.put_aside(reason, self.grid, self.rows[which])
+            self.findings.put_aside(reason, self.grid, self.rows[which], may_be_data)
             self.rows = self.rows[~which]
+
+    def take_text(self, reason: str, which: Mask) -> None:
+        """Titles or notes. Those that would be rows, if cut or placed otherwise, are told apart."""
+        rows = self.rows[which]
+        if not len(rows):
+            return
+        lines = self.grid.written(rows)
+        plain = ~matches(lines, _NO_ROW)
+        for separator in SEPARATORS.values():
+            found = rows[plain & self.usual.recognises(lines, separator)]
+            own = separator == (self.grid.separator or "\t")
+            why = "lying outside the table" if own else "having another separator"
+            self.take(why, self.among(found), may_be_data=True)
+        self.take(reason, self.among(rows))
+
+    def take_swallowed(self) -> None:
+        """A quotation mark that is left open takes the rows up to the next one into its cell."""
+        grid, rows = self.grid, self.rows[self.grid.spans[self.rows] > 1]
+        if not len(rows):
+            return
+        texts = pc.split_pattern_regex(grid.written(rows), LINE_END)
+        lines, owners = texts.flatten(), pc.list_parent_indices(texts).to_numpy()
+        found = np.bincount(owners, self.usual.recognises(lines, str(grid.separator)))
+        written = np.bincount(owners, matches(lines, ".+"))
+        swallowed = rows[(found > 1) & (found > written / 2)]
+        self.take("run together by a quotation mark", self.among(swallowed), may_be_data=True)
 
     def among(self, rows: Ints) -> Mask:
         return np.isin(self.rows, rows)
@@ -139,7 +177,7 @@ class _Body:
             self.take("a title", self.grid.lines[self.rows] < first_line)
             return
         top = self.rows[: int(self.usual.is_wide(self.rows).argmax())]
-        self.take("a title", self.among(top[self.usual.compare(top).words > 0]))
+        self.take_text("a title", self.among(top[self.usual.compare(top).words > 0]))
 
     def take_units(self, first_line: int | None) -> None:
         if first_line:
@@ -176,7 +214,7 @@ class _Body:
             likeness = self.usual.compare(others)
             for row in others[(likeness.fits == 0) & (likeness.clashes > 1)]:
                 if len({*self.grid.row(row)} - {""}) == self.grid.fill[row]:
-                    self.take("another table", self.rows >= row)
+                    self.take("another table", self.rows >= row, may_be_data=True)
                     return
 
     def refuse_if_cut_off(self) -> None:
@@ -213,7 +251,7 @@ class _Body:
         likeness = usual.compare(alone)
         short = grid.widths[alone] < usual.width
         comments = alone[(likeness.words > 0) & (short | (likeness.clashes > 0))]
-        self.take("a note", self.among(np.union1d(footnotes, comments)))
+        self.take_text("a note", self.among(np.union1d(footnotes, comments)))
 
     def take_uneven(self, width: int) -> None:
         """Rows with too many or too few cells, whose values may stand in the wrong columns."""
@@ -227,12 +265,12 @@ class _Body:
                 f"that, the first on line {grid.lines[self.rows[long][0]]:,}. Choose the "
                 "separator or the header's line, or put quotes around cells that hold a separator."
             )
-        self.take("having too many cells", long)
+        self.take("having too many cells", long, may_be_data=True)
 
         needed = np.flatnonzero(self.usual.shapes[:width] != Shape.EMPTY).max(initial=0) + 1
         short = grid.widths[self.rows] < needed
         if grid.separator == " ":  # spaces do not show which cell is missing
-            self.take("having too few cells", short)
+            self.take("having too few cells", short, may_be_data=True)
         elif short.any():
             self.findings.remarks.append(
                 f"Too few cells are on {short.sum():,} of the lines, the first being line "

@@ -6,12 +6,13 @@ import pyarrow.compute as pc
 import pyarrow.parquet
 
 from cplcore.errors import InputError
-from cplcore.tables import limits
+from cplcore.tables import codes, limits
 from cplcore.tables.findings import Findings
 from cplcore.tables.header import tidy_names
+from cplcore.tables.options import ReadOptions
 
 
-def read_parquet(content: bytes, findings: Findings) -> dict[str, pd.Series]:
+def read_parquet(content: bytes, options: ReadOptions, findings: Findings) -> dict[str, pd.Series]:
     try:
         file = pyarrow.parquet.ParquetFile(pa.BufferReader(content))
         about = file.metadata
@@ -27,10 +28,41 @@ def read_parquet(content: bytes, findings: Findings) -> dict[str, pd.Series]:
             findings.remarks.append(f"{name} was left out, since it holds lists or raw bytes.")
         elif not name.startswith("__index_level_"):  # the row numbers that pandas saves
             written.append(f"{name} (s)" if pa.types.is_duration(column.type) else name)
-            columns.append(_plain(column))
+            columns.append(column)
     if not (columns and len(table)):
         raise InputError("The Parquet file holds no rows of numbers, dates or text.")
-    return dict(zip(tidy_names(written, findings), columns, strict=True))
+    named = dict(zip(tidy_names(written, findings), columns, strict=True))
+    for name, column in named.items():
+        if name in options.text_columns:
+            named[name] = column.cast(pa.string())
+        elif name not in options.number_columns and _are_long_ids(column):
+            findings.remarks.append(codes.KEPT.format(name))
+            named[name] = column.cast(pa.string())
+    return {name: _plain(column) for name, column in named.items()}
+
+
+def long_ids(file: pyarrow.parquet.ParquetFile) -> list[str]:
+    """The columns that the file's own statistics show to hold ids, before any row is read."""
+    groups = map(file.metadata.row_group, range(file.metadata.num_row_groups))
+    chunks = (group.column(at) for group in groups for at in range(group.num_columns))
+    whole = {each.name for each in file.schema_arrow if _is_whole(each.type)}
+    found = (
+        chunk.path_in_schema
+        for chunk in chunks
+        if chunk.path_in_schema in whole and chunk.is_stats_set and chunk.statistics.has_min_max
+        if codes.outgrows_floats(chunk.statistics.min, chunk.statistics.max)
+    )
+    return list(dict.fromkeys(found))
+
+
+def _is_whole(kind: pa.DataType) -> bool:
+    return pa.types.is_integer(kind) or (pa.types.is_decimal(kind) and kind.scale == 0)
+
+
+def _are_long_ids(column: pa.ChunkedArray) -> bool:
+    if not _is_whole(column.type) or column.null_count == len(column):
+        return False
+    return codes.outgrows_floats(*pc.min_max(column).as_py().values())
 
 
 def _plain(column: pa.ChunkedArray) -> pd.Series:

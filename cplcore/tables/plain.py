@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from cplcore.tables import limits
+from cplcore.tables import codes, limits
 from cplcore.tables.cells import Cells, count_of, matches, trimmed
 from cplcore.tables.columns import Plan
 from cplcore.tables.dates import parse_iso
@@ -55,7 +55,7 @@ class Sample:
         data, encoding = decoded(lines, options.encoding)
         if encoding not in _ASCII_BASED:
             return None
-        grid = text_grid(data, options.separator, findings)
+        grid = text_grid(data, options.separator)
         layout = find_layout(grid, options, findings)
         first, rows, width = layout.rows[0], len(layout.rows), len(layout.cells)
         alike = (
@@ -74,6 +74,7 @@ class Sample:
         """Bare numbers and ISO dates as finished columns, and the others as cells."""
         decimal = "," if plan.decimal == "," != self.grid.separator else "."
         bare = {name for name in plan.bare if plan.marks[name] == decimal}
+        bare -= {name for name in plan.whole if codes.may_be_codes(self.layout.cells[name])}
         try:
             table = self._read_csv(source, decimal, bare, plan.gaps)
         except ValueError:
@@ -90,6 +91,9 @@ class Sample:
                 for name, column in table.items()
             }
         if any(column is None for column in columns.values()):
+            return None
+        whole = (table[name] for name in bare & plan.whole)
+        if any(codes.outgrows_floats(column.min(), column.max()) for column in whole):
             return None
         if plan.decimal is None and (table.select_dtypes("float") % 1 > 0).any(axis=None):
             return None  # a decimal point that the sample did not show may be a thousands mark

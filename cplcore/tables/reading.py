@@ -15,21 +15,21 @@ import pandas as pd
 
 from cplcore.arrays import Ints
 from cplcore.errors import InputError
-from cplcore.tables import plain
+from cplcore.tables import codes, plain
 from cplcore.tables.columns import plan_columns, typed_columns
 from cplcore.tables.delimited import decoded, text_grid
 from cplcore.tables.findings import Findings
 from cplcore.tables.grid import Grid
-from cplcore.tables.layout import find_layout
+from cplcore.tables.layout import Layout, find_layout
 from cplcore.tables.missing import MissingCode, likely_missing_codes
 from cplcore.tables.options import DECIMAL_MARKS, SEPARATORS, ReadOptions
 from cplcore.tables.parquet import read_parquet
-from cplcore.tables.sheets import read_sheet
+from cplcore.tables.sheets import Workbook
 from cplcore.tables.sources import Content, Format, Source, content_of, name_of, unpacked
 from cplcore.tables.totals import computed_totals, labelled_totals
 
 _CORNER = (12, 20)  # rows and columns of the file that are kept as written, to show
-_LARGEST_EXACT = 2**53  # past this, a float does not hold every whole number
+_HEADER_ROWS = 400  # of a sheet: enough to find its header, and rows to tell that from
 
 
 class ReadingWarning(UserWarning):
@@ -55,6 +55,15 @@ class Reading:
     """The file's first cells, as they are written."""
     source: Path | bytes = field(default=b"", repr=False)
     """Where to get the file again."""
+    positions: dict[str, int] = field(default_factory=dict)
+    """Where each column is when a spreadsheet opens the file, with A as 0."""
+    first_free_column: int = 0
+    """The first one to the right of all that stands on the table's lines."""
+
+    def __post_init__(self) -> None:
+        if not self.positions:  # a table with no sheet behind it starts at A, and has no holes
+            object.__setattr__(self, "positions", {n: at for at, n in enumerate(self.table)})
+            object.__setattr__(self, "first_free_column", self.table.shape[1])
 
     @property
     def unsettled(self) -> bool:
@@ -104,13 +113,11 @@ def read(source: Source, options: ReadOptions | None = None, name: str | None = 
     if not data:
         raise InputError("The file is empty.")
     if file_format == "parquet":
-        columns = read_parquet(bytes(data), findings)
+        columns = read_parquet(bytes(data), options, findings)
         rows = len(next(iter(columns.values())))
         reading = Reading(_indexed(columns, np.arange(rows) + 1), findings=findings)
     elif file_format == "workbook":
-        sheet = read_sheet(bytes(data), options.sheet, options.decimal, findings)
-        settled = replace(options, sheet=sheet.name, encoding=None, decimal=sheet.decimal)
-        reading = replace(_from_grid(sheet.grid, settled, findings), sheets=sheet.all_names)
+        reading = _from_workbook(Workbook(bytes(data)), options, findings)
     else:
         reading = _from_text(data, data if isinstance(data, bytes) else kept, options)
     name = name or name_of(source)
@@ -134,6 +141,34 @@ def read_table(source: Source, **options: Any) -> pd.DataFrame:
     return reading.table
 
 
+def _from_workbook(book: Workbook, options: ReadOptions, findings: Findings) -> Reading:
+    name = book.likeliest() if options.sheet is None else options.sheet
+    if options.sheet is None and (others := [each for each in book.names if each != name]):
+        findings.remarks.append(f"The sheet {name} was read, not {' or '.join(others)}.")
+    reading = _from_sheet(book, replace(options, sheet=name), findings)
+    for other in book.shown:
+        if other != name and (rows := _rows_under(set(reading.table), book, other)):
+            findings.other_sheets[other] = rows
+            findings.remarks.append(
+                f"The sheet {other} has the same columns. Its {rows:,} rows were not read."
+            )
+    return replace(reading, sheets=book.names)
+
+
+def _from_sheet(book: Workbook, options: ReadOptions, findings: Findings) -> Reading:
+    grid, mark = book.grid(str(options.sheet), options.decimal, findings)
+    return _from_grid(grid, replace(options, encoding=None, decimal=mark), findings)
+
+
+def _rows_under(names: set[str], book: Workbook, sheet: str) -> int:
+    """How many rows a sheet holds, if its columns have these names; else 0."""
+    with suppress(InputError):
+        top, _ = book.grid(sheet, None, Findings(), _HEADER_ROWS)
+        if set(find_layout(top, ReadOptions(), Findings()).cells) == names:
+            return len(_from_sheet(book, ReadOptions(sheet=sheet), Findings()).table)
+    return 0
+
+
 def _from_text(content: Content, source: Path | bytes, options: ReadOptions) -> Reading:
     reading = None
     if len(content) >= plain.LARGE and not options.last_line:
@@ -142,7 +177,7 @@ def _from_text(content: Content, source: Path | bytes, options: ReadOptions) -> 
     if reading is None:
         findings = Findings()
         data, encoding = decoded(bytes(content), options.encoding)
-        grid = text_grid(data, options.separator, findings)
+        grid = text_grid(data, options.separator)
         reading = _from_grid(grid, replace(options, sheet=None, encoding=encoding), findings)
     if reading.used.encoding == "windows-1252" and not options.encoding:
         reading.findings.remarks.append(
@@ -166,8 +201,8 @@ def _from_grid(grid: Grid, options: ReadOptions, findings: Findings) -> Reading:
     if drop_totals and (totals := computed_totals(list(columns.values()))).any():
         findings.put_aside("a total of other rows", grid, rows[totals])
         rows, columns = rows[~totals], {name: each[~totals] for name, each in columns.items()}
-    used = replace(options, header=layout.header, decimal=plan.decimal, dates=order)
-    return _reading(columns, grid.lines[rows], grid, used, findings)
+    used = replace(options, decimal=plan.decimal, dates=order)
+    return _reading(columns, grid.lines[rows], grid, layout, used, findings)
 
 
 def _by_short_cut(content: Content, source: Path | bytes, options: ReadOptions) -> Reading | None:
@@ -186,26 +221,34 @@ def _by_short_cut(content: Content, source: Path | bytes, options: ReadOptions) 
     columns, order = typed_columns(cells, plan, lines, options, findings)
     if findings.strays or computed_totals(list(columns.values())).any():
         return None  # stray cells may be a note or a repeated header
-    used = replace(options, sheet=None, encoding=sample.encoding, header=layout.header)
-    return _reading(
-        columns, lines, grid, replace(used, decimal=plan.decimal, dates=order), findings
-    )
+    used = replace(options, sheet=None, encoding=sample.encoding, decimal=plan.decimal, dates=order)
+    return _reading(columns, lines, grid, layout, used, findings)
 
 
 def _reading(
-    columns: dict[str, pd.Series], lines: Ints, grid: Grid, used: ReadOptions, findings: Findings
+    columns: dict[str, pd.Series],
+    lines: Ints,
+    grid: Grid,
+    layout: Layout,
+    used: ReadOptions,
+    findings: Findings,
 ) -> Reading:
-    first, last = int(lines[0]), int(lines[-1])
-    used = replace(used, separator=grid.separator, first_line=first, last_line=last)
-    table = _indexed({name: _narrowed(column) for name, column in columns.items()}, lines)
-    return Reading(table, used=used, findings=findings, corner=grid.head(*_CORNER))
+    used = replace(used, first_line=int(lines[0]), last_line=int(lines[-1]), header=layout.header)
+    return Reading(
+        _indexed({name: _narrowed(column) for name, column in columns.items()}, lines),
+        used=replace(used, separator=grid.separator),
+        findings=findings,
+        corner=grid.head(*_CORNER),
+        positions=layout.positions,
+        first_free_column=layout.first_free_column,
+    )
 
 
 def _narrowed(column: pd.Series) -> pd.Series:
     """Whole numbers as integers, whether they were written 12 or 12.0."""
     if column.dtype.kind != "f" or not (values := column.to_numpy())[0].is_integer():
         return column
-    whole = (np.abs(values) <= _LARGEST_EXACT).all() and (values == np.rint(values)).all()
+    whole = (np.abs(values) <= codes.LARGEST_EXACT).all() and (values == np.rint(values)).all()
     return column.astype(np.int64) if whole else column
 
 

@@ -1,6 +1,6 @@
 """Telling rows of data from rows of names and notes, by what their cells look like."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 import numpy as np
@@ -96,6 +96,14 @@ class UsualRow:
     def is_wide(self, rows: Ints) -> Mask:
         """Whether rows fill more than half as many cells as is usual, which a title does not."""
         return self.grid.fill[rows] > self.fill / 2
+
+    def recognises(self, lines: Cells, separator: str) -> Mask:
+        """Which of these lines of text would be rows of data, if `separator` cut them."""
+        grid = Grid.of_lines(lines, separator, len(self.shapes))
+        rows = np.arange(len(lines))
+        if not self.valued.any():  # nothing but the number of cells can tell, and prose has spaces
+            return (grid.widths == self.width) & (separator != " ")
+        return replace(self, grid=grid).compare(rows).fits > self.valued.sum() / 2
 
     def compare(self, rows: Ints) -> Likeness:
         shapes = _row_shapes(self.grid, rows)

@@ -1,6 +1,7 @@
-"""The cells of one sheet of an xlsx, xls or ods workbook."""
+"""The cells of the sheets of an xlsx, xls or ods workbook."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 from io import BytesIO
 
@@ -15,23 +16,73 @@ from cplcore.tables.findings import Findings
 from cplcore.tables.grid import Grid
 from cplcore.tables.numbers import NUMBER, decimal_marks
 
-
-@dataclass(frozen=True)
-class Sheet:
-    grid: Grid
-    name: str
-    all_names: tuple[str, ...]
-    decimal: str
-    """The mark with which the grid's numbers are written."""
+# A sheet with this many rows holds data. A shorter one, beside one twice its size, is a summary.
+_LEAST_ROWS = 50
+_LEAST_SHARE = 0.5
 
 
-def read_sheet(content: bytes, name: str | None, decimal: str | None, findings: Findings) -> Sheet:
-    """The named sheet, or the first that holds a table."""
-    try:
-        workbook = calamine.CalamineWorkbook.from_filelike(BytesIO(content))
-        sheet = _chosen(workbook, name)
+class Workbook:
+    def __init__(self, content: bytes) -> None:
+        with _refusing():
+            self._book = calamine.CalamineWorkbook.from_filelike(BytesIO(content))
+        self.names = tuple(self._book.sheet_names)
+        self.shown = [
+            about.name
+            for about in self._book.sheets_metadata
+            if about.visible == calamine.SheetVisibleEnum.Visible
+            and about.typ == calamine.SheetTypeEnum.WorkSheet
+        ]
+        self._loaded: dict[str, calamine.CalamineSheet] = {}
+
+    def likeliest(self) -> str:
+        """The first sheet that holds a table, and is not the summary of a larger one."""
+        heights = {}
+        for name in self.shown:
+            sheet = self._sheet(name)
+            # A cover page is one column of prose.
+            heights[name] = (min(sheet.height, sheet.width) > 1, sheet.height)
+            if heights[name] >= (True, _LEAST_ROWS) and len(heights) == 1:
+                break
+        if not heights:
+            raise InputError("The workbook shows no sheet of cells.")
+        is_table, tallest = max(heights.values())
+        enough = (is_table, min(_LEAST_ROWS, _LEAST_SHARE * tallest))
+        return next(name for name, height in heights.items() if height >= enough)
+
+    def grid(
+        self, name: str, decimal: str | None, findings: Findings, rows: int | None = None
+    ) -> tuple[Grid, str]:
+        """A sheet's cells, or its first `rows`, and the mark with which its numbers are written."""
+        columns = self._columns(name, rows)
+        mark = _mark_of_typed_numbers(list(columns.values()), decimal, findings)
+        cells = [pa.array([_written(value, mark) for value in it]) for it in columns.values()]
+        height, top = max(map(len, cells), default=0), (self._sheet(name).start or (0, 0))[0]
+        lines, ones = np.arange(height) + top + 1, np.ones(height, np.int64)
+        return Grid(
+            [*map(trimmed, cells)], lines, ones * len(cells), ones, positions=[*columns]
+        ), mark
+
+    def _columns(self, name: str, rows: int | None) -> dict[int, list[object]]:
+        """The values, by the position of their column in the sheet."""
+        sheet = self._sheet(name)
         limits.check_shape(sheet.height, sheet.width)
-        rows = sheet.to_python(preserve_errors=True)
+        columns = zip(*sheet.to_python(nrows=rows, preserve_errors=True), strict=True)
+        return dict(enumerate(map(list, columns), (sheet.start or (0, 0))[1]))
+
+    def _sheet(self, name: str) -> calamine.CalamineSheet:
+        if name not in self.names:
+            names = ", ".join(self.names)
+            raise InputError(f"The workbook has no sheet {name!r}. Its sheets are {names}.")
+        if name not in self._loaded:
+            with _refusing():
+                self._loaded[name] = self._book.get_sheet_by_name(name, load_merged_cells=False)
+        return self._loaded[name]
+
+
+@contextmanager
+def _refusing() -> Iterator[None]:
+    try:
+        yield
     except calamine.PasswordError as error:
         raise InputError("The workbook is locked with a password. Save a copy without.") from error
     except calamine.CalamineError as error:
@@ -43,38 +94,10 @@ def read_sheet(content: bytes, name: str | None, decimal: str | None, findings: 
         raise InputError(
             "The file is not a workbook, or it is cut off or damaged. Save it again."
         ) from error
-    others = [other for other in workbook.sheet_names if other != sheet.name]
-    if others and name is None:
-        findings.remarks.append(f"The sheet {sheet.name} was read, not {' or '.join(others)}.")
-
-    columns = list(zip(*rows, strict=True))
-    mark = _mark_of_typed_numbers(columns, decimal, findings)
-    cells = [pa.array([_written(value, mark) for value in column]) for column in columns]
-    lines = np.arange(len(rows)) + (sheet.start or (0, 0))[0] + 1
-    grid = Grid([*map(trimmed, cells)], lines, np.full(len(rows), len(cells)))
-    return Sheet(grid, sheet.name, tuple(workbook.sheet_names), mark)
-
-
-def _chosen(workbook: calamine.CalamineWorkbook, name: str | None) -> calamine.CalamineSheet:
-    if name is not None:
-        if name not in workbook.sheet_names:
-            names = ", ".join(workbook.sheet_names)
-            raise InputError(f"The workbook has no sheet {name!r}. Its sheets are {names}.")
-        return workbook.get_sheet_by_name(name, load_merged_cells=False)
-    seen = []
-    for about in workbook.sheets_metadata:
-        shown = about.visible == calamine.SheetVisibleEnum.Visible
-        if shown and about.typ == calamine.SheetTypeEnum.WorkSheet:
-            seen.append(_chosen(workbook, about.name))
-            if min(seen[-1].height, seen[-1].width) > 1:  # a cover page is one column of prose
-                return seen[-1]
-    if not seen:
-        raise InputError("The workbook shows no sheet of cells.")
-    return max(seen, key=lambda sheet: sheet.height * sheet.width)
 
 
 def _mark_of_typed_numbers(
-    columns: list[tuple[object, ...]], chosen: str | None, findings: Findings
+    columns: list[list[object]], chosen: str | None, findings: Findings
 ) -> str:
     """The decimal mark of the numbers that are stored as text. True numbers have none."""
     texts = (pa.array([v for v in column if isinstance(v, str)], pa.string()) for column in columns)

@@ -19,13 +19,13 @@ import pyarrow.parquet as pq
 from cplcore.arrays import Mask
 from cplcore.errors import InputError
 from cplcore.progress import Progress
-from cplcore.tables import blocks
+from cplcore.tables import blocks, codes
 from cplcore.tables.block_columns import Types
 from cplcore.tables.block_layout import Rows, table_rows
 from cplcore.tables.findings import LISTED, Findings
 from cplcore.tables.kinds import columns_of
 from cplcore.tables.options import ReadOptions
-from cplcore.tables.parquet import read_parquet
+from cplcore.tables.parquet import long_ids, read_parquet
 from cplcore.tables.reading import Reading
 from cplcore.tables.totals import computed_totals
 
@@ -45,6 +45,8 @@ class Stream:
         self.findings = Findings()
         """Of the batches so far. Its questions are known from the start."""
         self._used, self._types = ReadOptions(), None
+        self._positions: dict[str, int] = {}
+        self._first_free = 0
         if not is_parquet(self.path):
             self._types = Types.of(self._rows(), self.options)
             self.findings = self._types.findings
@@ -77,7 +79,10 @@ class Stream:
     def reading(self, table: pd.DataFrame) -> Reading:
         """Some of its rows, with the account of the last pass over the file."""
         kind: Any = "parquet" if self._types is None else "text"
-        return Reading(table, self.name, self.options, self._used, self.findings, kind)
+        reading = Reading(table, self.name, self.options, self._used, self.findings, kind)
+        if not self._positions:
+            return reading
+        return replace(reading, positions=self._positions, first_free_column=self._first_free)
 
     @property
     def notices(self) -> list[str]:
@@ -91,6 +96,8 @@ class Stream:
         used = replace(options, sheet=None, decimal=types.plan.decimal, dates=types.options.dates)
         used = replace(used, first_line=None, last_line=None)
         for rows in self._rows():
+            self._positions = self._positions or rows.layout.positions
+            self._first_free = max(self._first_free, rows.layout.first_free_column)
             rows.findings.remarks += types.findings.remarks
             columns = {name: column.array for name, column in types.columns(rows).items()}
             table = pd.DataFrame(columns, rows.lines, copy=False)
@@ -103,7 +110,7 @@ class Stream:
                     used,
                     encoding=rows.block.encoding or "utf-8",
                     separator=rows.grid.separator,
-                    header=rows.header,
+                    header=rows.layout.header,
                     first_line=used.first_line or int(table.index[0]),
                     last_line=int(table.index[-1]),
                 )
@@ -116,10 +123,15 @@ class Stream:
                 about, start = parquet.metadata, 1
                 size = blocks.BLOCK_BYTES // (_BYTES_PER_CELL * max(about.num_columns, 1)) + 1
                 empty = [] if about.num_rows else [parquet.schema_arrow.empty_table()]
+                chosen = (*self.options.text_columns, *self.options.number_columns)
+                ids = [name for name in long_ids(parquet) if name not in chosen]
+                options = replace(self.options, text_columns=(*self.options.text_columns, *ids))
                 for batch in empty or parquet.iter_batches(size, use_threads=False):
-                    content, findings = BytesIO(), Findings()  # a small file, for the usual reader
+                    findings = Findings(remarks=[*map(codes.KEPT.format, ids)])
+                    content = BytesIO()  # a small file, for the usual reader
                     pq.write_table(pa.table(batch), content, compression=None, use_dictionary=False)
-                    table = pd.DataFrame(read_parquet(content.getvalue(), findings), copy=False)
+                    columns = read_parquet(content.getvalue(), options, findings)
+                    table = pd.DataFrame(columns, copy=False)
                     table.index += start
                     start += len(table)
                     yield table, findings, (start - 1) / about.num_rows

@@ -181,3 +181,41 @@ def test_times_of_day(cells):
 def test_texts_that_look_the_same_are_the_same():
     cells = ["caf\u00e9 noir", "cafe\u0301 noir", " caf\u00e9\u00a0noir\0"]
     assert column_of(*cells).table["v"].nunique() == 1
+
+
+CODES = {
+    "long ids of two lengths": [str(10**18 - 5 + at) for at in range(10)],
+    "long ids with gaps": ["1008877665544332211", "", "1008877665544332212", "17"],
+    "signed hashes": ["-1008877665544332211", "1008877665544332212"],
+    "cards": ["9007199254740993", "4111111111111111"],
+    "one leading zero": [*map(str, range(1, 400, 3)), "0123"],
+    "padded to two": ["01", "02", "11"],
+    "an E": ["12E3", "45E1", "1234"],
+    "a letter": [*map(str, range(536300, 536340)), "C536379", "C536383"],
+    "zeros and a word": ["0123", "456", "7890", "11", "12", "none yet"],
+}
+
+
+@pytest.mark.parametrize("what", CODES)
+def test_codes_come_back_as_typed(what):
+    reading = column_of(*CODES[what])
+    assert reading.table["v"].fillna("").tolist() == CODES[what]
+    assert reading.notices == ["v was kept as text, since its digits look like codes."]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [["0012.50", "0130"], ["-0012", "0130"], ["1E3", "1e6", "20"], ["12E3", "1.5E3"], ["05", "7"]],
+)
+def test_amounts_that_resemble_codes_are_numbers(cells):
+    assert column_of(*cells).table["v"].tolist() == [*map(float, cells)]
+
+
+@pytest.mark.parametrize(("usual", "odd"), [("80331", "01067"), ("7", "1008877665544332211")])
+def test_one_code_in_a_large_file_is_not_missed(usual, odd, monkeypatch):
+    monkeypatch.setattr(plain, "LARGE", 0)
+    assert column_of(*[usual] * 30_001, odd, *[usual] * 9000).table["v"].iloc[30_001] == odd
+
+
+def test_codes_are_numbers_if_asked_for():
+    assert column_of("0123", "12E3", number_columns=["v"]).table["v"].tolist() == [123, 12000]

@@ -89,6 +89,32 @@ def test_the_first_sheet_with_a_table_is_read_unless_another_is_named():
         read_table(content, sheet="c")
 
 
+SALES = [["net", "tax"], *([n * n % 17 + 1, n % 5] for n in range(20))]
+
+
+def test_a_summary_sheet_is_passed_over_and_sheets_of_the_same_columns_are_counted():
+    summary = [["what", "sum"], ["net", 5], ["tax", 7]]
+    reading = read(workbook(summary=summary, may=SALES, june=[["June"], *SALES[:8]], none=[]))
+    assert reading.used.sheet == "may"
+    assert reading.findings.other_sheets == {"june": 7}
+    assert "Its 7 rows were not read" in reading.notices[-1]
+
+
+def test_positions_are_those_of_the_sheet():
+    reading = read(workbook(s=[[None, net, None, tax] for net, tax in SALES]))
+    assert (reading.positions, reading.first_free_column) == ({"net": 1, "tax": 3}, 4)
+
+
+def test_long_ids_keep_their_digits_in_parquet_and_workbooks():
+    ids = ["1008877665544332211", None, "908877665544332212"]
+    whole = pd.array([id and int(id) for id in ids], "Int64")
+    decimals = [id and Decimal(id) for id in ids]
+    files = [pd.DataFrame({"id": it, "x": [1, 5, 2]}).to_parquet() for it in (whole, decimals)]
+    for content in (*files, xlsx(pd.DataFrame({"id": ids, "x": [1, 5, 2]}))):
+        assert read(content).table["id"].fillna("").tolist() == [id or "" for id in ids]
+        assert read(content, ReadOptions(number_columns=["id"])).table["id"].dtype == float
+
+
 def test_numbers_stored_as_text_do_not_change_true_numbers():
     rows = [["a", "b"], [1.234, "2,5"], ["1.000,25", 7.125], [3, "#DIV/0!"]]
     reading = read(workbook(s=rows))

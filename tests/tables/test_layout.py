@@ -137,9 +137,31 @@ def test_names_with_spaces_in_a_space_separated_file_are_refused():
         reading_of("unit price qty", "1.5 2", "3 7", "4 1")
 
 
-def test_a_quotation_mark_that_swallows_rows_is_pointed_out():
-    reading = reading_of(HEADER, '"hat,1,2', *ROWS[:2], 'cap",3,4', *ROWS[2:])
-    assert "quotation mark" in reading.notices[0]
+@pytest.mark.parametrize(
+    ("lines", "unread"),
+    [
+        ([HEADER, '"hat,1,2', *ROWS[:2], 'cap",3,4', *ROWS], 4),
+        ([HEADER, *ROWS, 'hat,1,"2', *ROWS, '"cap",3,4', *ROWS], 7),
+        ([HEADER, *ROWS * 3, *(row.replace(",", ";") for row in ROWS)], 5),
+        ([HEADER, *ROWS, "hat\t1\t2", "cap 3 4", *ROWS], 2),
+        ([HEADER, *ROWS, "odd,1,200,3", *ROWS], 1),
+        ([HEADER, *ROWS, "item,tax,net", *ROWS], 6),
+        ([ROWS[0], HEADER, *ROWS], 1),
+        (["Sales 2025", "Rows:,5", "# pen,1,2", HEADER, ",EUR,EUR", *ROWS, HEADER, *ROWS], 0),
+        ([HEADER, *ROWS, "Total,81,16.2", "Source: 2024 and 2025", "Page 1 of 2"], 0),
+        ([HEADER, '"12 Main St, Flat 2,\nLeeds, West Yorkshire, UK",1,2', *ROWS], 0),
+    ],
+)
+def test_lines_that_may_be_rows_are_counted_apart_from_titles_and_notes(lines, unread):
+    reading = reading_of(*lines)
+    aside = reading.findings.set_aside
+    assert sum(each.count for each in aside if each.may_be_data) == unread
+    assert sum(each.count for each in aside) + len(reading.table) == len(lines) - 1
+
+
+def test_positions_count_blank_columns_and_cells_past_the_table():
+    reading = reading_of(",a,,b", *[",1,,2", ",3,,5"] * 3, ",1,,2,,see me", ",4,,7")
+    assert (reading.positions, reading.first_free_column) == ({"a": 1, "b": 3}, 6)
 
 
 def test_each_choice_can_be_overridden():

@@ -45,6 +45,10 @@ FILES = {
     "short rows": "i,x,y\n" + lines("{i},{x},3", _100="1,2", _400="3,4"),
     "cells of two lines": "i,x,name\n" + lines('{i},{x},"a\n""b"", c"', _90='1,2,5" nail'),
     "late decimal comma": "i;x\n" + lines("{i};{x}", _500="1;2,5"),
+    "late postcode": "zip,x\n" + lines("8{day:04},{x}.5", _500="01067,2.5"),
+    "long ids": "id,x\n" + lines("10088776655443{i:05},{x}.5"),
+    "another separator": "i,x,name\n" + lines(_200="1;2.5;a", _201="1;2.5;a", _599="2;3.5;b"),
+    "stray quotes": "i,x,name\n" + lines(_300='1,2.5,"a', _304='1,2.5,b"'),
     "late day order": "day,x\n" + lines("{day:02}/03/2026,{x}.5"),
     "late column": "i,x,note\n" + lines("{i},{x}.5,", _520="1,2,late"),
     "dates as numbers": "date,x\n" + lines("202603{day:02},{x}.5"),
@@ -76,7 +80,10 @@ def assert_same(path, options=None):
     pd.testing.assert_frame_equal(pd.concat(batches), whole.table, check_dtype=False)
     remarks = [notice for notice in whole.notices if "Windows-1252" not in notice]
     assert sorted(stream.notices) == sorted(remarks)
-    assert stream.reading(batches[0]).used == whole.used
+    unread = [{(e.count, e.may_be_data) for e in it.findings.set_aside} for it in (stream, whole)]
+    assert unread[0] == unread[1]
+    reading = stream.reading(batches[0])
+    assert (reading.used, reading.positions) == (whole.used, whole.positions)
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -87,6 +94,10 @@ def test_batches_add_up_to_the_table(saved, name):
 def test_options_hold_in_every_batch(saved):
     options = ReadOptions(first_line=10, last_line=400, text_columns=("x",))
     assert_same(saved(FILES["plain"]), options)
+
+
+def test_long_ids_are_text_in_every_batch_of_parquet(saved):
+    assert_same(saved(pd.DataFrame({"id": [*X, 2**60 + 1]}).to_parquet(row_group_size=70)))
 
 
 def test_parquet_and_zip(saved, bills):
@@ -124,6 +135,7 @@ def test_a_batch_full_of_strays_keeps_the_columns_kind(saved, header, cell):
         (FILES["plain"] + '1,2,"open\n3,4,5\n', "line 602 is never closed"),
         (FILES["plain"] + "1,2", "middle of line 602"),
         (("µ,x,name\n" + lines()).encode() + b"1,2,\xff\n", "Line 602 is not utf-8"),
+        (FILES["plain"] + "1008877665544332211,2,a\n", "holds codes"),
         (FILES["gzip"][:-200], "cut off or damaged"),
         (b"PAR1\x15" + bytes(99), "Parquet file is cut off"),
         ("", "empty"),
