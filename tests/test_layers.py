@@ -19,6 +19,7 @@ LAYERS = [
     {"figures"},
     {"review"},
     {"linear", "kernel"},
+    {"rules"},
     {"solver", "tables"},
     {"arrays", "compiling", "paths", "progress", "threads"},
     {"errors", "files"},
