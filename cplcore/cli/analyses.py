@@ -91,13 +91,14 @@ def _checked(checker: "Checker", source: "Reading | Stream", output: Path | None
     from cplcore.export.checks import flagged_rows
     from cplcore.progress import Progress
     from cplcore.review.large.checking import checked
+    from cplcore.review.sharing import shared_columns
     from cplcore.tables import Reading
 
     with row_writer(output) if output else nullcontext() as write:
 
         def write_rows(outcome: "Outcome", table: "pd.DataFrame") -> None:
             if write:
-                write(flagged_rows(outcome, table))
+                write(flagged_rows(outcome, shared_columns(checker.analysis, table)))
 
         if isinstance(source, Reading):
             write_rows(outcome := checker.outcome(source.table), source.table)

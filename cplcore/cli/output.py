@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import chain, repeat
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +14,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from cplcore.cli.reading import Loaded
-    from cplcore.review import Review
     from cplcore.review.analysis import Run
 
 _SEED = click.option(
@@ -31,7 +29,8 @@ _NEW_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
 _OUTPUT = click.option(
     "--output",
     type=_NEW_FILE,
-    help="Write the rows to this CSV file, each with its group (-1 for none).",
+    help="Write the rows to this .csv, .tsv, .xlsx or .parquet file, each with its group (-1 for "
+    "none).",
 )
 
 
@@ -41,7 +40,7 @@ _SAVE = click.option(
     help="Save the analysis, for `cpl check` or the app. Verdicts and notes in that file stay.",
 )
 _WITH_TABLE = click.option(
-    "--with-table", is_flag=True, help="Put the table in the saved analysis, too."
+    "--with-table", is_flag=True, help="Save the table in the analysis, less its ignored columns."
 )
 
 
@@ -59,30 +58,10 @@ def saver(loaded: "Loaded", path: Path | None, with_table: bool) -> Callable[["R
     """What saves a run to `path`. It is made before the fit, so that a refusal comes at once."""
     if path is None and not with_table:
         return lambda _: None
-    from cplcore.review import save
+    from cplcore.cli.saving import Destination
 
-    review, table = starting_point(loaded, path, with_table)
-    return lambda run: save(str(path), review.after(run).analysis, table)
-
-
-def starting_point(
-    loaded: "Loaded", path: Path | None, with_table: bool
-) -> tuple["Review", "pd.DataFrame | None"]:
-    """The review that a run joins, with the work in the file `path`, and any table to save too."""
-    from cplcore.review import Review, load
-
-    if path is None and with_table:
-        raise click.UsageError("--with-table goes with --save.")
-    review = Review.of(loaded.reading, loaded.recipe)
-    if path and path.exists() and path.stat().st_size:
-        try:
-            earlier, its_table = load(path)
-            with_table |= its_table is not None
-            if earlier.touched or earlier.source.sha256 == review.analysis.source.sha256:
-                review = Review.continued(earlier, loaded.reading, loaded.recipe)
-        except InputError as error:
-            raise InputError(f"{path} was not overwritten. {error}") from error
-    return review, loaded.reading.table if with_table else None
+    destination = Destination(loaded, path, with_table)
+    return lambda run: destination.update(lambda review: review.after(run).analysis)
 
 
 def save_rows(rows: "pd.DataFrame", output: Path) -> None:
@@ -92,12 +71,11 @@ def save_rows(rows: "pd.DataFrame", output: Path) -> None:
 
 @contextmanager
 def row_writer(output: Path) -> Iterator[Callable[["pd.DataFrame"], object]]:
-    """What writes batches of rows as CSV. `output` is replaced only once all are written."""
-    from cplcore.export.spreadsheet import safe_csv
+    """What writes batches of rows. `output` is replaced only once all are written."""
+    from cplcore.export.writers import writer_for
 
-    headers = chain([True], repeat(False))
     try:
-        with replacing(output) as file:
-            yield lambda rows: file.write(safe_csv(rows, next(headers)))
+        with replacing(output) as file, writer_for(output)(file) as write:
+            yield write
     except OSError as error:
         raise InputError(f"The rows cannot be saved as {output}: {error.strerror}.") from error

@@ -12,7 +12,7 @@ _WRITTEN = ("output", "save_recipe")
 
 
 def refuse_overwriting(given: Mapping[str, Any]) -> None:
-    """`given` holds a command's parameters. `--save` has its own rule, in `starting_point`."""
+    """`given` holds a command's parameters. `--save` has its own rule, in `Destination`."""
     paths = {name: Path(given[name]) for name in (*_READ, *_WRITTEN, "save") if given.get(name)}
     for written, other in product(filter(paths.get, _WRITTEN), paths):
         may_be_one = written == other or (written, other) == ("save_recipe", "recipe")
@@ -22,6 +22,10 @@ def refuse_overwriting(given: Mapping[str, Any]) -> None:
         raise _refusal("output", f"the analysis {paths['output']}")
     if _holds(paths.get("save_recipe"), _is_no_recipe):
         raise _refusal("save_recipe", f"{paths['save_recipe']}, which is not a recipe")
+    if "output" in paths:
+        from cplcore.export.writers import writer_for
+
+        writer_for(paths["output"])  # which refuses a name that promises another format
 
 
 def _refusal(option: str, victim: object) -> InputError:

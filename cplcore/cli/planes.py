@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from cplcore.cli.output import result_options, row_writer, save_rows, saver, starting_point
+from cplcore.cli.output import result_options, row_writer, save_rows, saver
 from cplcore.cli.progress import progress_bar
 from cplcore.cli.reading import Loaded, large_table_input, table_input
 from cplcore.errors import InputError
 
 if TYPE_CHECKING:
+    from cplcore.review import Analysis, Review
     from cplcore.review.large.batches import Sample
     from cplcore.tables.stream import Stream
 
@@ -140,24 +141,27 @@ def _fit_in_batches(
     view: int | None,
     **settings: Any,
 ) -> None:
+    from cplcore.cli.saving import Destination
     from cplcore.export.counted import result_of
     from cplcore.export.equations import labelled_rows
     from cplcore.progress import Progress
-    from cplcore.review import file
     from cplcore.review.large import search
 
-    review, table = starting_point(loaded, save, with_table)
-    if len(sample.table) < sample.rows:
-        if with_table:
-            raise InputError("The table is too large to go in the analysis. Omit --with-table.")
-        table = None
-    with progress_bar() as progress:
-        found = search.searched(stream, sample, review, estimator(**settings), view, progress)
-    result = result_of(found)
-    click.echo(result.as_json() if in_json else result.as_text(), nl=False)
-    if save:
-        file.save(save, found.analysis, table)
+    searches: list[search.Found] = []
+
+    def add_run(review: "Review") -> "Analysis":
+        with progress_bar() as progress:
+            model = estimator(**settings)
+            searches.append(search.searched(stream, sample, review, model, view, progress))
+        return searches[-1].analysis
+
+    try:
+        Destination(loaded, save, with_table).update(add_run)
+    finally:  # a long search is not in vain just because it cannot be saved
+        if searches:
+            result = result_of(searches[-1])
+            click.echo(result.as_json() if in_json else result.as_text(), nl=False)
     if output:
         with progress_bar() as progress, row_writer(output) as write:
             for batch in stream.batches(Progress(progress), "Writing the rows"):
-                write(labelled_rows(*found.labelled(batch)))
+                write(labelled_rows(*searches[-1].labelled(batch)))

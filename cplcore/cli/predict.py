@@ -44,6 +44,7 @@ def predict(
     from cplcore.review import Review, load
     from cplcore.review.insight import predicting
     from cplcore.review.rereading import read_like, read_same
+    from cplcore.review.sharing import shared_columns
 
     analysis, analysed = load(analysis_file)
     if table is not None and (analysed := read_same(analysis, table)) is None:
@@ -57,7 +58,7 @@ def predict(
     with progress_bar() as progress:
         found = predicting.predict(Review.reopened(analysis, analysed), new, column, view, progress)
     if output is not None:
-        save_rows(predicted_rows(found, new), output)
+        save_rows(predicted_rows(found, shared_columns(analysis, new)), output)
     figures = asdict(found.accuracy).items()
     plain = {name: v if isinstance(v, str) or isfinite(v) else None for name, v in figures}
     click.echo(json.dumps(plain, indent=2) if in_json else str(found))

@@ -131,7 +131,7 @@ def table_input(command: Callable[..., Any]) -> Callable[..., Any]:
         from cplcore.tables import read
 
         loaded = _prepare(file.read(read), {name: given.pop(name) for name in _PREPARING})
-        return command(loaded=loaded, **given)
+        return _call(command, loaded, given)
 
     return _decorated(file_input(with_table), _PREPARING_OPTIONS)
 
@@ -147,10 +147,20 @@ def large_table_input(command: Callable[..., Any]) -> Callable[..., Any]:
         preparing = {name: given.pop(name) for name in _PREPARING}
         with file.open(stream, read, Stream) as source:
             if isinstance(source, Stream):
-                return command(loaded=_sampled(source, preparing, given["random_state"]), **given)
-            return command(loaded=_prepare(source, preparing), **given)
+                return _call(command, _sampled(source, preparing, given["random_state"]), given)
+            return _call(command, _prepare(source, preparing), given)
 
     return _decorated(file_input(with_table), (STREAM, *_PREPARING_OPTIONS))
+
+
+def _call(command: Callable[..., Any], loaded: Loaded, given: dict[str, Any]) -> Any:
+    """Run the command, unless its rows would not fit in the file of --output."""
+    if output := given.get("output"):
+        from cplcore.export.writers import check_room
+
+        rows = loaded.streamed[1].wanted if loaded.streamed else len(loaded.prepared.table)
+        check_room(output, rows)
+    return command(loaded=loaded, **given)
 
 
 def _decorated(command: Callable[..., Any], parameters: tuple[Any, ...]) -> Callable[..., Any]:
@@ -215,11 +225,12 @@ def _prepare(
     reading: "Reading", given: dict[str, Any], head: "pd.DataFrame | None" = None
 ) -> Loaded:
     """`head` holds the file's first rows, if `reading` holds a sample."""
+    from cplcore.review.ignoring import prepare
     from cplcore.tables import likely_missing_codes
 
     table, among = reading.table, "" if head is None else "In the sample: "
     recipe = _recipe(table, head, given)
-    extended, prepared = recipe.extended(table), recipe.apply(table)
+    extended, prepared = recipe.extended(table), prepare(recipe, table)
     if not (given["recipe"] or given["columns"]):
         _tell_of_unused(table if head is None else head, recipe)
     for code in likely_missing_codes(extended[recipe.columns]):

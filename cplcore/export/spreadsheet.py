@@ -2,10 +2,11 @@
 
 import codecs
 import math
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import date, time
 from io import BytesIO
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import pandas as pd
 import pyarrow as pa
@@ -14,12 +15,17 @@ import pyarrow.csv
 from numpy.typing import ArrayLike
 
 from cplcore.errors import InputError
+from cplcore.files import scratch_folder
+from cplcore.review.ignoring import drop_ignored
 from cplcore.tables.kinds import kind_of
 
 if TYPE_CHECKING:
+    from xlsxwriter import Workbook
+    from xlsxwriter.format import Format
     from xlsxwriter.worksheet import Worksheet
 
 _FORMULA_START = r"^([\s\v\x{85}\pZ]*[=+\-@]|[\t\r])"
+_SIGNED_DIGITS = r"^[+-][0-9]+$"  # an id or a phone number, in which there is nothing to compute
 
 # What a sheet of Excel can hold. The first of its rows goes to the names.
 _MOST_ROWS, _MOST_COLUMNS, _LONGEST_CELL = 1_048_575, 16_384, 32_767
@@ -30,8 +36,11 @@ _AT_A_TIME = 10_000  # rows that are Python objects at once
 
 
 def with_columns(table: pd.DataFrame, /, **columns: ArrayLike) -> pd.DataFrame:
-    """`table` and then `columns`. One of the table's own that has such a name gains a `_`."""
-    renamed = {}
+    """`table` and then `columns`. One of the table's own that has such a name gains a `_`.
+
+    The columns that a prepared table marks as ignored are left out.
+    """
+    table, renamed = drop_ignored(table), {}
     for name in columns.keys() & set(table.columns):
         renamed[name] = f"{name}_"
         while renamed[name] in table.columns:
@@ -39,78 +48,115 @@ def with_columns(table: pd.DataFrame, /, **columns: ArrayLike) -> pd.DataFrame:
     return table.rename(columns=renamed).assign(**columns)
 
 
-def safe_csv(table: pd.DataFrame, header: bool = True) -> bytes:
+def safe_csv(table: pd.DataFrame, header: bool = True, separator: str = ",") -> bytes:
     """`table` as CSV, with its index if that has a name. Without `header`, it continues a file.
 
     Text that a spreadsheet would compute gets a leading apostrophe. The byte-order mark is what
     tells Excel that the file is UTF-8.
     """
-    names, columns = _in_arrow(table)
-    cells = pa.table([*map(_defused, columns)], _defused(pa.array(names, pa.string())).to_pylist())
+    names, columns = arrow_columns(table)
+    columns = [_defused(_narrowed(column)) for column in columns]
+    cells = pa.table(columns, _defused(pa.array(names, pa.string())).to_pylist())
     file = BytesIO()
     file.write(codecs.BOM_UTF8 * header)
-    pyarrow.csv.write_csv(cells, file, pyarrow.csv.WriteOptions(include_header=header))
+    options = pyarrow.csv.WriteOptions(include_header=header, delimiter=separator)
+    pyarrow.csv.write_csv(cells, file, options)
     return file.getvalue()
 
 
 def safe_xlsx(table: pd.DataFrame) -> bytes:
-    """`table` as a workbook of one sheet, with its index if that has a name.
+    """`table` as a workbook of one sheet, with its index if that has a name."""
+    file = BytesIO()
+    with xlsx_writer(file) as write:
+        write(table)
+    return file.getvalue()
+
+
+@contextmanager
+def xlsx_writer(file: BinaryIO) -> Iterator[Callable[[pd.DataFrame], object]]:
+    """What adds batches of rows to a workbook of one sheet.
 
     Text is stored as text, so it needs no apostrophe. Dates keep their clock, without its zone.
     """
-    import xlsxwriter
+    from xlsxwriter import Workbook
+    from xlsxwriter.exceptions import FileCreateError
 
-    names, columns = _in_arrow(table)
-    columns = [
-        each.dictionary_decode() if pa.types.is_dictionary(each.type) else each for each in columns
-    ]
-    longest = [
-        max(len(name), _longest(column)) for name, column in zip(names, columns, strict=True)
-    ]
+    with scratch_folder() as folder:
+        options = {"constant_memory": True, "remove_timezone": True, "tmpdir": str(folder)}
+        try:
+            with Workbook(file, options) as book:
+                yield _Sheet(book).append
+        except FileCreateError as error:
+            raise error.args[0] from None  # the OSError that it wraps
+
+
+def check_fits_sheet(rows: int, columns: int = 0, longest_cell: int = 0) -> None:
     for count, limit, what in (
-        (len(table), _MOST_ROWS, "rows"),
-        (len(names), _MOST_COLUMNS, "columns"),
-        (max(longest, default=0), _LONGEST_CELL, "characters in one cell"),
+        (rows, _MOST_ROWS, "rows"),
+        (columns, _MOST_COLUMNS, "columns"),
+        (longest_cell, _LONGEST_CELL, "characters in one cell"),
     ):
         if count > limit:
             raise InputError(
                 f"The table has {count:,} {what}, and Excel holds {limit:,}. Save it as CSV."
             )
-    file = BytesIO()
-    with xlsxwriter.Workbook(file, {"constant_memory": True, "remove_timezone": True}) as book:
-        sheet = book.add_worksheet("Rows")
-        sheet.set_row(0, None, book.add_format({"bold": True}))
-        sheet.freeze_panes(1, 0)
-        for at, column in enumerate(columns):
-            shown = _date_format(column.type)
-            width = min(max(_WIDTHS[0], longest[at] + 2, len(shown) + 1), _WIDTHS[1])
-            sheet.set_column(at, at, width, book.add_format({"num_format": shown or "General"}))
-        for at, name in enumerate(names):
-            _write(sheet, 0, at, name)
-        for start in range(0, len(table), _AT_A_TIME):
-            part = (column[start : start + _AT_A_TIME].to_pylist() for column in columns)
-            for row, cells in enumerate(zip(*part, strict=True), start + 1):
-                for at, cell in enumerate(cells):
-                    if cell is not None:
-                        _write(sheet, row, at, cell)
-    return file.getvalue()
 
 
-def _in_arrow(table: pd.DataFrame) -> tuple[list[str], list[pa.Array]]:
+def arrow_columns(table: pd.DataFrame) -> tuple[list[str], list[pa.Array]]:
+    """The names and cells, the index first if it has a name. What has no other type is text."""
     if table.index.name is not None:
         table = table.reset_index(allow_duplicates=True)
     return [*map(str, table.columns)], [_array(column) for _, column in table.items()]
 
 
+def decoded(cells: pa.Array) -> pa.Array:
+    return cells.dictionary_decode() if pa.types.is_dictionary(cells.type) else cells
+
+
+class _Sheet:
+    def __init__(self, book: "Workbook") -> None:
+        self._book, self._sheet = book, book.add_worksheet("Rows")
+        self._filled = 0  # rows, that of the names among them
+
+    def append(self, table: pd.DataFrame) -> None:
+        names, columns = arrow_columns(table)
+        columns = [decoded(_narrowed(column)) for column in columns]
+        longest = [max(len(n), _longest(c)) for n, c in zip(names, columns, strict=True)]
+        check_fits_sheet(max(self._filled - 1, 0) + len(table), len(names), max(longest, default=0))
+        shown = [_date_format(column.type) for column in columns]
+        if not self._filled:
+            self._begin(
+                names, [max(n + 2, len(s) + 1) for n, s in zip(longest, shown, strict=True)]
+            )
+        styles = [self._book.add_format({"num_format": each}) if each else None for each in shown]
+        for start in range(0, len(table), _AT_A_TIME):
+            part = (column[start : start + _AT_A_TIME].to_pylist() for column in columns)
+            for row, cells in enumerate(zip(*part, strict=True), self._filled + start):
+                for at, cell in enumerate(cells):
+                    if cell is not None:
+                        _write(self._sheet, row, at, cell, styles[at])
+        self._filled += len(table)
+
+    def _begin(self, names: list[str], widths: list[int]) -> None:
+        self._sheet.set_row(0, None, self._book.add_format({"bold": True}))
+        self._sheet.freeze_panes(1, 0)
+        for at, (name, width) in enumerate(zip(names, widths, strict=True)):
+            self._sheet.set_column(at, at, min(max(_WIDTHS[0], width), _WIDTHS[1]))
+            _write(self._sheet, 0, at, name)
+        self._filled = 1
+
+
 def _array(column: pd.Series) -> pa.Array:
-    """Text, truth values, and numbers, dates and times in the coarsest unit that loses nothing."""
     if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.categories.dtype != "str":
         column = pd.Series(column.to_numpy())
     if kind_of(column) == "text" and column.dtype.kind != "b" and column.dtype != "category":
         column = column.astype("str")
     cells = pa.array(column)
-    if isinstance(cells, pa.ChunkedArray):
-        cells = cells.combine_chunks()
+    return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+
+
+def _narrowed(cells: pa.Array) -> pa.Array:
+    """Numbers, dates and times in the coarsest unit that loses nothing."""
     with suppress(pa.ArrowInvalid):
         if pa.types.is_floating(cells.type):  # or Arrow writes 12345678901 with an exponent
             whole = cells.cast(pa.int64())
@@ -132,7 +178,8 @@ def _defused(cells: pa.Array) -> pa.Array:
     if pa.types.is_dictionary(cells.type):
         return pa.DictionaryArray.from_arrays(cells.indices, _defused(cells.dictionary))
     if _is_text(cells) and pc.any(pc.match_substring_regex(cells, _FORMULA_START)).as_py():
-        return pc.replace_substring_regex(cells, _FORMULA_START, r"'\1", max_replacements=1)
+        quoted = pc.replace_substring_regex(cells, _FORMULA_START, r"'\1", max_replacements=1)
+        return pc.if_else(pc.match_substring_regex(cells, _SIGNED_DIGITS), cells, quoted)
     return cells
 
 
@@ -146,7 +193,9 @@ def _date_format(kind: pa.DataType) -> str:
     return f"{day} {clock}".strip()
 
 
-def _write(sheet: "Worksheet", row: int, column: int, cell: Any) -> None:
+def _write(
+    sheet: "Worksheet", row: int, column: int, cell: Any, style: "Format | None" = None
+) -> None:
     """What Excel cannot hold as it is, such as infinity or a number of 17 digits, is text."""
     if isinstance(cell, bool):
         sheet.write_boolean(row, column, cell)
@@ -155,7 +204,7 @@ def _write(sheet: "Worksheet", row: int, column: int, cell: Any) -> None:
     ):
         sheet.write_number(row, column, cell)
     elif isinstance(cell, time) or (isinstance(cell, date) and cell.year >= _FIRST_YEAR):
-        sheet.write_datetime(row, column, cell)
+        sheet.write_datetime(row, column, cell, style)
     elif (text := str(cell)).startswith("<r>"):  # XlsxWriter would take it for its own XML
         sheet.write_rich_string(row, column, text[0], text[1], text[2:])
     else:

@@ -14,6 +14,7 @@ import pandas as pd
 
 from cplcore.arrays import Ints, Mask
 from cplcore.errors import InputError
+from cplcore.review.ignoring import mark_ignored
 from cplcore.review.rules import Rule
 from cplcore.tables import Reading, ReadOptions, Recipe, limits
 from cplcore.tables.kinds import Kind, gaps_as, kind_of
@@ -36,10 +37,17 @@ class Source:
     """Every choice as it was made for that file."""
     kinds: dict[str, Kind] = field(default_factory=dict)
     """Of its columns, in their order. Empty for a file of format 1, until it meets its table."""
+    whole_sha256: str | None = None
+    """If `sha256` is of a copy that was saved without its ignored columns: the hash with them."""
 
     def __post_init__(self) -> None:
         if not re.fullmatch("[0-9a-f]{64}", self.sha256):
             raise ValueError("the table's hash is not one")
+
+    @property
+    def hashes(self) -> set[str]:
+        """A table with any of these is the one that was analysed."""
+        return {self.sha256, self.whole_sha256 or self.sha256}
 
     @classmethod
     def of(cls, reading: Reading) -> "Source":
@@ -179,7 +187,7 @@ class Analysis:
             if name in table.columns and kind_of(table[name]) != kind:
                 table[name] = gaps_as(table[name], kind)
         table = steps.extended(table)
-        return table, steps.keeps(table)
+        return mark_ignored(table, self.recipe), steps.keeps(table)
 
 
 def _kinds(table: pd.DataFrame) -> dict[str, Kind]:

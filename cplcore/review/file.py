@@ -1,6 +1,7 @@
 """The analysis file: one JSON document with a version. docs/review.md describes it."""
 
 from codecs import BOM_UTF8
+from collections.abc import Callable
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
@@ -16,6 +17,7 @@ from cplcore.files import replacing
 from cplcore.review.analysis import Analysis, Source, table_hash
 from cplcore.review.key_order import in_order, with_order
 from cplcore.review.migration import reordered
+from cplcore.review.sharing import embedded
 from cplcore.tables import Reading, limits
 
 FORMAT = "cpl-analysis"
@@ -37,7 +39,12 @@ class _Document:
 
 
 def dumps(analysis: Analysis, table: pd.DataFrame | None = None) -> bytes:
-    """`table` is the one that was analysed, as it was read. With it, the file reopens alone."""
+    """`table` is the one that was analysed, as it was read. With it, the file reopens alone.
+
+    Its ignored columns are left out.
+    """
+    if table is not None:
+        analysis, table = embedded(analysis, table)
     document = _Document(FORMAT, VERSION, analysis, None if table is None else packed(table))
     return msgspec.json.format(msgspec.json.encode(with_order(document)), indent=1) + b"\n"
 
@@ -66,9 +73,17 @@ def loads(content: bytes) -> tuple[Analysis, Reading | None]:
     return reordered(analysis) if version < 2 and moved else analysis, reading
 
 
-def save(path: str | Path, analysis: Analysis, table: pd.DataFrame | None = None) -> None:
+def save(
+    path: str | Path,
+    analysis: Analysis,
+    table: pd.DataFrame | None = None,
+    check: Callable[[], object] = lambda: None,
+) -> None:
+    """`check` is called just before the file is replaced, and can raise to prevent that."""
+    content = dumps(analysis, table)
     try:
-        write_whole(Path(path), dumps(analysis, table))
+        with replacing(Path(path), check) as file:
+            file.write(content)
     except OSError as error:
         raise InputError(f"The analysis cannot be saved as {path}: {error.strerror}.") from error
 
@@ -101,7 +116,7 @@ def unpacked(content: bytes, source: Source) -> Reading:
         raise
     except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
         raise damaged from error
-    if table_hash(table) != source.sha256:
+    if table_hash(table) not in source.hashes:
         raise damaged
     return Reading(table, source.name, source.options, source.used, format="saved")
 

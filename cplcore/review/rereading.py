@@ -51,7 +51,7 @@ def read_same(analysis: Analysis, source: Source, name: str | None = None) -> Re
     for options in dict.fromkeys([analysis.source.options, ReadOptions()]):
         with suppress(InputError):
             reading = read(source, options, name)
-            if table_hash(reading.table) == analysis.source.sha256:
+            if table_hash(reading.table) in analysis.source.hashes:
                 return reading
     return None
 

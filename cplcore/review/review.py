@@ -13,6 +13,7 @@ from cplcore.progress import ProgressCallback
 from cplcore.review.analysis import Analysis, Run, Source, Split
 from cplcore.review.carrying import carried, free_number, joined, kept_groups
 from cplcore.review.conditions import all_hold, parse_conditions
+from cplcore.review.ignoring import prepare
 from cplcore.review.labelling import Labelling, label, rows_of
 from cplcore.review.measuring import measured
 from cplcore.review.outcome import Outcome
@@ -58,7 +59,7 @@ class Review:
         for step in needed.features:
             if step not in recipe.features:
                 recipe = recipe.adding(step).with_role(step.name, "describe")
-        return cls(analysis, reading, recipe.adding(*needed.joins).apply(reading.table))
+        return cls(analysis, reading, prepare(recipe.adding(*needed.joins), reading.table))
 
     @classmethod
     def continued(cls, analysis: Analysis, reading: Reading, recipe: Recipe) -> "Review":
@@ -67,7 +68,7 @@ class Review:
         The history goes along only if the table is the same, since its runs were fitted to that.
         """
         source = Source.of(reading)
-        if source.sha256 == analysis.source.sha256:
+        if source.sha256 in analysis.source.hashes:
             return cls.reopened(replace(analysis, source=source), reading).prepared_as(recipe)
         rules = tuple(kept_groups(analysis.rules))
         views = tuple(

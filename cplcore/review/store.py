@@ -6,19 +6,25 @@ import secrets
 import shutil
 import threading
 import time
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
 import click
+import pyarrow as pa
 
 from cplcore.errors import InputError
+from cplcore.files import stamp
 from cplcore.review import file
 from cplcore.review.analysis import Analysis
-from cplcore.tables import Reading
+from cplcore.review.rereading import read_same
+from cplcore.tables import Reading, read
 
 _ID = re.compile("[0-9a-f]{32}")  # 128 random bits
 _ANALYSIS, _TABLES = "analysis.cpl", "table-*.parquet"
+_UPLOAD = "upload.zst"  # the file as it came, which alone can be read again in another way
+_COPY = "copy-"  # an empty file, named after other work of the same visitor on the same table
 _REVIEWED = "reviewed"  # an empty file, in the folder of work that holds a verdict or a note
 _LEAST_BYTES = 500_000  # each piece of work counts for this much, which bounds their number too
 _UNREVIEWED_DAYS = 30
@@ -30,7 +36,7 @@ class _Kept(NamedTuple):
     folder: Path
     size: int
     tables: int
-    """The part of `size` that dropping its table would free."""
+    """The part of `size` that dropping its table and its upload would free."""
     reviewed: bool
 
 
@@ -53,12 +59,12 @@ class Store:
         return secrets.token_hex(16)
 
     def save(self, id: str, analysis: Analysis, reading: Reading) -> None:
-        """The table is written once, and only if there is room for it."""
+        """The table and its upload are written once, and only if there is room for them."""
         folder, content = self._folder(id), file.dumps(analysis)
         table = folder / _table_name(analysis)
         # A table that was dropped or never fitted is not tried again at every click.
         first = not table.exists() and not table.with_suffix(".none").exists()
-        packed = file.packed(reading.table) if first else b""
+        parts = _parts(table, reading) if first else {}
         try:
             with _WRITING:
                 self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -66,19 +72,19 @@ class Store:
                 # Measuring all other work is slow, and most saves take no more room than the last.
                 if first:
                     others = self._others(folder)
-                    fits = self._make_room(others, size + len(packed))
-                    if not fits:
-                        self._require_room(others, size)
+                    parts = self._fitting(parts, others, size, reading.unsettled)
                 else:
                     own = _measured(folder)
                     needed = size + own.tables * table.exists()
                     if needed > min(own.size, self.budget):
                         self._require_room(self._others(folder), needed)
                 folder.mkdir(mode=0o700, exist_ok=True)
-                if first and fits:
-                    file.write_whole(table, packed)
-                elif first:
+                for path, part in parts.items():
+                    file.write_whole(path, part)
+                if first and not parts:
                     table.with_suffix(".none").touch()
+                if first and folder / _UPLOAD not in parts:
+                    (folder / _UPLOAD).unlink(missing_ok=True)
                 if analysis.touched:
                     (folder / _REVIEWED).touch()
                 file.write_whole(folder / _ANALYSIS, content)
@@ -94,23 +100,40 @@ class Store:
 
     def reading(self, id: str, analysis: Analysis) -> Reading | None:
         """None if the table had to make room, or is damaged: the user can give it again."""
+        folder = self._folder(id)
         try:
-            content = (self._folder(id) / _table_name(analysis)).read_bytes()
-            return file.unpacked(content, analysis.source)
+            saved = file.unpacked((folder / _table_name(analysis)).read_bytes(), analysis.source)
+            upload = folder / _UPLOAD
+            return _read_again(upload, analysis, saved) if upload.exists() else saved
         except (OSError, InputError):
             return None
 
-    def stamp(self, id: str) -> tuple[int, int] | None:
-        """Changes at each save, so that one tab can tell that another has saved."""
-        try:
-            about = (self._folder(id) / _ANALYSIS).stat()
-        except OSError:
-            return None
-        return about.st_ino, about.st_mtime_ns
+    def stamp(self, id: str) -> object:
+        """Changes at each save, so that one tab can tell that another has saved. None before."""
+        return stamp(self._folder(id) / _ANALYSIS)
+
+    def link(self, id: str, other: str) -> None:
+        """Note that one visitor has both, on the same table. Deleting either then deletes both."""
+        with _WRITING, suppress(OSError):  # work that was never saved has no folder
+            (self._folder(id) / f"{_COPY}{other}").touch()
+            (self._folder(other) / f"{_COPY}{id}").touch()
+
+    def copies(self, id: str) -> set[str]:
+        """`id`, and all saved work that is linked to it, directly or not."""
+        found, waiting = {id}, [id]
+        while waiting:
+            for link in self._folder(waiting.pop()).glob(f"{_COPY}*"):
+                other = link.name.removeprefix(_COPY)
+                if other not in found and self._folder(other).exists():
+                    found.add(other)
+                    waiting.append(other)
+        return found
 
     def delete(self, id: str) -> None:
+        """With its `copies`."""
         with _WRITING:
-            shutil.rmtree(self._folder(id), ignore_errors=True)
+            for each in self.copies(id):
+                shutil.rmtree(self._folder(each), ignore_errors=True)
 
     def _folder(self, id: str) -> Path:
         if not _ID.fullmatch(id):
@@ -121,6 +144,20 @@ class Store:
         """The oldest first."""
         folders = (each for each in self.root.iterdir() if _ID.fullmatch(each.name) and each != own)
         return sorted(map(_measured, folders))
+
+    def _fitting(
+        self, parts: dict[Path, bytes], others: list[_Kept], size: int, unsettled: bool
+    ) -> dict[Path, bytes]:
+        """Those of `parts` for which room is made, beside an analysis of this `size`.
+
+        A table may do without its upload, unless a question on how to read that is open.
+        """
+        alone = {path: part for path, part in parts.items() if path.name != _UPLOAD}
+        for choice in [parts] if unsettled else [parts, alone]:
+            if self._make_room(others, size + sum(map(len, choice.values()))):
+                return choice
+        self._require_room(others, size)
+        return {}
 
     def _require_room(self, others: list[_Kept], needed: int) -> None:
         if not self._make_room(others, needed):
@@ -138,7 +175,7 @@ class Store:
                 excess -= each.size
         for each in others:
             if each.reviewed and excess > 0:
-                for table in each.folder.glob(_TABLES):
+                for table in [*each.folder.glob(_TABLES), *each.folder.glob(_UPLOAD)]:
                     table.unlink()
                 excess -= each.tables
         return True
@@ -149,9 +186,29 @@ def _table_name(analysis: Analysis) -> str:
     return _TABLES.replace("*", analysis.source.sha256[:16])
 
 
+def _parts(table: Path, reading: Reading) -> dict[Path, bytes]:
+    """The files that hold a reading. The table is the last, since it says that all are there."""
+    parts = {}
+    if isinstance(reading.source, bytes) and reading.source:
+        packed = pa.BufferOutputStream()
+        with pa.CompressedOutputStream(packed, "zstd") as stream:
+            stream.write(reading.source)
+        parts[table.with_name(_UPLOAD)] = packed.getvalue().to_pybytes()
+    return parts | {table: file.packed(reading.table)}
+
+
+def _read_again(upload: Path, analysis: Analysis, saved: Reading) -> Reading:
+    """With its notes, questions and sheets. The cells are the saved ones, on which rules rest."""
+    with pa.input_stream(upload, "zstd") as stream:
+        content = stream.read()
+    source = analysis.source
+    fresh = read_same(analysis, content, source.name) or read(content, source.options, source.name)
+    return replace(fresh, table=saved.table)
+
+
 def _measured(folder: Path) -> _Kept:
     files = {each.name: each.stat() for each in os.scandir(folder)}
-    tables = sum(about.st_size for name, about in files.items() if name.endswith(".parquet"))
+    tables = sum(it.st_size for name, it in files.items() if name.endswith((".parquet", _UPLOAD)))
     rest = sum(about.st_size for about in files.values()) - tables
     saved = max((about.st_mtime for about in files.values()), default=0.0)
     return _Kept(saved, folder, max(rest, _LEAST_BYTES) + tables, tables, _REVIEWED in files)
