@@ -85,7 +85,7 @@ def show_table(data: state.Data) -> None:
             disabled=blocked,
         ):
             reset(*SLIDERS, "equations-view")
-            jobs.forget("equations")
+            jobs.retry("equations")
             st.switch_page(script("equations"))
     if state.update(*reading_report(data.reading, data.recipe)):
         st.rerun()

@@ -135,6 +135,13 @@ def result(name: str) -> Any:
     return slot.job.result if slot.succeeded else slot.earlier
 
 
+def retry(name: str) -> None:
+    """Have the next `run` start again if the last fit was cancelled or failed."""
+    slot = _slots().get(name)
+    if slot is not None and (slot.job.cancelled.is_set() or slot.job.error is not None):
+        slot.settings = object()  # which equals no others
+
+
 def forget(*names: str) -> None:
     """Cancel the named fits, or all if none is named, and drop their results."""
     for name in names or list(_slots()):

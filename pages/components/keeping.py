@@ -1,7 +1,8 @@
 """Undoing, downloading and deleting a review. Files are made only when they are asked for."""
 
 from collections.abc import Callable, Mapping
-from pathlib import PurePath
+from dataclasses import replace
+from pathlib import Path, PurePath
 from typing import Any
 
 import pandas as pd
@@ -14,9 +15,12 @@ from cplcore.export.script import as_script
 from cplcore.export.spreadsheet import safe_csv, safe_xlsx
 from cplcore.review import Review
 from cplcore.review.file import dumps
+from cplcore.review.sharing import shared_reading, why_not_embeddable
 from pages.components import work
+from pages.components.text import counted, notice
 
 _XLSX_ROWS = 200_000  # a larger workbook takes minutes to write, and CSV serves as well
+_STATUS_WIDTH = 150  # pixels, the same for each status, so that no button moves under the pointer
 
 Maker = Callable[[], str | bytes]
 Files = Mapping[str, tuple[str, Maker]]
@@ -25,24 +29,40 @@ Files = Mapping[str, tuple[str, Maker]]
 
 def toolbar(review: Review, view: int | None) -> None:
     st.button("Undo", icon=":material/undo:", on_click=work.undo, disabled=not work.required().undo)
-    with st.popover("Saved", icon=":material/cloud_done:"):
-        _saved_work()
+    saved_status()
     with st.popover("Download", icon=":material/download:", type="primary"):
         if view is not None:
             _results(review, view)
         analysis_downloads(review)
 
 
+def saved_status() -> None:
+    """Whether the work is saved, and the way to delete it."""
+    st.html(Path(__file__).with_suffix(".css"))
+    unsaved = work.required().unsaved
+    label, icon = ("Not saved", "cloud_off") if unsaved else ("Saved", "cloud_done")
+    with st.popover(label, icon=f":material/{icon}:", key="saved", width=_STATUS_WIDTH):
+        _saved_work(unsaved)
+    st.button("Not saved yet", icon=":material/edit_note:", key="typing", width=_STATUS_WIDTH)
+
+
+def mark_refused() -> None:
+    """Under a field whose text was refused. The status then says that it is not saved, too."""
+    with st.container(key="refused"):
+        st.caption(":red[This is not saved.]")
+
+
 def analysis_downloads(review: Review) -> None:
     analysis, table = review.analysis, review.reading.table
     st.caption("To reopen here, to repeat, or for `cpl check`")
-    files: Files = {
-        "Analysis": (".cpl", lambda: dumps(analysis)),
-        "Analysis with its table": ("-with-table.cpl", lambda: dumps(analysis, table)),
-    }
+    files: dict[str, tuple[str, Maker]] = {"Analysis": (".cpl", lambda: dumps(analysis))}
+    if not (refusal := why_not_embeddable(analysis)):
+        files["Analysis with its table"] = ("-with-table.cpl", lambda: dumps(analysis, table))
     if analysis.runs or analysis.rules:
-        files = {**files, "Python script": ("-script.py", lambda: as_script(review))}
+        files["Python script"] = ("-script.py", lambda: as_script(review))
     buttons(review.reading.name, files)
+    if refusal:
+        notice(refusal)
 
 
 def misfits_download(review: Review, view: int) -> None:
@@ -74,8 +94,12 @@ def _results(review: Review, view: int) -> None:
     def rows() -> pd.DataFrame:
         return checks.flagged_rows(review.outcome(view))
 
+    def report() -> str:
+        reading = shared_reading(review.analysis, review.reading)
+        return as_html(replace(review, reading=reading), view)
+
     files: dict[str, tuple[str, Maker]] = {
-        "Report (HTML)": ("-report.html", lambda: as_html(review, view)),
+        "Report (HTML)": ("-report.html", report),
         "Rows with their groups (CSV)": ("-rows.csv", lambda: safe_csv(rows())),
         "Rows with their groups (xlsx)": ("-rows.xlsx", lambda: safe_xlsx(rows())),
         "Equations (JSON)": ("-equations.json", lambda: as_json(review.analysis)),
@@ -86,10 +110,19 @@ def _results(review: Review, view: int) -> None:
     buttons(review.reading.name, files)
 
 
-def _saved_work() -> None:
-    st.markdown(
-        "Every change is saved on this server, with the table. **This page's address opens it "
-        "again**, so bookmark it. Anyone who has the address can see and change the work."
-    )
+def _saved_work(unsaved: str) -> None:
+    if unsaved:
+        notice(f"The last change is not saved. {unsaved}", "error")
+    else:
+        st.markdown(
+            "Every change is saved on this server, with the file that you uploaded. **This page's "
+            "address opens it again**, so bookmark it. Anyone who has the address can see and "
+            "change the work."
+        )
+    if others := work.other_copies():
+        st.caption(
+            f"You have {counted(others, 'other piece')} of work on this table, which Delete "
+            "removes too, with any verdicts and notes."
+        )
     sure = st.checkbox("I want to delete this work and its table for good")
     st.button("Delete", icon=":material/delete:", disabled=not sure, on_click=work.delete)

@@ -29,7 +29,7 @@ def open_analysis(analysis: Analysis, reading: Reading | None, id: str | None = 
     example, data = _example_of(analysis), state.current()
     if example is not None:
         reading = example.read()
-    elif reading is None and data and table_hash(data.reading.table) == analysis.source.sha256:
+    elif reading is None and data and table_hash(data.reading.table) in analysis.source.hashes:
         reading = data.reading
     if reading is not None:
         work.reopen(Review.reopened(analysis, reading), id, example)
@@ -76,5 +76,5 @@ def _take(analysis: Analysis, id: str | None, content: bytes, name: str) -> None
 
 def _example_of(analysis: Analysis) -> Example | None:
     example = EXAMPLES.get(analysis.source.name.removesuffix(".csv"))
-    same = example is not None and table_hash(example.read().table) == analysis.source.sha256
+    same = example is not None and table_hash(example.read().table) in analysis.source.hashes
     return example if same else None

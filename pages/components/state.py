@@ -6,6 +6,7 @@ from uuid import uuid4
 import streamlit as st
 
 from cplcore.errors import InputError
+from cplcore.review.ignoring import prepare
 from cplcore.tables import Example, Prepared, Reading, Recipe
 from pages.components import jobs
 from pages.components.text import notice
@@ -42,7 +43,7 @@ def load(reading: Reading, example: Example | None = None, recipe: Recipe | None
     """Start afresh on a new table. The fits of the last one are dropped."""
     table = reading.table
     recipe = recipe or (example.recipe(table) if example else Recipe.suggest(table))
-    st.session_state["data"] = Data(reading, recipe, recipe.apply(table), example)
+    st.session_state["data"] = Data(reading, recipe, prepare(recipe, table), example)
     jobs.forget()
 
 
@@ -60,7 +61,7 @@ def update(reading: Reading | None = None, recipe: Recipe | None = None) -> bool
     reading, recipe = reading or data.reading, recipe or data.recipe
     if reading is data.reading and recipe == data.recipe:
         return False
-    prepared = recipe.apply(reading.table)
+    prepared = prepare(recipe, reading.table)
     st.session_state["data"] = replace(
         data, reading=reading, recipe=recipe, prepared=prepared, version=_token()
     )

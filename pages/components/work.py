@@ -1,8 +1,11 @@
 """The visitor's review of their table. Each change goes to disk, under the id in the address."""
 
+import threading
 from collections import deque
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from weakref import WeakValueDictionary
 
 import streamlit as st
 
@@ -16,6 +19,8 @@ from pages.components.text import Kind
 
 _UNDO_STEPS = 50
 _deleted: deque[str] = deque(maxlen=1000)  # so that another tab does not save such work again
+_locks: WeakValueDictionary[str, threading.RLock] = WeakValueDictionary()
+_LOCKING = threading.Lock()
 
 
 @dataclass
@@ -25,7 +30,7 @@ class Work:
     """The `Data.load` of its table."""
     id: str = field(default_factory=Store.new_id)
     stamp: object = None
-    """Of the file as this session last saw it."""
+    """Of the file as this session last saw it. Reopened work has none, and so looks once more."""
     unsaved: str = ""
     """Why the last change is not on disk."""
     undo: deque[Analysis] = field(default_factory=lambda: deque(maxlen=_UNDO_STEPS))
@@ -35,6 +40,11 @@ class Work:
 
 def current() -> Work | None:
     """The work on the loaded table, in step with its preparation and with other tabs."""
+    with _turn():
+        return _current()
+
+
+def _current() -> Work | None:
     data, work = state.current(), st.session_state.get("own-work")
     if data is None:
         return None
@@ -72,18 +82,19 @@ def required() -> Work:
 
 def change(action: Callable[[Review], Review]) -> bool:
     """Act on the latest review and save it. A refusal changes nothing, and is told."""
-    if (work := current()) is None:
-        return False
-    try:
-        review = action(work.review)
-    except InputError as error:
-        tell(str(error), "error")
-        return False
-    if review.analysis != work.review.analysis:
-        _tell_of_misfits(work.review.analysis, review.analysis)
-        work.undo.append(work.review.analysis)
-        _keep(work, review)
-    return True
+    with _turn():
+        if (work := current()) is None:
+            return False
+        try:
+            review = action(work.review)
+        except InputError as error:
+            tell(str(error), "error")
+            return False
+        if review.analysis != work.review.analysis:
+            _tell_of_misfits(work.review.analysis, review.analysis)
+            work.undo.append(work.review.analysis)
+            _keep(work, review)
+        return True
 
 
 def action(method: Callable[..., Review], *args: object) -> Callable[[], None]:
@@ -105,8 +116,9 @@ def told() -> tuple[str, Kind] | None:
 
 
 def undo() -> None:
-    if (work := current()) and work.undo:
-        _keep(work, Review.reopened(work.undo.pop(), work.review.reading))
+    with _turn():
+        if (work := current()) and work.undo:
+            _keep(work, Review.reopened(work.undo.pop(), work.review.reading))
 
 
 def record(run: Run, again: bool = False) -> None:
@@ -128,7 +140,7 @@ def reopen(review: Review, id: str | None = None, example: Example | None = None
     state.load(review.reading, example, analysis.recipe)
     data, store = state.current(), Store.configured()
     assert data is not None
-    work = Work(review, data.load, id or store.new_id(), id and store.stamp(id))
+    work = Work(review, data.load, id or store.new_id())
     for run in analysis.runs:
         work.recorded[run.method] = run
         recall.run(run)
@@ -136,16 +148,32 @@ def reopen(review: Review, id: str | None = None, example: Example | None = None
 
 
 def delete() -> None:
-    """Remove the work and its table, from the disk and from this session."""
-    if work := current():
-        _deleted.append(work.id)
-        Store.configured().delete(work.id)
-        _drop()
+    """Remove the work and the visitor's other copies of its table, from the disk and from here."""
+    with _turn():
+        if work := current():
+            store = Store.configured()
+            for id in store.copies(work.id):
+                _deleted.append(id)
+                earlier().pop(id, None)
+            store.delete(work.id)
+            _drop()
+
+
+def other_copies() -> int:
+    """How many pieces of work `delete` would remove besides this one."""
+    return len(Store.configured().copies(required().id)) - 1
 
 
 def earlier() -> dict[str, str]:
     """The ids of reviews that this session has moved on from, with their tables' names."""
     return st.session_state.setdefault("earlier-work", {})
+
+
+def _turn() -> AbstractContextManager[object]:
+    """Tabs on one piece of work take turns, lest one save between another's reading and saving."""
+    work: Work | None = st.session_state.get("own-work")
+    with _LOCKING:
+        return _locks.setdefault(work.id if work else Store.new_id(), threading.RLock())
 
 
 def _drop() -> None:
@@ -169,7 +197,21 @@ def _begin(work: Work, saved: bool = False) -> Work:
     st.session_state["own-work"] = work
     if not saved:
         _keep(work, work.review)
+    _link_copies(work)
     return work
+
+
+def _link_copies(work: Work) -> None:
+    """Tie the work to any other that this session has had on the same table, for `delete`."""
+    if (data := state.current()) and data.example:
+        return
+    tables: dict[str, set[str]] = st.session_state.setdefault("tables-of-work", {})
+    known = tables.setdefault(work.id, set())
+    if not (hashes := work.review.analysis.source.hashes) <= known:
+        known |= hashes
+        for id in tables.keys() - {work.id}:
+            if tables[id] & hashes:
+                Store.configured().link(work.id, id)
 
 
 def _keep(work: Work, review: Review) -> None:
@@ -182,6 +224,7 @@ def _keep(work: Work, review: Review) -> None:
         work.unsaved = str(error)
     else:
         work.unsaved, work.stamp = "", store.stamp(work.id)
+        _link_copies(work)
 
 
 def _caught_up(work: Work) -> Work:
@@ -189,8 +232,10 @@ def _caught_up(work: Work) -> Work:
     store = Store.configured()
     work.stamp, analysis = store.stamp(work.id), store.analysis(work.id)
     reading: Reading | None = work.review.reading
-    if analysis.source.sha256 != work.review.analysis.source.sha256:
+    if analysis.source != work.review.analysis.source:
         reading = store.reading(work.id, analysis)
+    if reading is None and analysis.source.sha256 == work.review.analysis.source.sha256:
+        reading = work.review.reading
     if reading is None:
         return _begin(Work(work.review, work.load))
     work.review = Review.reopened(analysis, reading)

@@ -11,6 +11,7 @@ from cplcore.export.equations import labelled_rows
 from cplcore.figures import fit, terms
 from cplcore.figures.palette import group_name
 from cplcore.linear.dependency import Dependency, View
+from cplcore.review.ignoring import drop_ignored
 from pages.components.charts import chart
 from pages.components.controls import pick
 from pages.components.rows import ROWS_SHOWN, show_rows
@@ -32,7 +33,7 @@ def rows(name: str, table: pd.DataFrame, view: View) -> None:
     }
     place = pick(st.selectbox, "Rows to list", list(sets), f"{name}-rows", width=320)
     chosen = list(sets.values())[place]
-    source = table if view.labels[chosen[0]] < 0 else labelled_rows(view, table)
+    source = drop_ignored(table) if view.labels[chosen[0]] < 0 else labelled_rows(view, table)
     show_rows(source.iloc[chosen[:ROWS_SHOWN]], "The chosen rows, by their line in the file")
     if len(chosen) > ROWS_SHOWN:
         st.caption(f"These are the first {ROWS_SHOWN:,}. The download has every row.")

@@ -6,34 +6,31 @@ from typing import Any
 
 import streamlit as st
 
+from cplcore.errors import InputError
 from cplcore.figures.palette import group_name
 from cplcore.review import Review
-from cplcore.review.conditions import written
+from cplcore.review.conditions import parse_conditions, written
 from cplcore.review.insight.describing import Description
+from cplcore.review.merging import TextField, annotate_from
 from cplcore.review.review import LONGEST_TEXT
 from cplcore.review.rules import Rule
-from pages.components import state, work
-from pages.components.controls import text_field
+from pages.components import keeping, state, work
+from pages.components.controls import keep, kept, text_field
 from pages.components.review import searching_again
 from pages.components.text import code
 
 
 def show(review: Review, rule: Rule, who: Description | None) -> None:
     st.markdown(f"**{group_name(rule.group)}** {code(rule.dependency())}")
-    _field(st.text_input, rule, "Name", rule.name, lambda r, text: r.annotated(rule.id, name=text))
-    _field(
-        partial(st.text_area, height=80),
-        rule,
-        "Note",
-        rule.note,
-        lambda r, text: r.annotated(rule.id, note=text),
-    )
+    _field(st.text_input, rule, "Name", rule.name, partial(_annotate, rule, "name"))
+    area = partial(st.text_area, height=80)
+    _field(area, rule, "Note", rule.note, partial(_annotate, rule, "note"))
     _field(
         st.text_input,
         rule,
         "Applies only where",
         written(rule.conditions),
-        lambda r, text: r.conditioned(rule.id, text),
+        partial(_condition, rule),
         placeholder="Every row",
         help="Such as `color = green`, `fare >= 5 and hour(pickup) < 6` or `weekday(day) = Sat or "
         "Sun`. A row that does not meet it cannot be in this group, here or in a new file.",
@@ -56,14 +53,45 @@ def _field(
     rule: Rule,
     label: str,
     value: str,
-    action: Callable[[Review, str], Review],
+    action: Callable[[Review, str, str], Review],
     **options: Any,
 ) -> None:
-    def save(text: str) -> bool:
-        return work.change(lambda review: action(review, text))
+    """`action` takes the latest review, the text that this tab last had, and the typed text."""
+    name = f"rule-{rule.id}-{label}"
+    keep(f"{name}-base", value)
 
-    key = state.key(f"rule-{rule.id}-{label}")
-    text_field(widget, label, key, value, save, max_chars=LONGEST_TEXT, **options)
+    def save(text: str) -> bool:
+        base = kept(f"{name}-base", value)
+        if saved := work.change(lambda review: action(review, base, text)):
+            keep(f"{name}-base", text.strip())
+        return saved
+
+    def draw(*args: Any, **kwargs: Any) -> None:
+        if widget(*args, **kwargs).strip() != value.strip():
+            keeping.mark_refused()
+
+    longest = max(LONGEST_TEXT, len(value))  # two tabs' notes together may be longer
+    text_field(draw, label, state.key(name), value, save, max_chars=longest, **options)
+
+
+def _annotate(rule: Rule, field: TextField, review: Review, base: str, text: str) -> Review:
+    """A search in another tab may have found the rule again, under a new id."""
+    same = [r for r in review.rules if r.id == rule.id]
+    same += [r for r in review.rules if str(r) == str(rule)]
+    if not same:
+        raise InputError(f"Another tab has removed this equation. Your {field} was: {text}")
+    review = annotate_from(review, same[0].id, field, base, text)
+    if getattr(review.analysis.rule(same[0].id), field) != text.strip():
+        work.tell(f"Another tab has changed this {field} too. It now holds both texts.", "warning")
+    return review
+
+
+def _condition(rule: Rule, review: Review, base: str, text: str) -> Review:
+    """Two conditions cannot be joined as two notes can, so the first stays."""
+    saved = review.analysis.rule(rule.id).conditions
+    if saved != rule.conditions and saved != parse_conditions(base, review.table):
+        raise InputError(f"Another tab has changed this condition. Yours was not applied: {text}")
+    return review.conditioned(rule.id, text)
 
 
 def _changes(review: Review, rule: Rule) -> None:

@@ -13,6 +13,7 @@ from cplcore.review.checking import Tally
 from cplcore.review.insight.predicting import predict, predictable
 from cplcore.review.outcome import Outcome
 from cplcore.review.rereading import read_like
+from cplcore.review.sharing import shared_columns
 from cplcore.tables import Reading, ReadOptions
 from pages.components import jobs, keeping
 from pages.components.controls import pick
@@ -67,7 +68,7 @@ def _predict(review: Review, view: int) -> None:
         lambda progress: predict(review, reading.table, column, view, progress),
     )
     if found:
-        rows = checks.predicted_rows(found, reading.table)
+        rows = checks.predicted_rows(found, shared_columns(review.analysis, reading.table))
         with st.container(horizontal=True, vertical_alignment="center"):
             notice(found)
             keeping.rows_button(
@@ -111,7 +112,8 @@ def _show(done: _Checked) -> None:
     reading, outcome, tally = done
     with st.container(horizontal=True, vertical_alignment="center"):
         notice(checks.verdict(tally), "success" if tally.passes() else "error")
-        rows = partial(checks.flagged_rows, outcome, reading.table)
+        table = shared_columns(tally.checker.analysis, reading.table)
+        rows = partial(checks.flagged_rows, outcome, table)
         keeping.rows_button("Checked rows (CSV)", reading.name, "-checked.csv", rows)
     st.caption(" ".join(checks.remarks(tally)))
     shares: pd.DataFrame = tally.shares()
