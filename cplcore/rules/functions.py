@@ -33,6 +33,10 @@ def _power(x: Floats, y: Floats) -> Floats:
     return np.where(np.isnan(x + y) | ((x == 0) & (y == 0)), np.nan, x**y)
 
 
+def _if_blank(x: Floats, y: Floats) -> Floats:
+    return np.where(np.isnan(x), y, x)
+
+
 def _blank_if(x: Floats, y: Floats) -> Floats:
     return np.where(x == y, np.nan, x)
 
@@ -71,8 +75,6 @@ FUNCTIONS = {
         "(SIGN(x) * FLOOR(ABS(x) * POWER(10, y) + 0.5 + 1e-9) / POWER(10, y))",
         "ROUND({x},{y})",
     ),
-    "ifblank": Function(
-        2, lambda x, y: np.where(np.isnan(x), y, x), "COALESCE(x, y)", "IFERROR({x},{y})"
-    ),
+    "ifblank": Function(2, _if_blank, "COALESCE(x, y)", "IFERROR({x},{y})"),
     "blankif": Function(2, _blank_if, "NULLIF(x, y)", "IF({x}={y},NA(),{x})"),
 }
