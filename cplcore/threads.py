@@ -4,7 +4,6 @@ A fit makes thousands of small matrix products. When the other cores are busy, a
 visitors, the BLAS's threads wait for one another at each, and the fit takes ten times as long.
 """
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -13,12 +12,15 @@ from functools import cache
 from threading import Lock
 from typing import TypeVar
 
+from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
 
+CORES = cpu_count()
+"""Those that this process may use: unlike `os.cpu_count`, it heeds a container's limit."""
 # Jobs come a few dozen at a time, so more threads than this would only queue for the GIL.
-THREADS = min(os.cpu_count() or 1, 8)
+THREADS = min(CORES, 8)
 
 _lock = Lock()
 _limit = ExitStack()

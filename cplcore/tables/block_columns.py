@@ -17,6 +17,7 @@ from cplcore.tables.dates import dates_in_numbers
 from cplcore.tables.findings import LISTED, Findings, Strays
 from cplcore.tables.kinds import Kind, kind_of
 from cplcore.tables.options import ReadOptions
+from cplcore.tables.totals import computed_totals
 
 _MARKED = ".*[.,].*"
 _EITHER_WAY = r"\D*\d\d?[-/]\d\d?[-/]\d\d.*"  # a date whose day and month may be in either order
@@ -42,6 +43,12 @@ class Types:
         first = next(blocks)
         cells, lines, separator = first.cells, first.lines, first.grid.separator
         types = cls._decided(cells, lines, options, separator)
+        if len(lines) and not (options.keep_totals or options.last_line):
+            table = types.table(replace(first, findings=Findings()))
+            if (totals := computed_totals([column for _, column in table.items()])).any():
+                first = first.without(totals)  # whose labels may have made a column text
+                cells, lines = first.cells, first.lines
+                types = cls._decided(cells, lines, options, separator)
         while types.clues and (rows := next(blocks, None)):
             if len(telling := types._telling(rows)):
                 more = {n: pa.concat_arrays([cells[n], rows.cells[n].take(telling)]) for n in cells}
@@ -51,7 +58,7 @@ class Types:
                     types, cells, lines = new, more, longer
         return types
 
-    def columns(self, rows: Rows) -> dict[str, pd.Series]:
+    def table(self, rows: Rows) -> pd.DataFrame:
         """A cell that is not of its column's kind becomes a gap, however many there are."""
         columns, _ = typed_columns(rows.cells, self.plan, rows.lines, self.options, rows.findings)
         for name, column in columns.items():
@@ -66,7 +73,9 @@ class Types:
             elif kind_of(column) == "date" and column.dtype != dtype:
                 zoned = column if column.dt.tz else column.dt.tz_localize("UTC")
                 columns[name] = zoned.dt.tz_convert(getattr(dtype, "tz", None))
-        return columns
+        return pd.DataFrame(
+            {name: it.array for name, it in columns.items()}, rows.lines, copy=False
+        )
 
     @classmethod
     def _decided(

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from cplcore.arrays import Ints
+from cplcore.arrays import Ints, Mask
 from cplcore.errors import InputError
 from cplcore.tables.blocks import Block
 from cplcore.tables.cells import Cells, filled
@@ -41,6 +41,10 @@ class Rows:
     @property
     def lines(self) -> Ints:
         return self.grid.lines[self.places]
+
+    def without(self, which: Mask) -> "Rows":
+        cells = {name: column.filter(~which) for name, column in self.cells.items()}
+        return replace(self, cells=cells, places=self.places[~which])
 
 
 def table_rows(blocks: Iterator[Block], options: ReadOptions) -> Iterator[Rows]:
@@ -75,7 +79,7 @@ def _rows(
     below = replace(ordinary, lines=np.array([end]))
     for is_last in (block.is_last, True):
         grid = _stacked([*([top] if top else []), block.grid, *([] if is_last else [below])])
-        findings = Findings()
+        findings = Findings(remarks=list(block.remarks))
         layout = find_layout(grid, options, findings)
         if is_last or not any(each.reason in _ENDINGS for each in findings.set_aside):
             break

@@ -14,9 +14,20 @@ from zipfile import BadZipFile, ZipFile, is_zipfile
 
 from cplcore.errors import InputError
 from cplcore.tables.delimited import decoded, text_grid
+from cplcore.tables.findings import Findings
 from cplcore.tables.grid import Grid
 from cplcore.tables.options import ReadOptions
-from cplcore.tables.sources import GZIP, NOT_UNPACKED, XLS, ZIP, is_workbook, only_file
+from cplcore.tables.sources import (
+    GZIP,
+    NOT_UNPACKED,
+    OPENING,
+    TYPED_FORMATS,
+    XLS,
+    ZIP,
+    format_of,
+    is_workbook,
+    only_file,
+)
 
 BLOCK_BYTES = 1 << 23
 """Large enough that the cost of a call is lost in it. Reading one takes some 15 times as much."""
@@ -34,6 +45,7 @@ class Block:
     """With the lines of the whole file."""
     encoding: str | None
     """None as long as the file has been ASCII, which shows nothing."""
+    remarks: list[str]
     is_last: bool
     """The last block is never a short one, so it holds all of a table's footnotes."""
     done: float
@@ -65,6 +77,9 @@ def unpacking(path: Path) -> Iterator[tuple[IO[bytes], Callable[[], float]]]:
 def blocks(path: Path, options: ReadOptions) -> Iterator[Block]:
     """The first block settles the separator, and the first that is not ASCII the encoding."""
     with unpacking(path) as (file, done):
+        if name := TYPED_FORMATS.get(format_of(file.read(OPENING))):
+            raise InputError(f"{name} cannot be read in batches. Save the table as CSV or Parquet.")
+        file.seek(0)
         more, wide = _reader(file, options.encoding)
         encoding, separator = "utf-8" if wide else options.encoding, options.separator
         rest, ahead, before = b"", more(), 0
@@ -76,8 +91,9 @@ def blocks(path: Path, options: ReadOptions) -> Iterator[Block]:
                 rest, ahead = rest + ahead, b""
             trouble = "A line runs on and on, so this is not a table."
             for end in _row_ends(rest) if ahead else [len(rest)]:
+                findings = Findings()
                 try:
-                    data, used = decoded(rest[:end], encoding)
+                    data, used = decoded(rest[:end], encoding, findings)
                 except InputError as error:
                     raise InputError(_shifted(str(error), before)) from error
                 try:
@@ -91,8 +107,9 @@ def blocks(path: Path, options: ReadOptions) -> Iterator[Block]:
                 raise InputError(trouble)
             encoding = encoding or (None if rest[:end].isascii() else used)
             rest, separator = rest[end:], grid.separator
+            remarks = [_shifted(remark, before) for remark in findings.remarks]
             grid = replace(grid, lines=grid.lines + before)
-            yield Block(data, grid, wide or encoding, not ahead, done())
+            yield Block(data, grid, wide or encoding, remarks, not ahead, done())
             before += count_lines(data)
 
 
@@ -105,8 +122,8 @@ def _reader(file: Any, encoding: str | None) -> tuple[Callable[[], bytes], str |
     """What gives the next bytes. UTF-16 and UTF-32 cannot be cut at a byte, so they are recoded."""
     start = file.peek(_SNIFFED)[:_SNIFFED]
     if encoding is None and b"\0" in start and len(start) % 2 == 0:
-        encoding = decoded(start, None)[1]
-    decoded(b"", encoding or "utf-8")  # refuses an unknown name
+        encoding = decoded(start, None, Findings())[1]
+    decoded(b"", encoding or "utf-8", Findings())  # refuses an unknown name
     if not codecs.lookup(encoding or "utf-8").name.startswith(("utf-16", "utf-32")):
         return lambda: file.read(BLOCK_BYTES), None
     text = TextIOWrapper(file, encoding, newline="")

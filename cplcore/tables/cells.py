@@ -73,8 +73,7 @@ def trim_all(columns: list[Cells]) -> None:
 
 def among(cells: Cells, words: Sequence[str]) -> Mask:
     """Which cells are one of `words`. First letters rule most columns out, far more quickly."""
-    text, offsets = _buffers(cells)
-    initials = text.take(offsets[:-1], mode="clip").tobytes() if len(text) else b""
+    initials = initials_and_lengths(cells)[0].tobytes()
     if not any(word.encode()[:1] in initials for word in words):
         return np.zeros(len(cells), bool)
     return np.array(pc.is_in(cells, pa.array(words, cells.type)))
@@ -88,8 +87,19 @@ def _buffers(cells: Cells) -> tuple[NDArray[np.uint8], Ints]:
     return np.frombuffer(text or b"", np.uint8, offsets[-1]), offsets
 
 
+def initials_and_lengths(cells: Cells) -> tuple[NDArray[np.uint8], Ints]:
+    """Each cell's first byte, which means nothing if it is empty, and its number of bytes."""
+    text, offsets = _buffers(cells)
+    initials = text.take(offsets[:-1], mode="clip") if len(text) else np.zeros(len(cells), np.uint8)
+    return initials, np.diff(offsets)
+
+
+def highest_byte(cells: Cells) -> int:
+    return int(_buffers(cells)[0].max(initial=0))
+
+
 def is_ascii(cells: Cells) -> bool:
-    return bool(_buffers(cells)[0].max(initial=0) < _ASCII)
+    return highest_byte(cells) < _ASCII
 
 
 def count_of(characters: str, cells: Cells) -> int:

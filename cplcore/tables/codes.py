@@ -3,9 +3,11 @@
 08123 would lose its zero, 12E3 would become 12000, and ids of 18 digits would run together.
 """
 
+import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from cplcore.tables.cells import GAP, Cells, matches
+from cplcore.tables.cells import GAP, Cells, highest_byte, initials_and_lengths, matches
 from cplcore.tables.numbers import NUMBER
 
 LARGEST_EXACT = 2**53
@@ -26,6 +28,10 @@ DIGITS = rf"\d+(?:E\d+)?|{CODE}"
 
 def are_codes(cells: Cells) -> bool:
     """Whether a column that looks like numbers holds codes."""
+    initials, lengths = initials_and_lengths(cells)
+    padded_or_long = ((initials == ord("0")) & (lengths > 1)) | (lengths >= len(str(LARGEST_EXACT)))
+    if not padded_or_long.any() and highest_byte(cells) <= ord("9"):  # far quicker than a pattern
+        return False
     odd = cells.filter(matches(cells, f"{CODE}|{_LIKELY_CODE}"))
     enough = max(_LEAST_LIKELY, _LEAST_LIKELY_SHARE * pc.count(cells).as_py())
     if len(odd) < enough and not matches(odd, CODE).any():
@@ -37,7 +43,10 @@ def may_be_codes(sample: Cells) -> bool:
     """Whether a sample that shows no code looks like postcodes or ids, so that the rest may."""
     cells = sample.drop_null()
     cells = cells.filter(~matches(cells, GAP))
-    return bool(matches(cells, r"\d{4,}").all() and not matches(cells, r"(19|20)\d\d").all())
+    if not matches(cells, r"\d{4,}").all() or matches(cells, r"(19|20)\d\d").all():
+        return False
+    rising = np.diff(cells.cast(pa.float64()).to_numpy()) > 0  # then the padded would come first
+    return not rising.all()
 
 
 def outgrows_floats(lowest: float, highest: float) -> bool:

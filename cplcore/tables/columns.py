@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cplcore.arrays import Ints
+from cplcore.arrays import Floats, Ints
 from cplcore.errors import InputError
 from cplcore.tables import codes, dates, numbers
 from cplcore.tables.cells import (
@@ -29,12 +29,14 @@ from cplcore.tables.cells import (
 from cplcore.tables.findings import LISTED, Findings, Strays, excerpt
 from cplcore.tables.kinds import Kind
 from cplcore.tables.options import ReadOptions
-from cplcore.tables.shapes import Shape, shapes_of
+from cplcore.tables.shapes import MOST_STRAYS, Shape, shapes_of
 
-# A column with up to this share of other things in it is still one of numbers (or of dates).
-_MOST_STRAYS = 0.2
+_TIMES = f"{dates.TIME}|{dates.DURATION}"
 # From this share of values on, a column is tried as values, and the user hears if it stays text.
 _LEAST_VALUES = 0.5
+# Times are durations if more than this share of them, which is more than slips, fit no clock.
+_MOST_PAST_A_DAY = 0.01
+_PAST_A_DAY = r"(?:-\d+|2[5-9]|[3-9]\d|\d{3,}):.*"
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,11 @@ class Plan:
     """Those that are nothing but digits, and may yet turn out to hold codes."""
     gaps: tuple[str, ...]
     """The marks for a gap that were seen among numbers."""
+    negative: dict[str, str | None]
+    """Which of DR and CR is a minus, in the columns whose sample has either."""
+    durations: frozenset[str]
+    """The columns of times that are numbers of hours."""
+    epoch: str = dates.EPOCH
 
 
 def plan_columns(
@@ -83,6 +90,9 @@ def plan_columns(
         bare &= (dressed == 0) | (np.array(marks.of_column) != mark)
     amounts = samples.count((shapes == Shape.NUMBER) & ~matches(samples.cells, codes.DIGITS))
     whole = frozenset(compress(cells, numeric & (amounts == 0)))
+    sided = samples.count(numbers.on_side(samples.cells, "[DC]R")) * numeric
+    late = samples.count(matches(samples.cells, _PAST_A_DAY))
+    durations = compress(cells, late > _MOST_PAST_A_DAY * samples.count(shapes > Shape.GAP))
     return Plan(
         kinds,
         marks=dict(zip(cells, marks.of_column, strict=True)),
@@ -91,6 +101,8 @@ def plan_columns(
         bare=frozenset(compress(cells, bare)),
         whole=whole - {*units, *options.number_columns},
         gaps=tuple(samples.cells.filter(gaps & bare[samples.column]).unique().to_pylist()),
+        negative={name: numbers.negative_side(cells[name]) for name in compress(cells, sided)},
+        durations=frozenset(name for name in durations if kinds[name] == "time"),
     )
 
 
@@ -127,7 +139,7 @@ def typed_columns(
 
     columns = {}
     for name, kind in plan.kinds.items():
-        column = _Column(name, cells[name], lines, name in options.number_columns, findings)
+        column = _Column(name, cells[name], lines, name in options.number_columns, plan, findings)
         if finished.get(name) is not None:
             columns[name] = finished[name]
         elif name in parsed:
@@ -136,9 +148,12 @@ def typed_columns(
             findings.remarks.append(codes.KEPT.format(name))
             columns[name] = _text(cells[name])
         elif kind == "number":
-            columns[name] = column.numbers(plan.marks[name], name in plan.bare)
+            columns[name] = column.numbers()
         elif kind == "date" and order_of[name] != dates.UNCLEAR:
             columns[name] = column.checked(dates.parse_dates(cells[name], order_of[name]), kind)
+        elif kind == "time" and name in plan.durations:
+            findings.remarks.append(f"In {name}, durations are hours: 37:30 is 37.5.")
+            columns[name] = column.checked(dates.parse_hours(cells[name]), kind)
         elif kind == "time":
             columns[name] = column.checked(dates.parse_times(cells[name]), kind)
         else:
@@ -161,7 +176,7 @@ def _likely_kinds(
     counts: dict[Kind, Ints] = {
         "number": samples.count(shapes == Shape.NUMBER),
         "date": samples.count(shapes == Shape.DATE),
-        "time": samples.count((shapes != Shape.NUMBER) & matches(samples.cells, dates.TIME)),
+        "time": samples.count((shapes != Shape.NUMBER) & matches(samples.cells, _TIMES)),
     }
     kinds: dict[str, Kind] = {}
     for at, name in enumerate(cells):
@@ -197,12 +212,14 @@ class _Column:
     lines: Ints
     forced: bool
     """Whether the user asked for numbers."""
+    plan: Plan
     findings: Findings
 
-    def numbers(self, mark: str, bare: bool) -> pd.Series:
-        values = numbers.parse_bare(self.cells, mark) if bare else None
+    def numbers(self) -> pd.Series:
+        mark = self.plan.marks[self.name]
+        values = numbers.parse_bare(self.cells, mark) if self.name in self.plan.bare else None
         if values is None:
-            values = numbers.parse_numbers(self.cells, mark)
+            values = self._signed(numbers.parse_numbers(self.cells, mark))
             column = self.checked(pd.Series(values, copy=False), "number")
             if column.dtype.kind != "f":
                 return column
@@ -210,7 +227,7 @@ class _Column:
         return self.numbers_or_dates(pd.Series(values, copy=False))
 
     def numbers_or_dates(self, values: pd.Series) -> pd.Series:
-        days = None if self.forced else dates.dates_in_numbers(self.name, values)
+        days = None if self.forced else dates.dates_in_numbers(self.name, values, self.plan.epoch)
         if days is None:
             return values
         self.findings.remarks.append(f"The numbers in {self.name} were read as dates.")
@@ -224,7 +241,7 @@ class _Column:
             return values
         cells = self.cells.take(strays)
         words = (~matches(cells, SPREADSHEET_ERROR)).sum()
-        if words > _MOST_STRAYS * (words + values.count()) and not self.forced:
+        if words > MOST_STRAYS * (words + values.count()) and not self.forced:
             self.findings.remarks.append(
                 f"{self.name} was kept as text: {words:,} of its {words + values.count():,} "
                 f"cells cannot be read as {kind}s, such as {excerpt(cells[0].as_py())!r} on line "
@@ -234,6 +251,13 @@ class _Column:
         listed = zip(self.lines[strays[:LISTED]].tolist(), cells[:LISTED].to_pylist(), strict=True)
         self.findings.strays.append(Strays(self.name, kind, len(strays), dict(listed)))
         return values
+
+    def _signed(self, values: Floats) -> Floats:
+        side = self.plan.negative.get(self.name) or numbers.negative_side(self.cells)
+        if side is None:
+            return values
+        self.findings.remarks.append(f"In {self.name}, only amounts marked {side} are negative.")
+        return np.where(numbers.on_side(self.cells, side), 0 - values, values)
 
     def _tell_of_units(self, cells: Cells) -> None:
         cells = cells.filter(matches(cells, rf".*(%|{numbers.CURRENCY}).*"))

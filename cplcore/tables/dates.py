@@ -14,6 +14,9 @@ from cplcore.tables.findings import Question
 from cplcore.tables.options import DATE_ORDERS
 
 UNCLEAR = "unclear"
+EPOCH, EPOCH_1904 = "1899-12-30", "1904-01-01"
+"""A spreadsheet's day 0."""
+DURATION = r"(?P<sign>-?)(?P<hours>\d+):(?P<minutes>[0-5]\d)(?::(?P<seconds>[0-5]\d(?:\.\d+)?))?"
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _NAME = rf"(?P<name>(?:{'|'.join(_MONTHS)})[a-z]{{0,6}})\.?"
@@ -39,7 +42,6 @@ _ZONE = r" ?(?P<zone>z|utc|gmt|[-+]\d\d(?::?\d\d)?)"
 _DATES = [re.compile(rf"(?i){_WEEKDAY}{day}(?:(?:t|,? +){_CLOCK}(?:{_ZONE})?)?") for day in _DAYS]
 _TIME = re.compile(f"(?i){_CLOCK}")
 _CENTURY_PIVOT = 69  # POSIX reads 68 as 2068, and 69 as 1969
-_SPREADSHEET_EPOCH = "1899-12-30"
 _LIKELY_SERIALS = (18_264, 73_051)  # 1950 to 2100
 _LIKELY_DIGITS = (1900_01_01, 2100_01_01)
 _DATE_WORD = re.compile(r"(?i)(^|[\W_])(date|datum|datetime|timestamp|fecha)$|(?-i:[a-z]Date)$")
@@ -81,6 +83,13 @@ def parse_times(cells: Cells) -> pd.Series:
         .cast(pa.time64("us"))
         .to_pandas(types_mapper=pd.ArrowDtype)
     )
+
+
+def parse_hours(cells: Cells) -> pd.Series:
+    """Durations such as 37:30 as numbers of hours, with a gap where a cell is not one."""
+    parts = cells.to_pandas().str.extract(f"^{DURATION}$")
+    hours, minutes, seconds = (parts[it].astype(float) for it in ("hours", "minutes", "seconds"))
+    return (hours + minutes / 60 + seconds.fillna(0) / 3600) * np.where(parts["sign"] == "-", -1, 1)
 
 
 def _rewritten(cells: Cells, rewrite: Callable[[str], str | None]) -> pd.Series:
@@ -166,12 +175,12 @@ def _question(example: str) -> Question:
     )
 
 
-def dates_in_numbers(name: str, numbers: pd.Series) -> pd.Series | None:
+def dates_in_numbers(name: str, numbers: pd.Series, epoch: str = EPOCH) -> pd.Series | None:
     """A column that is named as a date and holds 20250131, or a spreadsheet's 45688."""
     if not _DATE_WORD.search(name) or not numbers.count():
         return None
     if numbers.dropna().between(*_LIKELY_SERIALS).all():
-        dates = pd.to_datetime(numbers, unit="D", origin=_SPREADSHEET_EPOCH).dt.round("s")
+        dates = pd.to_datetime(numbers, unit="D", origin=epoch).dt.round("s")
     elif numbers.dropna().between(*_LIKELY_DIGITS).all():
         dates = pd.to_datetime(numbers.map("{:.0f}".format), format="%Y%m%d", errors="coerce")
     else:

@@ -19,8 +19,12 @@ from cplcore.arrays import Ints
 from cplcore.errors import InputError
 from cplcore.tables import limits
 from cplcore.tables.cells import LINE_END, Cells, count_of, trim_all, trimmed
+from cplcore.tables.findings import Findings
 from cplcore.tables.grid import Grid
 from cplcore.tables.options import SEPARATORS
+
+TEXT_FORMULA = b'="'
+"""How a cell starts that is written ="0012", to keep a spreadsheet from changing it."""
 
 # A table holds too few words to tell one 8-bit encoding from another: given the choice, chardet
 # takes a lone "µ" for Thai. So the only one on offer is the commonest, and the rest are an option.
@@ -32,6 +36,7 @@ _LEAST_SNIFFED_LINES = 3
 _BLOCK_BYTES = 1 << 24  # Arrow's unit of work, which must hold the longest row
 # CleverCSV favours the separator that leaves cells of known types, and knows no dressed numbers.
 _ORNAMENTS = re.compile(r"(?<=\d) [€$£¥%]|[€$£¥%'’()\0\xa0\u202f]")
+_REPLACED = "\N{REPLACEMENT CHARACTER}"
 _ENDLESS_CELL = "A cell runs on and on. A quotation mark is not closed, or this is not a table."
 _OTHER_FORMATS = {
     "a web page or XML": r"(?i)\s*<(!doctype|html|\?xml|table)\b",
@@ -39,12 +44,15 @@ _OTHER_FORMATS = {
 }
 
 
-def decoded(content: bytes, encoding: str | None) -> tuple[bytes, str]:
+def decoded(content: bytes, encoding: str | None, findings: Findings) -> tuple[bytes, str]:
     """The text in UTF-8, and the encoding that it was in."""
     # Bytes that are ASCII say nothing of the encoding, so chardet is shown the first that are not.
     starts = range(0, 0 if content.isascii() else len(content), _HEAD_BYTES)
     start = next((at for at in starts if not content[at : at + _HEAD_BYTES].isascii()), 0)
     shown = content[start : start + 2 * _HEAD_BYTES]  # more, so that it sees no end in mid-letter
+    legible = shown.decode(errors="ignore")
+    if len(shown) - len(legible.encode()) <= len(legible) - len(legible.encode("ascii", "ignore")):
+        shown = legible.encode()  # or one bad byte would outweigh any number of accents in UTF-8
     encoding = encoding or chardet.detect(shown, include_encodings=_ENCODINGS)["encoding"]
     encoding = "utf-8" if encoding == "ascii" else encoding
     if encoding is None:
@@ -52,16 +60,19 @@ def decoded(content: bytes, encoding: str | None) -> tuple[bytes, str]:
             "The file is binary, not a table. Save the table as CSV, xlsx, ods or Parquet."
         )
     try:
-        text = content.decode(encoding)
-    except LookupError as error:
+        text = content.decode(encoding, errors="replace")
+    except (LookupError, UnicodeError) as error:
         raise InputError(f"There is no text encoding called {encoding!r}.") from error
-    except UnicodeError as error:
-        line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        raise InputError(
-            f"Line {line:,} is not {encoding} text. The file is cut off there, or has another "
-            "encoding: choose that, or save the file as UTF-8."
-        ) from error
-    data = content if encoding == "utf-8" else text.encode()
+    replaced = _REPLACED in text and text.count(_REPLACED) > content.count(_REPLACED.encode())
+    if replaced:
+        if text.endswith(_REPLACED):
+            raise InputError("The file is cut off in the middle of a letter. Save it again.")
+        line = text.count("\n", 0, text.index(_REPLACED)) + 1
+        findings.remarks.append(
+            f"What is not {encoding} text was replaced by {_REPLACED}, first on line {line:,}. If "
+            "many letters are, choose the file's encoding."
+        )
+    data = content if encoding == "utf-8" and not replaced else text.encode()
     return data.removeprefix(codecs.BOM_UTF8), encoding.lower()
 
 
@@ -74,6 +85,9 @@ def text_grid(data: bytes, separator: str | None) -> Grid:
     separator = separator or _separator(head)
     if separator == " ":
         data = _single_spaced(data)
+        head = _head(data)
+    if b'"' in data and TEXT_FORMULA in data:
+        data = _without_text_formulas(data, separator)
         head = _head(data)
     ends_mid_line = not data.endswith((b"\n", b"\r"))
     line_count = data.count(b"\n") + ends_mid_line
@@ -119,6 +133,12 @@ def _single_spaced(data: bytes) -> bytes:
     for line_end in (b"\n", b"\r"):
         data = data.replace(line_end + b" ", line_end).replace(b" " + line_end, line_end)
     return re.sub(b"(?m)^# ", b"#", data)  # NumPy's header "# x y" names two columns, not three
+
+
+def _without_text_formulas(data: bytes, separator: str) -> bytes:
+    inside = f"[^{re.escape(separator)}\\r\\n]"
+    cell = f'(?<!{inside})(?:="([^"\\r\\n]*)"|"=""([^"\\r\\n]*)""")(?!{inside})'
+    return re.sub(cell.encode(), rb'"\1\2"', data)
 
 
 def _split(lines: Iterable[str], separator: str, most: int | None = None) -> list[list[str]]:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 import pyarrow as pa
@@ -9,7 +10,7 @@ import pyarrow.compute as pc
 
 from cplcore.arrays import Ints, Mask
 from cplcore.errors import InputError
-from cplcore.tables.cells import LINE_END, Cells, filled, matches
+from cplcore.tables.cells import LINE_END, Cells, filled, matches, spread
 from cplcore.tables.findings import Findings
 from cplcore.tables.grid import Grid
 from cplcore.tables.header import find_header, tidy_names, written_names
@@ -17,7 +18,9 @@ from cplcore.tables.options import SEPARATORS, ReadOptions
 from cplcore.tables.shapes import Shape, UsualRow, shapes_of
 
 _MOST_UNIT_ROWS = 3
+_FORM_LENGTH = 4  # enough to tell "Printed on" from "Ann Lee"
 _MOST_FOOTNOTES = 100
+_LEAST_NUMBERED = 0.5  # of the rows' labels; the rest may be notes
 # If more of the rows than this have too many cells, the file was split wrongly, not mistyped.
 _MOST_OVERLONG = 0.2
 _NO_ROW = r"(?s)#.*|[^\d,;\t|]*:\W.*"  # a comment, or a detail such as "Rows: 120"
@@ -90,6 +93,14 @@ def _cut(column: Cells, rows: Ints) -> Cells:
     return column[rows[0] : rows[-1] + 1] if unbroken else column.take(rows)
 
 
+def _form(cell: str) -> str:
+    """How a cell starts, whatever its letters and digits: "Aa A" for Ann Lee, "0-0-" for a date."""
+    kinds = (
+        "0" if c.isdigit() else "A" if c.isupper() else "a" if c.isalpha() else c for c in cell
+    )
+    return "".join(kind for kind, _ in groupby(kinds))[:_FORM_LENGTH]
+
+
 def _header(usual: UsualRow, rows: Ints, options: ReadOptions, findings: Findings) -> int | None:
     lines = usual.grid.lines[rows]
     if options.header == 0:
@@ -116,7 +127,10 @@ def _names_and_width(
         )
     if usual.width == width + 1 and usual.shapes[width] != Shape.EMPTY:
         labels = grid.columns[0][header + 1 :].drop_null()
-        counted = labels[:2].to_pylist() == ["1", "2"]
+        # With commas between the cells, one cell too many may be a decimal comma's doing.
+        counted = labels[:2].to_pylist() == ["1", "2"] or (
+            grid.separator != "," and matches(labels, r"\d+(\.\d+)?").mean() > _LEAST_NUMBERED
+        )
         if (counted or usual.shapes[0] == Shape.WORD) and len(labels.unique()) == len(labels):
             findings.remarks.append(
                 "The header is one name short, as R writes it, so the first column was taken for "
@@ -183,11 +197,12 @@ class _Body:
         if first_line:
             self.take("above the first line", self.grid.lines[self.rows] < first_line)
             return
-        top = self.rows[:_MOST_UNIT_ROWS]
+        top = self.rows[: _MOST_UNIT_ROWS + 1]
         likeness = self.usual.compare(top)
         dashes = np.array([{*self.grid.row(row)} <= {"-", ""} for row in top], bool)  # "no unit"
         units = np.logical_and.accumulate((likeness.fits == 0) & (likeness.clashes > 0) | dashes)
-        self.take("units or a subheading", self.among(top[units]))
+        if units.sum() <= _MOST_UNIT_ROWS:  # more are rows, of a column that starts with words
+            self.take("units or a subheading", self.among(top[units]))
 
     def take_other_headers(self, names: list[str], may_end: bool) -> None:
         """Repeats of the header go. A different one starts another table, and this one ends."""
@@ -218,18 +233,31 @@ class _Body:
                     return
 
     def refuse_if_cut_off(self) -> None:
-        grid, last = self.grid, self.rows[-1:]
-        short = grid.widths[self.rows] < self.usual.width
-        at_the_end = grid.ends_mid_line and len(grid.lines) - 1 in last
-        if not (at_the_end and short[-1] and short.sum() == 1):
+        grid, last = self.grid, len(self.grid.lines) - 1
+        if not (grid.ends_mid_line and last in self.rows[-1:] and grid.fill[last - 1]):
             return
-        likeness = self.usual.compare(last)
-        if likeness.is_data[0] and not _PROSE.search(grid.text(last[0])):
-            line = grid.lines[last[0]]
+        above = self.rows[:-1]
+        narrowest = grid.widths[above[grid.fill[above] > 1]].min(initial=self.usual.width)
+        if grid.widths[last] < narrowest and self._starts_a_row(last, above):
+            line = grid.lines[last]
             raise InputError(
                 f"The file is cut off: it ends in the middle of line {line:,}. Save or download "
                 f"it again, or set the last line to {line - 1} to read what is there."
             )
+
+    def _starts_a_row(self, row: int, others: Ints) -> bool:
+        """Whether a short line is like the beginning of the `others`, rather than like a note."""
+        grid, at = self.grid, self.grid.widths[row] - 1
+        end, column = grid.row(row)[at], grid.columns[at].take(others).drop_null()
+        likeness = self.usual.compare(np.array([row]))
+        if pc.any(pc.starts_with(column, end)).as_py() and likeness.clashes[0] <= 1:
+            return True
+        forms = {_form(cell) for cell in column.take(spread(len(column), 1)).to_pylist()}
+        alike = any(form.startswith(_form(end)) for form in forms)
+        if alike and self.usual.valued[at] and likeness.clashes[0] <= 1:
+            return True
+        usual_too = any(_PROSE.search(grid.text(it)) for it in others[spread(len(others), 1)])
+        return (alike or likeness.is_data[0]) and (usual_too or not _PROSE.search(grid.text(row)))
 
     def take_notes(self) -> None:
         """Footnotes at the end, and comments or headings that stand alone on a line."""

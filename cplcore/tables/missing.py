@@ -20,8 +20,10 @@ _MINUS_ONE = -1.0
 _LEAST_STEPS = 10
 # and either has the wrong sign or leaves an empty stretch of this share of the others' range.
 _LEAST_STRETCH = 0.5
-# With fewer distinct values than this, a column is a set of categories and has no typical step.
+# With fewer distinct values than this, a column is a set of categories, and the code may be one.
+# It is raised only if another column raises it too, or if it is too large for a category.
 _LEAST_DISTINCT = 3
+_NO_CATEGORY = 999
 _LEAST_DISTINCT_FOR_MINUS_ONE = 10
 _LEAST_CELLS = 2
 
@@ -58,40 +60,47 @@ class MissingCode:
         counts = self.cells(table).sum()
         names = counts.index[counts > 0]
         where = names[0] if len(names) == 1 else f"{len(names)} columns"
+        everywhere = MissingCode(self.value).cells(table).any()
+        others = [name for name in everywhere.index[everywhere] if name not in names]
+        stays = f" In {', '.join(others)} it is like the other values, and would stay."
         return (
             f"{self} stands in {counts.sum():,} cells of {where}, apart from the other "
-            'values. It may be a code for "missing".'
+            f'values. It may be a code for "missing".{stays if others else ""}'
         )
 
 
 def likely_missing_codes(table: pd.DataFrame) -> list[MissingCode]:
     """The usual codes that lie apart from the other values, with the columns where they do."""
-    found: dict[float, list[str]] = {}
+    found: dict[float, dict[str, bool]] = {}
     for name in columns_of(table, "number"):
-        for code in _codes_in(table[name]):
-            found.setdefault(code, []).append(name)
-    codes = [MissingCode(value, tuple(names)) for value, names in found.items()]
+        for code, telling in _codes_in(table[name]).items():
+            found.setdefault(code, {})[name] = telling
+    codes = [MissingCode(value, tuple(it)) for value, it in found.items() if any(it.values())]
     return [code for code in codes if code.cells(table).sum().sum() >= _LEAST_CELLS]
 
 
-def _codes_in(column: pd.Series) -> list[float]:
+def _codes_in(column: pd.Series) -> dict[float, bool]:
+    """The codes that lie apart, each with whether this column alone is reason to suspect it."""
     ends = [float(end) for end in (column.min(), column.max()) if pd.notna(end)]
     suspects = [end for end in ends if end in (*_USUAL_CODES, _MINUS_ONE)]
     if not suspects:
-        return []
+        return {}
     others = np.setdiff1d(column.dropna().to_numpy(dtype=float), suspects)
-    if len(others) < _LEAST_DISTINCT:
-        return []
-    return [code for code in suspects if _lies_apart(code, others)]
+    return {
+        code: len(others) >= _LEAST_DISTINCT or (len(others) > 1 and abs(code) >= _NO_CATEGORY)
+        for code in suspects
+        if _lies_apart(code, others)
+    }
 
 
 def _lies_apart(code: float, others: Floats) -> bool:
     """`others` are the column's other distinct values, in order."""
-    wrong_sign = code < 0 <= others[0]
     if code == _MINUS_ONE:
-        return wrong_sign and len(others) >= _LEAST_DISTINCT_FOR_MINUS_ONE
+        return len(others) >= _LEAST_DISTINCT_FOR_MINUS_ONE and others[0] >= 0
+    if not len(others) or code < 0 <= others[0]:
+        return True
     stretch = max(others[0] - code, code - others[-1])
-    return wrong_sign or bool(
-        stretch >= _LEAST_STEPS * np.median(np.diff(others))
-        and stretch >= _LEAST_STRETCH * (others[-1] - others[0])
+    step = np.median(np.diff(others)) if len(others) > 1 else abs(others[0])
+    return bool(
+        stretch >= _LEAST_STEPS * step and stretch >= _LEAST_STRETCH * (others[-1] - others[0])
     )

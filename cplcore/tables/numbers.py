@@ -7,12 +7,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cplcore.arrays import Floats, Mask
-from cplcore.tables.cells import GAP, Cells, Samples, matches
+from cplcore.tables.cells import GAP, Cells, Samples, count_of, matches
 from cplcore.tables.findings import Findings, Question
 
 _SPACES = r" \x{a0}\x{2009}\x{202f}"
 _MINUS = r"\-−–"
-CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY|SEK|NOK|DKK|PLN|kr\.?|zł|Kč)"
+_CODES = "USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY|SEK|NOK|DKK|PLN"
+_SIDE = r"(?i:[DC]R\.?)"  # debit or credit
+CURRENCY = rf"(?:[A-Z]{{0,2}}\p{{Sc}}|{_CODES}|kr\.?|zł|Kč|R[sS]\.?)"
 # Without a space, letters after digits are more often a label, as in seat 12A.
 _UNIT = rf"[{_SPACES}][\pL°][\pL/²³]{{0,5}}|[kmµ]?g|[kcmµ]?m|m?l|ms|min|°[CF]?|kWh?|Hz"
 _OTHER = {".": ",", ",": "."}
@@ -33,7 +35,8 @@ def _pattern(mark: str) -> str:
     before, after = f"(?:{CURRENCY}{space})?", f"(?:{space}(?:%|{CURRENCY}))?"
     signed = f"[+{_MINUS}]?{space}{before}{digits}"
     accounting = rf"\({space}{before}{digits}{after}{space}\)|{digits}-"
-    return f"{before}(?:{signed}|{accounting}){after}"
+    sided = f"{before}{digits}{after}{space}{_SIDE}|{_SIDE} {space}{before}{digits}{after}"
+    return f"{before}(?:{signed}|{accounting}){after}|{sided}"
 
 
 _NUMBER = {mark: _pattern(mark) for mark in _OTHER}
@@ -50,13 +53,32 @@ def unit_of(cells: Cells) -> str | None:
     if not len(cells) or not all(matches(cells, pattern).all() for pattern in patterns):
         return None
     units = pc.extract_regex(cells, f"(?P<unit>{_UNIT})$").field("unit").unique()
-    return units[0].as_py() if len(units) == 1 else None
+    return units[0].as_py() if len(units) == 1 and not matches(units, f".{_SIDE}")[0] else None
 
 
 def without_unit(cells: Cells, unit: str) -> Cells:
     return pc.if_else(
         pc.ends_with(cells, unit), pc.utf8_slice_codeunits(cells, 0, -len(unit)), cells
     )
+
+
+def on_side(cells: Cells, side: str) -> Mask:
+    """Which numbers are marked "DR" for a debit, or "CR" for a credit, as `side` says."""
+    if not count_of("Rr", cells):  # the pattern takes milliseconds to compile
+        return np.zeros(len(cells), bool)
+    return matches(cells, rf"(?i){side}\.? .*\d.*|.*\d.*{side}\.?")
+
+
+def negative_side(cells: Cells) -> str | None:
+    """Whether "DR" or "CR" stands for a minus in a column; None if neither is in it.
+
+    Beside plain amounts, the one that is written does. With both, DR does, as on a bank statement.
+    """
+    debits, credits = on_side(cells, "DR"), on_side(cells, "CR")
+    if debits.any() == credits.any():
+        return "DR" if debits.any() else None
+    plain = matches(cells.filter(~(debits | credits)), ".*[1-9].*").any()
+    return "DR" if debits.any() == plain else "CR"
 
 
 def bare_number(mark: str) -> str:
@@ -94,7 +116,7 @@ def _cast(cells: Cells, mark: str) -> Floats:
 
 def _undressed(cells: Cells, mark: str) -> Floats:
     """The values of numbers that have signs, brackets, thousands marks or units on them."""
-    bare = pc.replace_substring_regex(cells, rf"{CURRENCY}|[{_grouping(mark)}()%]", "")
+    bare = pc.replace_substring_regex(cells, rf"{CURRENCY}|{_SIDE}|[{_grouping(mark)}()%]", "")
     bare = pc.utf8_trim(bare, "+-−–")
     percent = pc.match_substring(cells, "%")
     # Shifting the exponent keeps 12.3% the very same number as 0.123, which dividing would not.
@@ -120,8 +142,8 @@ def decimal_marks(
     numbers cannot be read so, as happens when it was pasted in from another source.
     """
     reads = {mark: matches(samples.cells, _NUMBER[mark]) for mark in _OTHER}
-    marked = matches(samples.cells, r".*\d[.,]\d.*|\D*[.,]\d.*|.*\d[.,]") & numeric[samples.column]
-    marked &= reads["."] | reads[","]
+    marked = matches(samples.cells, r".*\d[.,]\d.*|(\D*[^\pL\d])?[.,]\d.*|.*\d[.,]")
+    marked &= numeric[samples.column] & (reads["."] | reads[","])
     total = samples.count(marked)
     only = {mark: samples.count(marked & ~reads[_OTHER[mark]]) for mark in _OTHER}
     favours = {

@@ -1,4 +1,6 @@
-"""Parquet files, whose columns already have types."""
+"""Parquet files, and the plain types that their columns, or any Arrow table's, are given."""
+
+from typing import IO, Any
 
 import pandas as pd
 import pyarrow as pa
@@ -12,16 +14,23 @@ from cplcore.tables.header import tidy_names
 from cplcore.tables.options import ReadOptions
 
 
-def read_parquet(content: bytes, options: ReadOptions, findings: Findings) -> dict[str, pd.Series]:
-    try:
-        file = pyarrow.parquet.ParquetFile(pa.BufferReader(content))
-        about = file.metadata
-        limits.check_shape(about.num_rows, about.num_columns)
-        groups = map(about.row_group, range(about.num_row_groups))
-        limits.check_bytes(sum(group.total_byte_size for group in groups), unpacked=True)
-        table = file.read()
-    except (pa.ArrowException, OSError, UnicodeError) as error:
-        raise InputError("The Parquet file is cut off or damaged. Save it again.") from error
+def opened(file: IO[bytes] | pa.NativeFile, **options: Any) -> pyarrow.parquet.ParquetFile:
+    # In nanoseconds, Spark's and Hive's 9999-12-31 would wrap round to 1816.
+    return pyarrow.parquet.ParquetFile(file, coerce_int96_timestamp_unit="us", **options)
+
+
+def parquet_table(content: bytes) -> pa.Table:
+    file = opened(pa.BufferReader(content))
+    about = file.metadata
+    limits.check_shape(about.num_rows, about.num_columns)
+    groups = map(about.row_group, range(about.num_row_groups))
+    limits.check_bytes(sum(group.total_byte_size for group in groups), unpacked=True)
+    return file.read()
+
+
+def plain_columns(
+    table: pa.Table, options: ReadOptions, findings: Findings
+) -> dict[str, pd.Series]:
     written, columns = [], []
     for name, column in zip(table.column_names, table.columns, strict=True):
         if pa.types.is_nested(column.type) or "binary" in str(column.type):
@@ -30,7 +39,7 @@ def read_parquet(content: bytes, options: ReadOptions, findings: Findings) -> di
             written.append(f"{name} (s)" if pa.types.is_duration(column.type) else name)
             columns.append(column)
     if not (columns and len(table)):
-        raise InputError("The Parquet file holds no rows of numbers, dates or text.")
+        raise InputError("The file holds no rows of numbers, dates or text.")
     named = dict(zip(tidy_names(written, findings), columns, strict=True))
     for name, column in named.items():
         if name in options.text_columns:
@@ -75,12 +84,16 @@ def _plain(column: pa.ChunkedArray) -> pd.Series:
         column = column.cast(pa.string()).cast(pa.float64())
     elif pa.types.is_date(kind):
         column = column.cast(pa.timestamp("us"))
+    elif pa.types.is_timestamp(kind) and kind.unit in ("s", "ms"):
+        column = column.cast(pa.timestamp("us", kind.tz), safe=False)
     elif pa.types.is_time(kind):
         return column.cast(pa.time64("us"), safe=False).to_pandas(types_mapper=pd.ArrowDtype)
     elif pa.types.is_duration(kind):
         return column.to_pandas().dt.total_seconds()
     elif pa.types.is_boolean(kind):
         column = pc.if_else(column, "True", "False")
+    elif pa.types.is_integer(kind) and kind != pa.uint64():
+        column = column.cast(pa.int64())
     elif pa.types.is_null(kind):
         column = column.cast(pa.float64())
     if pa.types.is_floating(column.type):

@@ -18,7 +18,7 @@ from cplcore.tables import codes, limits
 from cplcore.tables.cells import Cells, count_of, matches, trimmed
 from cplcore.tables.columns import Plan
 from cplcore.tables.dates import parse_iso
-from cplcore.tables.delimited import decoded, text_grid
+from cplcore.tables.delimited import TEXT_FORMULA, decoded, text_grid
 from cplcore.tables.findings import Findings
 from cplcore.tables.grid import Grid
 from cplcore.tables.kinds import Kind
@@ -50,9 +50,9 @@ class Sample:
     def of(cls, content: Content, options: ReadOptions, findings: Findings) -> "Sample | None":
         """None unless every line, from the first row of data on, is a row of full width."""
         lines = _some_lines(content)
-        if len(lines) > len(content) / 2:
+        if len(lines) > len(content) / 2 or TEXT_FORMULA in lines:
             return None
-        data, encoding = decoded(lines, options.encoding)
+        data, encoding = decoded(lines, options.encoding, findings)
         if encoding not in _ASCII_BASED:
             return None
         grid = text_grid(data, options.separator)

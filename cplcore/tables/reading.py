@@ -16,17 +16,26 @@ import pandas as pd
 from cplcore.arrays import Ints
 from cplcore.errors import InputError
 from cplcore.tables import codes, plain
-from cplcore.tables.columns import plan_columns, typed_columns
+from cplcore.tables.columns import Plan, plan_columns, typed_columns
+from cplcore.tables.dates import EPOCH
 from cplcore.tables.delimited import decoded, text_grid
 from cplcore.tables.findings import Findings
 from cplcore.tables.grid import Grid
 from cplcore.tables.layout import Layout, find_layout
 from cplcore.tables.missing import MissingCode, likely_missing_codes
 from cplcore.tables.options import DECIMAL_MARKS, SEPARATORS, ReadOptions
-from cplcore.tables.parquet import read_parquet
 from cplcore.tables.sheets import Workbook
-from cplcore.tables.sources import Content, Format, Source, content_of, name_of, unpacked
+from cplcore.tables.sources import (
+    TYPED_FORMATS,
+    Content,
+    Format,
+    Source,
+    content_of,
+    name_of,
+    unpacked,
+)
 from cplcore.tables.totals import computed_totals, labelled_totals
+from cplcore.tables.typed_files import read_typed
 
 _CORNER = (12, 20)  # rows and columns of the file that are kept as written, to show
 _HEADER_ROWS = 400  # of a sheet: enough to find its header, and rows to tell that from
@@ -41,7 +50,7 @@ class Reading:
     """A table, and how it was got out of its file."""
 
     table: pd.DataFrame
-    """Indexed by each row's line in the file (for Parquet, its number from 1)."""
+    """Indexed by each row's line in the file (in Parquet and the like, its number from 1)."""
     name: str = "table"
     """The file's name, without its folder."""
     options: ReadOptions = field(default_factory=ReadOptions)
@@ -80,8 +89,8 @@ class Reading:
     def summary(self) -> str:
         """The choices that were made, in a line."""
         used = self.used
-        if self.format == "parquet":
-            return "Parquet, with the column types that it states"
+        if self.format in TYPED_FORMATS:
+            return f"{TYPED_FORMATS[self.format]}, with the column types that it states"
         if self.format == "saved":
             return "The table as it was saved with the analysis"
         words = {mark: word for word, mark in SEPARATORS.items()}
@@ -112,8 +121,8 @@ def read(source: Source, options: ReadOptions | None = None, name: str | None = 
     data, file_format = unpacked(content)
     if not data:
         raise InputError("The file is empty.")
-    if file_format == "parquet":
-        columns = read_parquet(bytes(data), options, findings)
+    if file_format in TYPED_FORMATS:
+        columns = read_typed(bytes(data), file_format, options, findings)
         rows = len(next(iter(columns.values())))
         reading = Reading(_indexed(columns, np.arange(rows) + 1), findings=findings)
     elif file_format == "workbook":
@@ -157,7 +166,7 @@ def _from_workbook(book: Workbook, options: ReadOptions, findings: Findings) -> 
 
 def _from_sheet(book: Workbook, options: ReadOptions, findings: Findings) -> Reading:
     grid, mark = book.grid(str(options.sheet), options.decimal, findings)
-    return _from_grid(grid, replace(options, encoding=None, decimal=mark), findings)
+    return _from_grid(grid, replace(options, encoding=None, decimal=mark), findings, book.epoch)
 
 
 def _rows_under(names: set[str], book: Workbook, sheet: str) -> int:
@@ -176,7 +185,7 @@ def _from_text(content: Content, source: Path | bytes, options: ReadOptions) -> 
             reading = _by_short_cut(content, source, options)
     if reading is None:
         findings = Findings()
-        data, encoding = decoded(bytes(content), options.encoding)
+        data, encoding = decoded(bytes(content), options.encoding, findings)
         grid = text_grid(data, options.separator)
         reading = _from_grid(grid, replace(options, sheet=None, encoding=encoding), findings)
     if reading.used.encoding == "windows-1252" and not options.encoding:
@@ -187,7 +196,7 @@ def _from_text(content: Content, source: Path | bytes, options: ReadOptions) -> 
     return reading
 
 
-def _from_grid(grid: Grid, options: ReadOptions, findings: Findings) -> Reading:
+def _from_grid(grid: Grid, options: ReadOptions, findings: Findings, epoch: str = EPOCH) -> Reading:
     layout = find_layout(grid, options, findings)
     rows, cells = layout.rows, layout.cells
     drop_totals = not (options.keep_totals or options.last_line)
@@ -196,11 +205,18 @@ def _from_grid(grid: Grid, options: ReadOptions, findings: Findings) -> Reading:
         findings.put_aside("a total", grid, rows[-labelled:])
         rows, cells = rows[:-labelled], {name: each[:-labelled] for name, each in cells.items()}
 
-    plan = plan_columns(cells, options, grid.separator, findings)
-    columns, order = typed_columns(cells, plan, grid.lines[rows], options, findings)
+    def typed(findings: Findings) -> tuple[Plan, dict[str, pd.Series], str | None]:
+        plan = replace(plan_columns(cells, options, grid.separator, findings), epoch=epoch)
+        return plan, *typed_columns(cells, plan, grid.lines[rows], options, findings)
+
+    plan, columns, order = typed(of_columns := Findings())
     if drop_totals and (totals := computed_totals(list(columns.values()))).any():
         findings.put_aside("a total of other rows", grid, rows[totals])
-        rows, columns = rows[~totals], {name: each[~totals] for name, each in columns.items()}
+        rows, cells = rows[~totals], {name: each.filter(~totals) for name, each in cells.items()}
+        plan, columns, order = typed(of_columns := Findings())  # now without the totals' labels
+    findings.strays += of_columns.strays
+    findings.remarks += of_columns.remarks
+    findings.questions += of_columns.questions
     used = replace(options, decimal=plan.decimal, dates=order)
     return _reading(columns, grid.lines[rows], grid, layout, used, findings)
 

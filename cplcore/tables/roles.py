@@ -43,14 +43,15 @@ _LEAST_OTHER_COLUMNS = 3
 def reasons_to_describe(table: pd.DataFrame) -> dict[str, str]:
     """The columns that start as "describe only", each with the reason."""
     measures = sum(kind_of(column) == "number" for _, column in table.items())
+    has_header = table.shape[1] > 1 and "column 2" not in table
     reasons = {
-        name: _reason(str(name), column, measures > _LEAST_OTHER_COLUMNS)
+        name: _reason(str(name), column, measures > _LEAST_OTHER_COLUMNS, has_header)
         for name, column in table.items()
     }
     return {name: reason for name, reason in reasons.items() if reason}
 
 
-def _reason(name: str, column: pd.Series, among_many: bool) -> str | None:
+def _reason(name: str, column: pd.Series, among_many: bool, has_header: bool) -> str | None:
     values = column.dropna()
     if values.empty:
         return "it is empty"
@@ -63,7 +64,8 @@ def _reason(name: str, column: pd.Series, among_many: bool) -> str | None:
     serial = bool(_SERIAL_WORDS.search(words))
     counts_up = len(numbers) >= _LEAST_ROW_NUMBERS and (np.diff(numbers) == 1).all()
     unnamed = re.fullmatch(r"column 1|unnamed: 0", words)
-    if counts_up and (serial or unnamed or (among_many and numbers[0] in (0, 1))):
+    left_over = unnamed and has_header and values.is_unique  # R's or pandas' labels of a subset
+    if left_over or (counts_up and (serial or unnamed or (among_many and numbers[0] in (0, 1)))):
         return "it numbers the rows"
     if _IDENTIFIER_WORDS.search(words) or _JOINED_ID.search(words) or (serial and values.is_unique):
         return "its name and values look like an identifier"

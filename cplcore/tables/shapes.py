@@ -7,12 +7,15 @@ import numpy as np
 
 from cplcore.arrays import Ints, Mask
 from cplcore.tables.cells import GAP, SPREADSHEET_ERROR, Cells, filled, matches, spread
-from cplcore.tables.dates import DATE, TIME
+from cplcore.tables.dates import DATE, DURATION, TIME
 from cplcore.tables.grid import Grid
 from cplcore.tables.numbers import NUMBER
 
 # If fewer rows than this hold a number or a date, they are the notes of a table of words.
 _LEAST_ROWS_WITH_VALUES = 0.1
+_MOST_INTERRUPTIONS = 2  # rows of words that may be another header, or its units
+MOST_STRAYS = 0.2
+"""A column with up to this share of other things in it is still one of numbers (or of dates)."""
 
 
 class Shape(IntEnum):
@@ -28,7 +31,7 @@ _PATTERNS = {  # the first that matches counts
     Shape.NUMBER: NUMBER,
     Shape.GAP: f"{GAP}|{SPREADSHEET_ERROR}",
     Shape.DATE: DATE,
-    Shape.TIME: TIME,
+    Shape.TIME: f"{TIME}|{DURATION}",
 }
 VALUES = (Shape.NUMBER, Shape.DATE, Shape.TIME)
 
@@ -48,6 +51,14 @@ def _row_shapes(grid: Grid, rows: Ints) -> Ints:
         return np.empty((0, len(grid.columns)), np.int64)
     shapes = shapes_of(grid.cells_of(rows)).reshape(len(grid.columns), len(rows)).T
     return np.where(shapes == Shape.TIME, Shape.DATE, shapes)
+
+
+def _worded_among(shapes: Ints, with_values: Mask, fill: Ints) -> Mask:
+    """The columns in which words stand between the values so often that they hold text."""
+    first, last = np.flatnonzero(with_values)[[0, -1]]
+    between = shapes[first : last + 1][fill[first : last + 1] >= np.median(fill[with_values])]
+    words = (between == Shape.WORD).sum(axis=0)
+    return (words > _MOST_INTERRUPTIONS) & (words > MOST_STRAYS * (between > Shape.GAP).sum(axis=0))
 
 
 @dataclass(frozen=True)
@@ -81,7 +92,8 @@ class UsualRow:
         values = np.isin(shapes, VALUES).sum(axis=1)
         if np.mean(values > 0) >= _LEAST_ROWS_WITH_VALUES:
             usual = values >= np.median(values[values > 0]) / 2
-            rows, shapes = rows[usual], shapes[usual]
+            among = _worded_among(shapes, usual, grid.fill[rows])
+            rows, shapes = rows[usual], np.where(among, Shape.WORD, shapes[usual])
         choices = np.array([Shape.EMPTY, Shape.NUMBER, Shape.DATE, Shape.WORD])
         votes = [(shapes == shape).sum(axis=0) * (shape != Shape.EMPTY) for shape in choices]
         fill = float(np.median(grid.fill[rows]))

@@ -1,6 +1,7 @@
 """Getting a file's bytes, unpacked, and telling its format from them rather than from its name."""
 
 import gzip
+import re
 import zlib
 from io import BytesIO
 from mmap import ACCESS_READ, mmap
@@ -15,7 +16,15 @@ from cplcore.tables import limits
 Source = str | PathLike[str] | IO[bytes] | bytes
 Content = bytes | mmap
 """A file on disk is mapped, not read: copying it would cost a third as much as parsing it."""
-Format = Literal["text", "workbook", "parquet", "saved"]
+Format = Literal["text", "workbook", "parquet", "feather", "json lines", "stata", "sas", "saved"]
+TYPED_FORMATS: dict[Format, str] = {
+    "parquet": "Parquet",
+    "feather": "Feather",
+    "json lines": "JSON lines",
+    "stata": "Stata",
+    "sas": "SAS",
+}
+"""The formats whose columns have types of their own, each with its name."""
 
 GZIP = b"\x1f\x8b"
 ZIP = b"PK\x03\x04"
@@ -23,7 +32,17 @@ XLS = b"\xd0\xcf\x11\xe0"
 NOT_UNPACKED = (
     "The file is cut off or damaged, so it cannot be unpacked. Save or download it again."
 )
-_PARQUET = b"PAR1\x15"
+XPORT = b"HEADER RECORD*******LIB"
+OPENING = 1 << 16
+"""How many of a file's first bytes tell its format."""
+_OPENINGS: dict[Format, bytes] = {
+    "workbook": ZIP + b"|" + XLS,
+    "parquet": rb"PAR1\x15",
+    "feather": rb"ARROW1\0\0|FEA1\0",
+    "json lines": rb'(\xef\xbb\xbf)?\s*\{ *"[^"\n]*" *:[^\n]*(\}\s*\n\s*\{|\s*\Z)',
+    "stata": rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01\0",
+    "sas": rb"\0{12}\xc2\xea\x81\x60|" + re.escape(XPORT),
+}
 _MAGIC = 8
 _WORKBOOK_PARTS = {"[Content_Types].xml", "content.xml"}  # of xlsx, and of ods
 _BLOCK = 1 << 24
@@ -74,9 +93,11 @@ def unpacked(content: Content) -> tuple[Content, Format]:
         raise
     except (BadZipFile, EOFError, NotImplementedError, OSError, ValueError, zlib.error) as error:
         raise InputError(NOT_UNPACKED) from error
-    if content[:_MAGIC].startswith((ZIP, XLS)):
-        return content, "workbook"
-    return content, "parquet" if content[:_MAGIC].startswith(_PARQUET) else "text"
+    return content, format_of(content[:OPENING])
+
+
+def format_of(start: bytes) -> Format:
+    return next((name for name, it in _OPENINGS.items() if re.match(it, start)), "text")
 
 
 def is_workbook(archive: ZipFile) -> bool:

@@ -6,7 +6,6 @@ file -> `blocks` of cells -> the table's rows in each (`block_layout`) -> typed 
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from io import BytesIO
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from cplcore.arrays import Mask
 from cplcore.errors import InputError
@@ -25,11 +23,11 @@ from cplcore.tables.block_layout import Rows, table_rows
 from cplcore.tables.findings import LISTED, Findings
 from cplcore.tables.kinds import columns_of
 from cplcore.tables.options import ReadOptions
-from cplcore.tables.parquet import long_ids, read_parquet
+from cplcore.tables.parquet import long_ids, opened, plain_columns
 from cplcore.tables.reading import Reading
+from cplcore.tables.sources import OPENING, format_of
 from cplcore.tables.totals import computed_totals
 
-_PARQUET = b"PAR1"
 _BYTES_PER_CELL = 8  # so that a batch of Parquet is about as large as a block of text
 _COUNTED_LINES = r"(?<=are on )[\d,]+"  # in the one remark that has a count to add up
 
@@ -99,12 +97,12 @@ class Stream:
             self._positions = self._positions or rows.layout.positions
             self._first_free = max(self._first_free, rows.layout.first_free_column)
             rows.findings.remarks += types.findings.remarks
-            columns = {name: column.array for name, column in types.columns(rows).items()}
-            table = pd.DataFrame(columns, rows.lines, copy=False)
-            if len(table) and not (options.keep_totals or options.last_line):
-                added = totals.among(table, rows.is_last)
+            table = types.table(rows)
+            may_total = len(table) and not (options.keep_totals or options.last_line)
+            if may_total and (added := totals.among(table, rows.is_last)).any():
                 rows.findings.put_aside("a total of other rows", rows.grid, rows.places[added])
-                table = table[~added] if added.any() else table
+                rows.findings.strays.clear()  # a total's label is no stray cell
+                table = types.table(rows.without(added))
             if len(table):
                 self._used = used = replace(
                     used,
@@ -119,7 +117,7 @@ class Stream:
     def _of_parquet(self) -> Iterator[tuple[pd.DataFrame, Findings, float]]:
         with blocks.unpacking(self.path) as (file, _):
             try:
-                parquet = pq.ParquetFile(file, buffer_size=1 << 16, pre_buffer=False)
+                parquet = opened(file, buffer_size=1 << 16, pre_buffer=False)
                 about, start = parquet.metadata, 1
                 size = blocks.BLOCK_BYTES // (_BYTES_PER_CELL * max(about.num_columns, 1)) + 1
                 empty = [] if about.num_rows else [parquet.schema_arrow.empty_table()]
@@ -128,9 +126,7 @@ class Stream:
                 options = replace(self.options, text_columns=(*self.options.text_columns, *ids))
                 for batch in empty or parquet.iter_batches(size, use_threads=False):
                     findings = Findings(remarks=[*map(codes.KEPT.format, ids)])
-                    content = BytesIO()  # a small file, for the usual reader
-                    pq.write_table(pa.table(batch), content, compression=None, use_dictionary=False)
-                    columns = read_parquet(content.getvalue(), options, findings)
+                    columns = plain_columns(pa.table(batch), options, findings)
                     table = pd.DataFrame(columns, copy=False)
                     table.index += start
                     start += len(table)
@@ -143,7 +139,7 @@ class Stream:
 
 def is_parquet(path: Path) -> bool:
     with blocks.unpacking(path) as (file, _):
-        return file.read(len(_PARQUET) + 1) == _PARQUET + b"\x15"
+        return format_of(file.read(OPENING)) == "parquet"
 
 
 class _Totals:
@@ -152,6 +148,7 @@ class _Totals:
     def __init__(self) -> None:
         self.overall: pd.Series | None = None
         self.since_subtotal: pd.Series | None = None
+        self.rows_since = 0
 
     def among(self, table: pd.DataFrame, is_last: bool) -> Mask:
         if is_last and self.overall is None:
@@ -164,15 +161,15 @@ class _Totals:
         latest = np.flatnonzero(totals).max(initial=-1)
         carried = 0 if latest >= 0 or self.since_subtotal is None else self.since_subtotal
         self.since_subtotal = numbers.iloc[latest + 1 :].sum() + carried
+        self.rows_since = len(table) - latest - 1 + (0 if latest >= 0 else self.rows_since)
         self.overall = numbers[~totals].sum() + (0 if self.overall is None else self.overall)
         return totals
 
-    @staticmethod
-    def _after(sums: pd.Series | None, table: pd.DataFrame, below: list[int]) -> Mask:
+    def _after(self, sums: pd.Series | None, table: pd.DataFrame, below: list[int]) -> Mask:
         padded = table.reindex(np.concatenate([[0], table.index, below]).astype(np.int64))
         if sums is not None:
             padded.loc[0, sums.index] = sums
-        return computed_totals([column for _, column in padded.items()])[1:]
+        return computed_totals([column for _, column in padded.items()], self.rows_since)[1:]
 
 
 def _add(whole: Findings, part: Findings) -> None:

@@ -9,23 +9,21 @@ import pyarrow as pa
 from cplcore.arrays import Floats, Ints, Mask
 from cplcore.tables.cells import Cells, matches
 from cplcore.tables.kinds import kind_of
+from cplcore.tables.subtotals import LABEL_COLUMNS, Sums, close, unnamed_subtotals
 
 _WORDS = "(sub-?)?totals?|totale|totaal|totalt|sum|summe|suma|gesamt|insgesamt|итого|合计|合計"
 _LABEL = rf"(?i)((grand|overall) )?({_WORDS}|average|mean)( ?\(.*\))? ?:?"
 _IN_A_LABEL = rf"(?i)({_WORDS})[ :].*|.* ({_WORDS}):?|{_WORDS}"
-_LABEL_COLUMNS = 2  # a label stands at the left
 _MOST_LABELLED = 4  # rows at the end, as in Subtotal, Total, Average
 # With fewer terms, or in one column of several, a row can be the sum of the others by chance.
 _LEAST_TERMS = 3
 _LEAST_TERMS_IN_ONE_COLUMN = 5
-# Totals are added up before rounding, so they can differ from the sum of what is shown.
-_ROUNDING = 1e-3
 
 
 def labelled_totals(columns: list[Cells]) -> int:
     """How many of the last rows are called "Total" or the like, if no other row is."""
     start = max(1, len(columns[0]) - _MOST_LABELLED)
-    for cells in columns[:_LABEL_COLUMNS]:
+    for cells in columns[:LABEL_COLUMNS]:
         at_end = np.logical_and.accumulate(matches(cells[start:], _LABEL)[::-1]).sum()
         if at_end and matches(cells, _LABEL).sum() == at_end:
             return int(at_end)
@@ -33,36 +31,26 @@ def labelled_totals(columns: list[Cells]) -> int:
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def computed_totals(columns: list[pd.Series]) -> Mask:
-    """Subtotals that add up the rows above them, and a first or last row that adds up all."""
+def computed_totals(columns: list[pd.Series], first_counts: int = 1) -> Mask:
+    """Subtotals that add up the rows above them, and a first or last row that adds up all.
+
+    The first row may stand for the sum of `first_counts` rows that went before.
+    """
     numeric = [column.to_numpy() for column in columns if kind_of(column) == "number"]
     totals, named = np.zeros((2, len(columns[0])), bool)
-    for column in columns[:_LABEL_COLUMNS]:
+    for column in columns[:LABEL_COLUMNS]:
         if kind_of(column) == "text":
             named |= matches(pa.array(column), _IN_A_LABEL)
     ends = np.flatnonzero(named)
-    if numeric and len(ends):
-        totals[ends] = _are_subtotals(numeric, ends)
+    if numeric:
+        subtotals = Sums(numeric, first_counts)
+        totals[ends] = subtotals.weigh(ends)[0] if len(ends) else False
+        totals[unnamed_subtotals(columns, subtotals)] = True
     sums = np.array([_sum(values) for values in numeric])
     for row in (len(totals) - 1, 0):
         others = np.flatnonzero(totals)
         totals[row] |= _totals_the_rest(numeric, sums, row, others, bool(named[row]))
     return totals
-
-
-def _close(stated: Floats, added: Floats) -> Mask:
-    return np.abs(stated - added) <= _ROUNDING * np.abs(added)
-
-
-def _are_subtotals(numeric: list[Floats], ends: Ints) -> Mask:
-    starts = np.append(0, ends[:-1] + 1)
-    agreeing, stated = np.zeros((2, len(ends)))
-    for values in numeric:
-        running = np.append(0, np.nancumsum(values))
-        counts = np.nan_to_num(values[ends]) != 0
-        agreeing += counts & _close(values[ends], running[ends] - running[starts])
-        stated += counts
-    return (agreeing > 0) & (agreeing >= stated / 2)
 
 
 def _totals_the_rest(
@@ -72,7 +60,7 @@ def _totals_the_rest(
     apart = np.array([values[left_out] for values in numeric], float).reshape(-1, len(left_out))
     stated = np.abs(apart[:, 0]) > 0
     needed = 1 if named or stated.sum() == 1 else max(2, stated.sum() / 2)
-    agrees = stated & _close(apart[:, 0], sums - np.nansum(apart, axis=1))
+    agrees = stated & close(apart[:, 0], sums - np.nansum(apart, axis=1))
     agreeing = list(compress(numeric, agrees))
     if len(agreeing) < needed:
         return False

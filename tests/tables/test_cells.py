@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from cplcore import InputError, read_table
-from cplcore.tables import ReadingWarning, ReadOptions, plain, read
+from cplcore.tables import ReadingWarning, ReadOptions, likely_missing_codes, plain, read
 
 
 def column_of(*cells, name="v", separator=";", **options):
@@ -26,6 +26,14 @@ def column_of(*cells, name="v", separator=";", **options):
         (["12,50 €", "3,00- €", "EUR 4"], [12.5, -3, 4]),
         (["12.3%", "-5 %", "(7%)", "1e1%"], [0.123, -0.05, -0.07, 0.1]),
         (["−1.5", "+2", "1.5E-3", "(1e-3)", ".5", "7."], [-1.5, 2, 0.0015, -0.001, 0.5, 7]),
+        (["1,200.50 DR", "30.00 cr", "7Dr.", "CR 4.5"], [-1200.5, 30, -7, 4.5]),
+        (["12.50", "3.25 CR"], [12.5, -3.25]),
+        (["12.50", "3.25 dr"], [12.5, -3.25]),
+        (["12.50 Dr", "3.25 Dr", "0.00"], [12.5, 3.25, 0]),
+        (["Rs. 5,73,301.82", "Rs.500", "-Rs 20", "₹1,00,000"], [573301.82, 500, -20, 100000]),
+        (["Rs.500", "Rs.20"], [500, 20]),
+        (['="12.50"', '"=""3"""', '=""'], [12.5, 3, np.nan]),
+        (["37:30", "8:15", "120:00:36", "-0:30", ""], [37.5, 8.25, 120.01, -0.5, np.nan]),
         (["１２．５", "3"], [12.5, 3]),
         (["12.5 kg", "3 kg", "n/a"], [12.5, 3, np.nan]),
         (["1.5", "NA", "-", "***", "#N/A", "null", "."], [1.5, *[np.nan] * 6]),
@@ -219,3 +227,19 @@ def test_one_code_in_a_large_file_is_not_missed(usual, odd, monkeypatch):
 
 def test_codes_are_numbers_if_asked_for():
     assert column_of("0123", "12E3", number_columns=["v"]).table["v"].tolist() == [123, 12000]
+
+
+def test_a_text_formula_may_hold_the_separator_or_a_code():
+    table = read(b'a,b\n="1,200.50",="0012"\n="3.00",="0470"\n').table
+    assert table.to_dict("list") == {"a": [1200.5, 3], "b": ["0012", "0470"]}
+
+
+def test_a_missing_code_is_found_in_columns_of_few_values_and_says_where_it_stays():
+    rows = np.arange(40)
+    table = pd.DataFrame({"temp": rows / 2, "flag": rows % 2, "on": 1, "debt": -50 * rows})
+    table.loc[[3, 7]] = -999
+    (code,) = likely_missing_codes(table)
+    assert code.columns == ("temp", "flag", "on")
+    assert "In debt it is like the other values" in code.suspicion(table)
+    assert likely_missing_codes(table[["flag"]])
+    assert not likely_missing_codes(pd.DataFrame({"fee": [0, 99] * 9}))

@@ -12,21 +12,25 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+import xlsxwriter
+from openpyxl.utils.datetime import CALENDAR_MAC_1904
 
 from cplcore import InputError, read_table
 from cplcore.tables import ReadOptions, limits, read
+from cplcore.tables.sources import TYPED_FORMATS
 
 CSV = "day,size µm,price,shop\n2025-01-31,1,1.234,north\n2025-02-01,2,,café\n2025-02-02,3,7.5,x\n"
 TABLE = read_table(CSV.encode())
 
 
-def workbook(**sheets):
+def workbook(change=lambda book: None, **sheets):
     book = openpyxl.Workbook()
     book.remove(book.active)
     for name, rows in sheets.items():
         sheet = book.create_sheet(name)
         for row in rows:
             sheet.append(row)
+    change(book)
     book.save(file := io.BytesIO())
     return file.getvalue()
 
@@ -43,6 +47,11 @@ def xlsx(table):
     return file.getvalue()
 
 
+def written(method, table=TABLE, **options):
+    getattr(table.reset_index(drop=True), method)(file := io.BytesIO(), **options)
+    return file.getvalue()
+
+
 SAVED = {
     "cp1252": CSV.encode("cp1252"),
     "utf-16": CSV.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
@@ -53,6 +62,10 @@ SAVED = {
     "xls": Path(__file__).with_name("small.xls").read_bytes(),
     "ods": Path(__file__).with_name("small.ods").read_bytes(),
     "parquet": TABLE.reset_index(drop=True).to_parquet(),
+    "feather": written("to_feather"),
+    "json lines": written(
+        "to_json", TABLE.astype({"day": "str"}), orient="records", lines=True, force_ascii=False
+    ),
 }
 
 
@@ -64,13 +77,22 @@ def test_every_format_gives_the_same_table_whatever_the_file_is_called(form, tmp
         readings = read(path), read(str(path)), read(file)
     for reading in readings:
         assert reading.name == "table.dat"
-        expected = TABLE.set_axis(TABLE.index - (form == "parquet"))
+        expected = TABLE.set_axis(TABLE.index - (reading.format in TYPED_FORMATS))
         pd.testing.assert_frame_equal(reading.table, expected, check_exact=True)
 
 
 def test_a_late_accent_decides_the_encoding():
     content = ("a,b\n" + "1,x\n" * 100_000 + "2,é\n").encode("cp1252")
     assert read(content).table["b"].iloc[-1] == "é"
+
+
+@pytest.mark.parametrize(
+    ("encoding", "byte"), [("utf-8", b"\xff"), ("utf-8", b"\x81"), ("cp1252", b"\x81")]
+)
+def test_a_byte_that_the_encoding_lacks_is_replaced(encoding, byte):
+    reading = read(CSV.encode(encoding).replace(b"north", b"nor" + byte + b"th"))
+    assert reading.table["shop"].tolist() == ["nor\ufffdth", "café", "x"]
+    assert "first on line 2" in reading.notices[0]
 
 
 def test_other_encodings_are_an_option_and_the_guess_is_stated():
@@ -122,6 +144,66 @@ def test_numbers_stored_as_text_do_not_change_true_numbers():
     assert reading.findings.strays[0].cells == {4: "#DIV/0!"}
 
 
+def test_a_cell_merged_over_rows_counts_for_each():
+    rows = [["shop", "net"], ["north", 1], [None, 5], [None, 2], ["south", 4], [None, 9]]
+    content = workbook(lambda book: book["s"].merge_cells("A2:A4"), s=rows)
+    assert read(content).table["shop"].fillna("").tolist() == [*["north"] * 3, "south", ""]
+
+
+def test_day_numbers_in_a_workbook_of_1904():
+    rows = [["date", "x"], [44226, 1], [44227, 5]]
+    content = workbook(lambda book: setattr(book, "epoch", CALENDAR_MAC_1904), s=rows)
+    assert read(content).table["date"].iloc[0] == pd.Timestamp("2025-01-31")
+
+
+def test_durations_are_hours():
+    rows = [["worked", "x"], *([datetime.timedelta(hours=h), 1] for h in (7.5, 37.25, 120))]
+    assert read(workbook(s=rows)).table["worked"].tolist() == [7.5, 37.25, 120]
+
+
+def test_a_space_in_the_last_column_of_a_sheet_changes_nothing():
+    rows = [[], *([None, *row] for row in SALES)]
+    reading = read(workbook(lambda book: book["s"].cell(2, 16_384, " "), s=rows))
+    assert reading.table.equals(read(workbook(s=rows)).table)
+    assert (reading.positions, reading.first_free_column) == ({"net": 1, "tax": 2}, 3)
+
+
+@pytest.mark.parametrize("result", ["none", 0, 7])
+def test_formulas_that_were_never_computed_are_named(result):
+    rows = [["net", "tax", "gross"], *([*row, "=A2+B2"] for row in SALES[1:])]
+    with xlsxwriter.Workbook(file := io.BytesIO()) as book:
+        sheet = book.add_worksheet()
+        for at, row in enumerate(rows):
+            sheet.write_row(at, 0, row)
+            if at:
+                sheet.write_formula(at, 2, row[2], None, result)
+    reading = read(workbook(s=rows) if result == "none" else file)
+    assert reading.table["gross"].count() == (20 if result == 7 else 0)
+    assert ("column C were never computed" in str(reading.notices)) == (result != 7)
+
+
+def test_the_end_of_time_in_parquet_from_spark():
+    table = pd.DataFrame({"until": np.array(["9999-12-31"], "M8[us]")})
+    content = table.to_parquet(use_deprecated_int96_timestamps=True, store_schema=False)
+    assert read(content).table["until"].iloc[0].year == 9999
+
+
+@pytest.mark.parametrize("version", [114, 118])
+def test_stata(version):
+    table = TABLE.rename(columns={"size µm": "size"})
+    labelled = table.astype({"shop": "category"})
+    content = written("to_stata", labelled, write_index=False, version=version)
+    pd.testing.assert_frame_equal(read(content).table, table.set_axis(table.index - 1))
+    with pytest.raises(InputError, match="Stata file is cut off"):
+        read(content[: len(content) // 2])
+
+
+@pytest.mark.parametrize("name", ["small.xpt", "small.sas7bdat.gz"])
+def test_sas(name):
+    table = read(Path(__file__).with_name(name)).table
+    assert table.fillna(-1).to_dict("list") == {"size": [0, 2.5, -1], "shop": ["north", "x", "y"]}
+
+
 def test_parquet_types_become_plain_ones():
     table = pd.DataFrame(
         {
@@ -159,7 +241,7 @@ DAMAGED = {
     "two files": (archive(a=CSV, b=CSV), "2 files"),
     **{
         f"half of {form}": (SAVED[form][: len(SAVED[form]) // 2], "cut off")
-        for form in ("gzip", "zip", "xlsx", "xls", "ods", "parquet")
+        for form in ("gzip", "zip", "xlsx", "xls", "ods", "parquet", "feather", "json lines")
     },
 }
 
@@ -252,3 +334,10 @@ def test_csv_spectrum(shared):
         twin = json.loads((path.parents[1] / "json" / f"{path.stem}.json").read_bytes())
         cells = read(path).table.convert_dtypes().astype("string").fillna("")
         assert cells.to_dict("records") == twin, path.name
+
+
+def test_an_ods_file_with_merged_cells_long_durations_and_days_from_1904():
+    table = read(Path(__file__).with_name("timesheet.ods")).table
+    assert table["date"].iloc[0] == pd.Timestamp("2025-01-31")
+    assert table["shop"].count() == 4
+    assert table["worked"].tolist() == [7.5, 16.5, 25.5, 34.5, 43.5, 52.5]

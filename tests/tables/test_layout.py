@@ -4,6 +4,7 @@ import pytest
 
 from cplcore import InputError
 from cplcore.tables import ReadOptions, read
+from cplcore.tables.roles import reasons_to_describe
 
 HEADER = "item,net,tax"
 ROWS = ["pen,10.5,2.1", "ink,20,4", "pad,7.5,1.5", "cup,12,2.4", "box,31,6.2"]
@@ -64,6 +65,8 @@ def test_only_rows_of_data_are_kept_and_the_rest_is_reported(lines, aside):
         [HEADER, "Total,1,2", *ROWS, "Total,3,4"],
         ["x,y", *(f"{2**k},{3 * 2**k}" for k in range(15))],
         ["x,y", "1,2", "2,4", "3,6"],
+        ["x", *map(str, [1, 1, 2, 3, 5, 8, 13, 21, 34, 55, 89, 144, 233, 377, 610])],
+        ["x,y", *["5,7"] * 40],
         ["x,y", "3,6", "-2,-4", "1,2", "-1,-2", "1,2"],
     ],
 )
@@ -191,3 +194,67 @@ def test_the_choices_that_were_made_read_the_file_the_same_way():
 def test_options_that_cannot_be_met(options, message):
     with pytest.raises(InputError, match=message):
         reading_of(HEADER, *ROWS, **options)
+
+
+GROUPS = [[10.5, 20, 7.25], [12, 31.4], [8.1], [3.2, 44, 17.75, 6]]
+
+
+@pytest.mark.parametrize(
+    "total",
+    [
+        ",,{sum},{count}",
+        ",,{sum},",
+        "Zwischensumme,,{sum},{count}",
+        "2025-01-31,Zwischensumme,{sum},{count}",
+        "2025-01-31,Välisumma {count},{sum},{count}",
+    ],
+)
+def test_subtotals_are_told_by_their_sums(total):
+    lines = ["day,item,net,n"]
+    for group in GROUPS:
+        lines += [f"2025-01-31,pen,{net},1" for net in group]
+        lines.append(total.format(sum=round(sum(group), 2), count=len(group)))
+    reading = reading_of(*lines)
+    assert reading.table["net"].tolist() == [net for group in GROUPS for net in group]
+    assert reading.table["day"].dtype.kind == "M"
+    assert set_aside(reading) == [5, 8, 10, 15]
+    assert len(reading.notices) == 1
+
+
+def test_subtotals_past_a_wrong_one_are_still_found():
+    group = ["pen,10.5", "ink,20.25", "pad,7"]
+    lines = [*group, ",37.75", *group, ",73.75", *group, ",37.75", *group, ",37.75"]
+    assert set_aside(reading_of("item,net", *lines)) == [5, 13, 17]
+
+
+@pytest.mark.parametrize("codes", [["x", "y", "z", 3] * 9, ["x", 1, 2] * 9, [*"abcde", *range(9)]])
+def test_a_table_of_text_loses_no_rows_as_units(codes):
+    lines = [f"n{at},Oslo,{code}" for at, code in enumerate(codes)]
+    assert len(reading_of("name,town,code", *lines).table) == len(codes)
+
+
+def test_the_row_labels_of_a_subset_saved_by_r():
+    table = reading_of('"x" "y"', '"7" 1.5 2', '"3" 4 NA', '"12" 2.5 9').table
+    assert table["x"].tolist() == [1.5, 4, 2.5]
+    assert list(reasons_to_describe(table)) == ["column 1"]
+
+
+@pytest.mark.parametrize(
+    "last",
+    [
+        "2019-03-17 00:09:21,2019-03-17 00:21:07,Zoe Quist,4",
+        "Zoe Quist,Upper East Side of the town,2019-03-17,4",
+        "17 Mar 2019,INV-0042,Zoe Quist,4",
+    ],
+)
+def test_a_cut_anywhere_before_the_last_cell_is_refused(last):
+    other = last.replace("Zoe Quist", "Ann Lee").replace("17", "26")
+    start = "a,b,c,d\n" + f"{other}\n" * 5
+    for end in range(1, last.rindex(",") + 1):
+        with pytest.raises(InputError, match=r"cut off.*line 7"):
+            read((start + last[:end]).encode())
+
+
+@pytest.mark.parametrize("note", ["Source: the ledger", "Printed by SAP", "END", "\nthanks"])
+def test_a_footnote_with_no_line_end_is_not_a_cut(note):
+    assert read("\n".join([HEADER, *ROWS, note]).encode()).table["net"].tolist() == NET
