@@ -1,5 +1,6 @@
 # docker build -t cpl-explorer .
 # docker run --rm -v cpl:/data -p 127.0.0.1:8501:8501 cpl-explorer
+# Behind a proxy, add its public name: -e STREAMLIT_SERVER_ALLOWED_HOSTS=cpl.example.com
 FROM python:3.11.13-slim-bookworm
 
 # numba needs a cache folder that it can write to, and the install is read-only for the app's user.

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import streamlit as st
-from streamlit import runtime
+from streamlit import net_util, runtime
 from streamlit.runtime.app_session import AppSession
 from streamlit.runtime.state import SessionState
 
@@ -28,6 +28,7 @@ _TIDY_SECONDS = 5
 
 @asynccontextmanager
 async def lifespan(_: st.App) -> AsyncIterator[None]:
+    _never_look_up_addresses()
     # Imported here and now, because two threads that import scikit-learn at once can deadlock.
     for module in walk_packages(components.__path__, f"{components.__name__}."):
         import_module(module.name)
@@ -36,6 +37,15 @@ async def lifespan(_: st.App) -> AsyncIterator[None]:
     tidying = asyncio.create_task(_tidy())
     yield
     tidying.cancel()
+
+
+def _never_look_up_addresses() -> None:
+    """Streamlit would ask the internet for this machine's address, to judge a socket's origin.
+
+    No setting stops that. The app's own pages have the origin of the server, and need no look-up.
+    """
+    for name in ("get_external_ip", "get_internal_ip"):
+        setattr(net_util, name, lambda: None)
 
 
 def _warm_up() -> None:
