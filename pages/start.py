@@ -7,7 +7,7 @@ from cplcore.export.wording import counted
 from cplcore.review.file import loads
 from cplcore.tables import EXAMPLES
 from cplcore.tables.kinds import columns_of
-from pages.components import jobs, links, opening, state, work
+from pages.components import jobs, keeping, links, opening, state, work
 from pages.components.controls import controlled, reset
 from pages.components.equations.settings import SLIDERS
 from pages.components.examples import example_buttons, example_cards
@@ -74,6 +74,7 @@ def show_table(data: state.Data) -> None:
             st.subheader(data.title if data.example else code(data.title), anchor=False)
             size = f"{counted(len(table), 'row')}, {counted(table.shape[1], 'column')}"
             st.caption(f"{size} · {data.example.question}" if data.example else size)
+        keeping.saved_status()
         blocked = data.reading.unsettled or not data.recipe.columns
         clusters = data.example is not None and data.example.method == "kernel"
         if clusters and st.button("Find clusters", type="primary", disabled=blocked):

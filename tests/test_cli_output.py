@@ -1,5 +1,6 @@
 """What `--output` and `--save` write, what they leave out, and what they do not lose."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ from cplcore.cli import main
 from cplcore.cli.output import row_writer
 from cplcore.export import spreadsheet
 from cplcore.review import load, save
-from cplcore.tables import read
+from cplcore.tables import ReadOptions, read
 
 READERS = {
     ".csv": lambda path: pd.read_csv(path, dtype=str),
@@ -51,6 +52,7 @@ def test_the_suffix_chooses_the_format(suffix, stream):
     assert rows["client"].tolist() == orders()["client"].tolist()
     assert rows["total"].astype(float).tolist() == orders()["total"].tolist()
     assert set(rows["equation"]) == {"total = net + fee"}
+    assert suffix != ".parquet" or pd.read_parquet("old.parquet")["residual"].dtype == float
 
 
 @pytest.mark.parametrize("suffix", READERS)
@@ -157,3 +159,48 @@ def test_a_verdict_saved_during_the_search_is_kept(monkeypatch, stream):
     analysis = load("a.cpl")[0]
     assert [(rule.verdict, rule.note) for rule in analysis.rules] == [("accepted", "Seen")]
     assert analysis.source.name == "april.csv"
+
+
+CODES = {
+    "long_id": [str(1008877665544332211 + row) for row in range(120)],
+    "past_excel": [str(1234567890123456 + row) for row in range(120)],
+    "past_int64": [str(2**64 + row) for row in range(120)],
+    "negative_id": [str(-1008877665544332211 - row) for row in range(120)],
+    "postcode": [f"{row + 100:04}" for row in range(120)],
+    "part": [f"{row + 12}E3" for row in range(120)],
+}
+
+
+@streamed_or_not
+@pytest.mark.parametrize("suffix", READERS)
+def test_codes_come_back_as_typed(suffix, stream):
+    orders().assign(**CODES).to_csv("march.csv", index=False)
+    cpl(f"extract march.csv --columns net,fee,total --save a.cpl --output a{suffix}", *stream)
+    cpl(f"check a.cpl march.csv --output b{suffix}", *stream)
+    for name in "ab":
+        assert READERS[suffix](name + suffix)[list(CODES)].to_dict("list") == CODES
+
+
+def test_an_analysis_that_took_codes_for_numbers_knows_its_table():
+    orders().assign(postcode=CODES["postcode"]).to_csv("march.csv", index=False)
+    older = replace(
+        read("march.csv", ReadOptions(number_columns=["postcode"])), options=ReadOptions()
+    )
+    save("a.cpl", Review.of(older).searched(DependencyExtractor(random_state=0)).analysis)
+    assert cpl("predict a.cpl april.csv --column total --table march.csv").exit_code == 0
+
+
+@streamed_or_not
+def test_amounts_that_the_next_file_pads_with_zeros_are_still_checked(stream):
+    cents = (orders()[["net", "fee", "total"]] * 100).round().astype(int)
+    cents.to_csv("march.csv", index=False)
+    cents.map("{:06}".format).to_csv("april.csv", index=False)
+    cpl("extract march.csv --save a.cpl")
+    assert "Passed: 0 of 120 rows" in cpl("check a.cpl april.csv", *stream).stdout
+
+
+def test_a_saved_table_remembers_its_place_on_the_sheet():
+    orders().to_excel("march.xlsx", index=False, startcol=1)
+    cpl("extract march.xlsx --ignore client,salary --save a.cpl --with-table")
+    reading = load("a.cpl")[1]
+    assert (reading.positions["net"], reading.first_free_column) == (3, 6)

@@ -38,14 +38,17 @@ _AT_A_TIME = 10_000  # rows that are Python objects at once
 def with_columns(table: pd.DataFrame, /, **columns: ArrayLike) -> pd.DataFrame:
     """`table` and then `columns`. One of the table's own that has such a name gains a `_`.
 
-    The columns that a prepared table marks as ignored are left out.
+    The columns that a prepared table marks as ignored are left out. `attrs["added"]` names the
+    new ones.
     """
     table, renamed = drop_ignored(table), {}
     for name in columns.keys() & set(table.columns):
         renamed[name] = f"{name}_"
         while renamed[name] in table.columns:
             renamed[name] += "_"
-    return table.rename(columns=renamed).assign(**columns)
+    table = table.rename(columns=renamed).assign(**columns)
+    table.attrs["added"] = list(columns)
+    return table
 
 
 def safe_csv(table: pd.DataFrame, header: bool = True, separator: str = ",") -> bytes:
@@ -113,6 +116,15 @@ def decoded(cells: pa.Array) -> pa.Array:
     return cells.dictionary_decode() if pa.types.is_dictionary(cells.type) else cells
 
 
+def as_integers(cells: pa.Array) -> pa.Array:
+    """Floats that are all whole, as integers. Any other cells stay as they are."""
+    with suppress(pa.ArrowInvalid):
+        if pa.types.is_floating(cells.type):
+            whole = cells.cast(pa.int64())
+            return whole if whole.cast(cells.type).equals(cells) else cells
+    return cells
+
+
 class _Sheet:
     def __init__(self, book: "Workbook") -> None:
         self._book, self._sheet = book, book.add_worksheet("Rows")
@@ -157,10 +169,8 @@ def _array(column: pd.Series) -> pa.Array:
 
 def _narrowed(cells: pa.Array) -> pa.Array:
     """Numbers, dates and times in the coarsest unit that loses nothing."""
+    cells = as_integers(cells)  # or Arrow writes 12345678901 with an exponent
     with suppress(pa.ArrowInvalid):
-        if pa.types.is_floating(cells.type):  # or Arrow writes 12345678901 with an exponent
-            whole = cells.cast(pa.int64())
-            return whole if whole.cast(cells.type).equals(cells) else cells
         if pa.types.is_time(cells.type):
             return cells.cast(pa.time32("s"))
         if pa.types.is_timestamp(cells.type):

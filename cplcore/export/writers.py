@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 from cplcore.errors import InputError
 from cplcore.export.spreadsheet import (
     arrow_columns,
+    as_integers,
     check_fits_sheet,
     decoded,
     safe_csv,
@@ -39,7 +40,12 @@ def _parquet_writer(file: BinaryIO) -> Iterator[Write]:
 
         def write(rows: pd.DataFrame) -> None:
             names, columns = arrow_columns(rows)
-            batch = pa.table([*map(decoded, columns)], names)
+            # An id is read as a float in batches, or beside a gap. A residual is one by nature.
+            added = rows.attrs.get("added", ())
+            pairs = zip(names, map(decoded, columns), strict=True)
+            batch = pa.table(
+                [it if name in added else as_integers(it) for name, it in pairs], names
+            )
             schemas.append(batch.schema)
             with pa.ipc.new_stream(spool, batch.schema) as stream:
                 stream.write(batch)

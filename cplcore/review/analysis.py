@@ -39,6 +39,9 @@ class Source:
     """Of its columns, in their order. Empty for a file of format 1, until it meets its table."""
     whole_sha256: str | None = None
     """If `sha256` is of a copy that was saved without its ignored columns: the hash with them."""
+    positions: dict[str, int] = field(default_factory=dict, compare=False)
+    first_free_column: int = field(default=0, compare=False)
+    """As in `Reading`, for a table that is saved without its file. Older analyses have neither."""
 
     def __post_init__(self) -> None:
         if not re.fullmatch("[0-9a-f]{64}", self.sha256):
@@ -53,7 +56,7 @@ class Source:
     def of(cls, reading: Reading) -> "Source":
         table = reading.table
         about = (reading.name, len(table), table_hash(table), reading.options, reading.used)
-        return cls(*about, _kinds(table))
+        return cls(*about, _kinds(table), None, reading.positions, reading.first_free_column)
 
 
 @dataclass(frozen=True)

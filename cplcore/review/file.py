@@ -2,7 +2,7 @@
 
 from codecs import BOM_UTF8
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -118,7 +118,8 @@ def unpacked(content: bytes, source: Source) -> Reading:
         raise damaged from error
     if table_hash(table) not in source.hashes:
         raise damaged
-    return Reading(table, source.name, source.options, source.used, format="saved")
+    reading = Reading(table, source.name, source.options, source.used, format="saved")
+    return replace(reading, positions=source.positions, first_free_column=source.first_free_column)
 
 
 def is_analysis(content: bytes) -> bool:

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+import pandas as pd
+
 from cplcore.errors import InputError
 from cplcore.review.analysis import Analysis, table_hash
 from cplcore.tables import Reading, ReadOptions, read
-from cplcore.tables.kinds import Kind, kind_of
+from cplcore.tables.kinds import Kind, columns_of, kind_of
 from cplcore.tables.sources import Source, content_of, name_of
 
 # Choices that say where the table is in a file. The last line is never among them.
@@ -23,7 +25,8 @@ def read_like(
     it, since the new file may have been saved otherwise. It is used for the sheet, if there is one
     of that name; for the layout, if that brings out more of the columns; and for whatever the
     new file leaves open, such as the order of 01/02/2025. Columns keep the kinds that the user
-    chose, and text that a filter or a condition tests stays text.
+    chose, and text that a filter or a condition tests stays text. Numbers that an equation needs
+    stay numbers, even if the new file pads them like codes.
     """
     chosen, given = analysis.source.options, given or ReadOptions()
     name = name or name_of(source)
@@ -53,7 +56,23 @@ def read_same(analysis: Analysis, source: Source, name: str | None = None) -> Re
             reading = read(source, options, name)
             if table_hash(reading.table) in analysis.source.hashes:
                 return reading
+            # An older reader took codes such as 0123 for numbers, and the hash is of those.
+            if codes := _codes_that_were_numbers(analysis, reading.table):
+                numbers = (*options.number_columns, *codes)
+                reading = reading.again(replace(options, number_columns=numbers))
+                if table_hash(reading.table) in analysis.source.hashes:
+                    return reading
     return None
+
+
+def _codes_that_were_numbers(analysis: Analysis, table: pd.DataFrame) -> list[str]:
+    """Its columns of text that mostly read as numbers, unless the analysis knows them as text."""
+    return [
+        name
+        for name in columns_of(table, "text")
+        if analysis.source.kinds.get(name, "number") == "number"
+        and pd.to_numeric(table[name].dropna(), errors="coerce").notna().mean() > 1 / 2
+    ]
 
 
 def _with_kinds(analysis: Analysis, reading: Reading) -> ReadOptions:
@@ -67,6 +86,8 @@ def _with_kinds(analysis: Analysis, reading: Reading) -> ReadOptions:
     tested = [each.column for each in analysis.recipe.filters]
     tested += (each.column for rule in analysis.rules for each in rule.conditions)
     texts = [*source.options.text_columns, *(n for n in tested if source.kinds.get(n) == "text")]
+    needed = analysis.renamed(table).filter(_needed_columns(analysis) & source.kinds.keys())
+    numbers = [*source.options.number_columns, *_codes_that_were_numbers(analysis, needed)]
     given = {*options.text_columns, *options.number_columns}
     names = dict(zip(table, analysis.renamed(table), strict=True))
 
@@ -77,8 +98,16 @@ def _with_kinds(analysis: Analysis, reading: Reading) -> ReadOptions:
     return replace(
         options,
         text_columns=(*options.text_columns, *unlike(texts, "text")),
-        number_columns=(*options.number_columns, *unlike(source.options.number_columns, "number")),
+        number_columns=(*options.number_columns, *unlike(numbers, "number")),
     )
+
+
+def _needed_columns(analysis: Analysis) -> set[str]:
+    """Those that the rules and the filters read, directly or through an added column."""
+    in_rules = [name for rule in analysis.rules for name in rule.columns]
+    steps = analysis.steps_for(in_rules)
+    mapped = (name for feature in steps.features for name in feature.sources)
+    return {*in_rules, *mapped, *(each.column for each in steps.filters)}
 
 
 def _filled(options: ReadOptions, earlier: ReadOptions, *names: str) -> ReadOptions:

@@ -57,6 +57,9 @@ def embedded(analysis: Analysis, table: pd.DataFrame) -> tuple[Analysis, pd.Data
     source, gone = analysis.source, set(ignored_columns(analysis.recipe)) & set(table.columns)
     if not gone and source.whole_sha256 is None:
         return analysis, table
+    if not source.positions:  # which can no longer be counted off, once columns are gone
+        places = {name: at for at, name in enumerate(table.columns)}
+        source = replace(source, positions=places, first_free_column=len(places))
     table = table.drop(columns=list(gone))
     analysis = replace(
         analysis,

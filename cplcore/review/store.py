@@ -103,10 +103,11 @@ class Store:
         folder = self._folder(id)
         try:
             saved = file.unpacked((folder / _table_name(analysis)).read_bytes(), analysis.source)
-            upload = folder / _UPLOAD
-            return _read_again(upload, analysis, saved) if upload.exists() else saved
         except (OSError, InputError):
             return None
+        with suppress(OSError, InputError):  # older work, and an analysis file, have no upload
+            return _read_again(folder / _UPLOAD, analysis, saved)
+        return saved
 
     def stamp(self, id: str) -> object:
         """Changes at each save, so that one tab can tell that another has saved. None before."""

@@ -195,17 +195,23 @@ def _begin(work: Work, saved: bool = False) -> Work:
         earlier()[old.id] = old.review.reading.name
     earlier().pop(work.id, None)
     st.session_state["own-work"] = work
-    if not saved:
+    if saved:  # it may be someone else's, so opening it ties it to nothing
+        _tables_of_work()[work.id] = work.review.analysis.source.hashes
+    else:
         _keep(work, work.review)
-    _link_copies(work)
     return work
 
 
+def _tables_of_work() -> dict[str, set[str]]:
+    """For each piece of work that this session has had, the hashes that its table has had."""
+    return st.session_state.setdefault("tables-of-work", {})
+
+
 def _link_copies(work: Work) -> None:
-    """Tie the work to any other that this session has had on the same table, for `delete`."""
+    """Tie a new copy of a table to any other that this session has had, for `delete`."""
     if (data := state.current()) and data.example:
         return
-    tables: dict[str, set[str]] = st.session_state.setdefault("tables-of-work", {})
+    tables = _tables_of_work()
     known = tables.setdefault(work.id, set())
     if not (hashes := work.review.analysis.source.hashes) <= known:
         known |= hashes

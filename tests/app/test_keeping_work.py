@@ -1,10 +1,12 @@
 """No work is lost between tabs, reloads and cancelled searches, and none lingers or leaks."""
 
 import io
+import re
 import threading
 
 import pandas as pd
 import pytest
+from playwright.sync_api import expect
 
 from cplcore import DependencyExtractor
 from cplcore.progress import Progress
@@ -200,3 +202,33 @@ def test_a_reload_keeps_the_sheet_picker_and_the_options(visitor, visit, bills):
     reloaded = visit(work=id)
     assert reloaded.widget("number_input", "Last line").value == 31
     assert len(reloaded.set("selectbox", "Sheet", "March").data.reading.table) == 60
+
+
+def test_saved_is_not_said_over_text_that_only_the_browser_has(page):
+    saved, unsaved = (
+        page.get_by_role("button", name=n) for n in (re.compile("Saved"), "Not saved")
+    )
+    page.goto("/equations?example=three_lines")
+    page.get_by_role("button", name="Review").click()
+    note = page.get_by_role("textbox", name="Note")
+    note.fill("Seen in the tariff")
+    expect(unsaved).to_be_visible()
+    expect(saved).to_be_hidden()
+    note.press("Control+Enter")
+    page.locator("p", has_text="Seen in the tariff").wait_for()
+    expect(saved).to_be_visible()
+    expect(unsaved).to_be_hidden()
+    page.get_by_role("textbox", name="Applies only where").fill("nonsense")
+    note.click()
+    page.get_by_text("This is not saved").wait_for()
+    expect(saved).to_be_hidden()
+
+
+def test_opening_someone_elses_work_on_the_same_table_does_not_put_it_at_risk(
+    auditor, visit, store, csv
+):
+    stranger = work_id(upload(visit(), "t.csv", csv))
+    own = work_id(auditor)
+    auditor.at.query_params["work"] = stranger
+    assert work_id(auditor.settle()) == stranger
+    assert store.copies(own) == {own}

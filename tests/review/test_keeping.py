@@ -212,3 +212,13 @@ def test_saving_again_keeps_a_file_private_and_a_link_a_link(review, reviewed, t
     save(link, reviewed.analysis)
     assert link.is_symlink()
     assert load(path)[0] == reviewed.analysis
+
+
+@pytest.mark.parametrize(("marks", "kept"), [(b"1.5", True), (b"1.500", False)])
+def test_a_table_is_kept_without_its_upload_only_if_no_question_is_open(tmp_path, marks, kept):
+    large = np.random.default_rng(0).bytes(50_000).hex().encode()
+    reading = read(b"a;b\n" + b"%b;2\n" % marks * 30)
+    reading, analysis = replace(reading, source=large), Review.of(reading).analysis
+    store, id = Store(tmp_path, 520_000), Store.new_id()
+    store.save(id, analysis, reading)
+    assert (store.reading(id, analysis) is not None) == kept
