@@ -19,6 +19,7 @@ from cplcore.tables.findings import Findings
 from cplcore.tables.grid import Grid
 from cplcore.tables.layout import Layout, find_layout
 from cplcore.tables.options import ReadOptions
+from cplcore.tables.shapes import UsualRow
 from cplcore.tables.totals import labelled_totals
 
 _FIRST_ROWS = 10  # of data, shown with every block: R's row labels take two to recognise
@@ -60,11 +61,12 @@ def table_rows(blocks: Iterator[Block], options: ReadOptions) -> Iterator[Rows]:
     top, names = _taken(first.grid, shown), list(layout.cells)
     settled = replace(options, header=layout.header, first_line=int(top.lines[layout.rows[0]]))
 
-    rows = _rows(first, None, fullest, options, names)
+    usual = layout.usual.in_grid(top)  # or a block of faulty lines would make those the rule
+    rows = _rows(first, None, fullest, options, names, usual)
     del first, layout
     while not rows.is_last:
         yield rows
-        rows = _rows(next(blocks), top, fullest, settled, names)
+        rows = _rows(next(blocks), top, fullest, settled, names, usual)
     aside = rows.findings.set_aside
     if beyond := sum(np.count_nonzero(block.grid.fill) for block in blocks):
         at = next(at for at, each in enumerate(aside) if each.reason in _ENDINGS)
@@ -73,14 +75,19 @@ def table_rows(blocks: Iterator[Block], options: ReadOptions) -> Iterator[Rows]:
 
 
 def _rows(
-    block: Block, top: Grid | None, ordinary: Grid, options: ReadOptions, names: list[str]
+    block: Block,
+    top: Grid | None,
+    ordinary: Grid,
+    options: ReadOptions,
+    names: list[str],
+    usual: UsualRow,
 ) -> Rows:
     start, end = block.grid.lines[[0, -1]]
     below = replace(ordinary, lines=np.array([end]))
     for is_last in (block.is_last, True):
         grid = _stacked([*([top] if top else []), block.grid, *([] if is_last else [below])])
         findings = Findings(remarks=list(block.remarks))
-        layout = find_layout(grid, options, findings)
+        layout = find_layout(grid, options, findings, usual)
         if is_last or not any(each.reason in _ENDINGS for each in findings.set_aside):
             break
     findings.set_aside[:] = [each for each in findings.set_aside if max(each.lines) >= start]

@@ -95,7 +95,8 @@ def initials_and_lengths(cells: Cells) -> tuple[NDArray[np.uint8], Ints]:
 
 
 def highest_byte(cells: Cells) -> int:
-    return int(_buffers(cells)[0].max(initial=0))
+    text, offsets = _buffers(cells)
+    return int(text[offsets[0] :].max(initial=0))
 
 
 def is_ascii(cells: Cells) -> bool:

@@ -1,6 +1,7 @@
 """Where the table lies in a file: its header and rows, among titles, units, notes and repeats."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -10,7 +11,7 @@ import pyarrow.compute as pc
 
 from cplcore.arrays import Ints, Mask
 from cplcore.errors import InputError
-from cplcore.tables.cells import LINE_END, Cells, filled, matches, spread
+from cplcore.tables.cells import LINE_END, Cells, count_of, filled, matches, spread
 from cplcore.tables.findings import Findings
 from cplcore.tables.grid import Grid
 from cplcore.tables.header import find_header, tidy_names, written_names
@@ -38,9 +39,13 @@ class Layout:
     """Where each column is in the sheet, with A as 0."""
     first_free_column: int
     """The first one to the right of all that stands on the table's lines."""
+    usual: UsualRow
 
 
-def find_layout(grid: Grid, options: ReadOptions, findings: Findings) -> Layout:
+def find_layout(
+    grid: Grid, options: ReadOptions, findings: Findings, known: UsualRow | None = None
+) -> Layout:
+    """Rows are judged against the grid's own usual row, unless the file's is `known`."""
     rows = np.flatnonzero(grid.fill)
     if not len(rows):
         raise InputError("The file is empty: none of its cells holds anything.")
@@ -48,19 +53,19 @@ def find_layout(grid: Grid, options: ReadOptions, findings: Findings) -> Layout:
     inside = (grid.lines[rows] >= top) & (grid.lines[rows] <= (options.last_line or np.inf))
     if not inside.any():
         raise InputError(f"There are no rows there. The last is on line {grid.lines[rows[-1]]:,}.")
-    usual = UsualRow.of(grid, rows[inside])
+    usual = known.in_grid(grid) if known else UsualRow.of(grid, rows[inside])
     header = _header(usual, rows, options, findings)
     body = _Body(usual, rows, findings)
 
     if header is None:
         names, width = [""] * len(grid.columns), usual.width
-        body.take_swallowed()
+        body.take_miscut()
         body.take_titles(options.first_line)
     else:
         names, width = _names_and_width(usual, header, options, findings)
         body.take_text("a title", body.rows < header)
         body.rows = body.rows[body.rows != header]
-        body.take_swallowed()
+        body.take_miscut()
         body.take_units(options.first_line)
     if options.last_line:
         body.take("past the last line", grid.lines[body.rows] > options.last_line)
@@ -84,6 +89,7 @@ def find_layout(grid: Grid, options: ReadOptions, findings: Findings) -> Layout:
         body.rows,
         header=0 if header is None else int(grid.lines[header]),
         positions={name: grid.positions[at] for name, at in zip(names, kept, strict=True)},
+        usual=usual,
         first_free_column=grid.positions[max(last, kept[-1])] + 1,
     )
 
@@ -160,18 +166,30 @@ class _Body:
     def take_text(self, reason: str, which: Mask) -> None:
         """Titles or notes. Those that would be rows, if cut or placed otherwise, are told apart."""
         rows = self.rows[which]
+        self._take_rows_cut_by(SEPARATORS.values(), rows)
+        self.take(reason, self.among(rows))
+
+    def take_miscut(self) -> None:
+        """Lines that were not cut into the cells that they were meant to have."""
+        self._take_swallowed()
+        first = self.grid.columns[0]
+        # Decimal commas can make a line of semicolons or tabs as wide as a row of commas.
+        if self.grid.separator == "," and self.usual.valued.any() and count_of(";\t", first):
+            rows = self.rows[matches(first.take(self.rows), ".*[;\t].*")]
+            self._take_rows_cut_by(";\t", rows)
+
+    def _take_rows_cut_by(self, separators: Iterable[str], rows: Ints) -> None:
         if not len(rows):
             return
         lines = self.grid.written(rows)
         plain = ~matches(lines, _NO_ROW)
-        for separator in SEPARATORS.values():
+        for separator in separators:
             found = rows[plain & self.usual.recognises(lines, separator)]
             own = separator == (self.grid.separator or "\t")
             why = "lying outside the table" if own else "having another separator"
             self.take(why, self.among(found), may_be_data=True)
-        self.take(reason, self.among(rows))
 
-    def take_swallowed(self) -> None:
+    def _take_swallowed(self) -> None:
         """A quotation mark that is left open takes the rows up to the next one into its cell."""
         grid, rows = self.grid, self.rows[self.grid.spans[self.rows] > 1]
         if not len(rows):

@@ -100,6 +100,11 @@ class UsualRow:
         width = int(np.bincount(grid.widths[rows]).argmax())
         return cls(grid, choices[np.argmax(votes, axis=0)], fill, width)
 
+    def in_grid(self, grid: Grid) -> "UsualRow":
+        """The same, to judge the rows of another part of the file, which may be wider."""
+        shapes = np.pad(self.shapes, (0, len(grid.columns) - len(self.shapes)))
+        return replace(self, grid=grid, shapes=shapes)
+
     @property
     def valued(self) -> Mask:
         """The columns that usually hold numbers or dates."""
@@ -115,7 +120,7 @@ class UsualRow:
         rows = np.arange(len(lines))
         if not self.valued.any():  # nothing but the number of cells can tell, and prose has spaces
             return (grid.widths == self.width) & (separator != " ")
-        return replace(self, grid=grid).compare(rows).fits > self.valued.sum() / 2
+        return self.in_grid(grid).compare(rows).fits > self.valued.sum() / 2
 
     def compare(self, rows: Ints) -> Likeness:
         shapes = _row_shapes(self.grid, rows)

@@ -66,7 +66,9 @@ class Sums:
 
     def chain(self) -> tuple[Ints, float]:
         """The first row that adds up those above, the next that adds up those since, and so on."""
-        largest = np.array([np.fmax.reduce(np.abs(values)) for values in self.numeric])
+        largest = np.array(
+            [np.fmax.reduce(np.abs(values[1:]), initial=0) for values in self.numeric]
+        )
         ends: list[int] = []
         start, evidence, most_terms = 0, 0.0, 0
         # A row that repeats the one above is its sum too, and shows nothing: few such are followed.

@@ -148,6 +148,7 @@ def test_names_with_spaces_in_a_space_separated_file_are_refused():
         ([HEADER, *ROWS * 3, *(row.replace(",", ";") for row in ROWS)], 5),
         ([HEADER, *ROWS, "hat\t1\t2", "cap 3 4", *ROWS], 2),
         ([HEADER, *ROWS, "odd,1,200,3", *ROWS], 1),
+        ([HEADER, *ROWS, "hat;1,5;0,3", "hat;cap,1,2", *ROWS], 1),
         ([HEADER, *ROWS, "item,tax,net", *ROWS], 6),
         ([ROWS[0], HEADER, *ROWS], 1),
         (["Sales 2025", "Rows:,5", "# pen,1,2", HEADER, ",EUR,EUR", *ROWS, HEADER, *ROWS], 0),

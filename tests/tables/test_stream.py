@@ -53,6 +53,7 @@ FILES = {
     "late postcode": "zip,x\n" + lines("8{day:04},{x}.5", _500="01067,2.5"),
     "long ids": "id,x\n" + lines("10088776655443{i:05},{x}.5"),
     "another separator": "i,x,name\n" + lines(_200="1;2.5;a", _201="1;2.5;a", _599="2;3.5;b"),
+    "blocks of another separator": "i,x,name\n" + lines() + lines("{i};{x}.5;n{i}"),
     "stray quotes": "i,x,name\n" + lines(_300='1,2.5,"a', _304='1,2.5,b"'),
     "late day order": "day,x\n" + lines("{day:02}/03/2026,{x}.5"),
     "late column": "i,x,note\n" + lines("{i},{x}.5,", _520="1,2,late"),
