@@ -32,6 +32,19 @@ def checked_prices(sample_weight: ArrayLike | None, rows: int) -> Floats:
     return prices
 
 
+def prices_given(y: ArrayLike | None, sample_weight: ArrayLike | None) -> ArrayLike | None:
+    """The prices in a call of `fit`, whose second argument may be them.
+
+    scikit-learn's pipelines put class labels there: text, or integers that number the classes.
+    """
+    if sample_weight is not None or y is None:
+        return sample_weight
+    values = np.asarray(y)
+    if values.dtype.kind in "iu":
+        return None if np.array_equal(kinds := np.unique(values), np.arange(len(kinds))) else y
+    return y if values.dtype.kind in "fb" else None
+
+
 def largest_first(labels: Ints, groups: int) -> tuple[Ints, Ints]:
     """Renumber groups so that 0 is the largest; -1 stays. Also gives each one's old number."""
     order = np.argsort(-np.bincount(labels[labels >= 0], minlength=groups), kind="stable")

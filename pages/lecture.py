@@ -3,7 +3,7 @@
 import streamlit as st
 
 from cplcore import DependencyExtractor, KCenters, KPlans, load_example
-from cplcore.tables.kinds import columns_of
+from cplcore.kinds import columns_of
 from pages.components import jobs, links, state
 from pages.components.controls import auto_slider, back_to_auto, kept, log_stops
 from pages.components.equations.stepper import Lecture, show_lecture

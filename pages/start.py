@@ -4,9 +4,9 @@ import streamlit as st
 
 from cplcore.errors import InputError
 from cplcore.export.wording import counted
+from cplcore.kinds import columns_of
 from cplcore.review.file import loads
 from cplcore.tables import EXAMPLES
-from cplcore.tables.kinds import columns_of
 from pages.components import jobs, keeping, links, opening, state, work
 from pages.components.controls import controlled, reset
 from pages.components.equations.settings import SLIDERS

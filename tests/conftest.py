@@ -1,14 +1,21 @@
-"""Chromium, and generated bills with three surcharges that depend on the kind and the hour."""
+"""The programs that tests drive, and bills whose three surcharges depend on the kind and hour."""
 
 import os
 import shutil
+import subprocess
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
+import psycopg
 import pytest
 from playwright.sync_api import sync_playwright
+from psycopg.sql import Identifier
 
 from cplcore import DependencyExtractor, Review
+from cplcore.kinds import kind_of
 
 
 def make_bills(rows=2000, seed=0, start="2026-03-02"):
@@ -35,11 +42,72 @@ def private_work_folder(tmp_path_factory):
         yield
 
 
+def program(*names, folders=()):
+    """Outside CI, a test that needs a program which is not there is skipped."""
+    search = os.pathsep.join([*map(str, folders), os.environ["PATH"]])
+    path = next(filter(None, (shutil.which(name, path=search) for name in names)), None)
+    return path or (pytest.fail if os.environ.get("CI") else pytest.skip)(f"Needs {names[0]}")
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """What connects to a server of our own, with a DataFrame in it as `my_table`."""
+    debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"))
+    control = program("pg_ctl", folders=debian)
+    user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
+    with TemporaryDirectory() as folder:
+        if user:
+            shutil.chown(folder, user)
+
+        def pg_ctl(*arguments):
+            command = [control, "--silent", "-D", f"{folder}/data", *arguments]
+            subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+
+        pg_ctl("init", "-o", "--no-sync --username=cpl --auth=trust --encoding=UTF8 --no-locale")
+        pg_ctl("start", "-o", f"-F -h '' -k {folder} -c timezone=Europe/Berlin -c jit=off")
+        try:
+            yield partial(connected, folder)
+        finally:
+            pg_ctl("stop", "-m", "immediate")
+
+
+def connected(folder, table):
+    def column_type(column):
+        date = "timestamptz" if getattr(column.dtype, "tz", None) else "timestamp"
+        number = "numeric" if column.dtype.kind == "f" else "bigint"
+        return {"number": number, "date": date, "time": "time", "text": "text"}[kind_of(column)]
+
+    connection = psycopg.connect(host=folder, user="cpl", dbname="postgres")
+    columns = (f"{Identifier(name).as_string()} {column_type(table[name])}" for name in table)
+    connection.execute(f"CREATE TEMPORARY TABLE my_table ({', '.join(columns)})")
+    with connection.cursor().copy("COPY my_table FROM STDIN") as copy:
+        for row in table.astype(object).where(table.notna(), None).itertuples(index=False):
+            copy.write_row(row)
+    return connection
+
+
+@pytest.fixture(scope="session")
+def recalculated():
+    """What gives the cells of some workbooks, as text, once LibreOffice has worked them out."""
+    office = program("soffice")
+
+    def cells_of(files):
+        folder = files[0].parent
+        profile = f"-env:UserInstallation={(folder / 'profile').as_uri()}"
+        command = [office, profile, "--headless", "--convert-to", "csv", *files]
+        subprocess.run(command, cwd=folder, check=True, capture_output=True)
+        options = {"header": None, "dtype": str, "na_filter": False, "skip_blank_lines": False}
+        return [
+            pd.read_csv(file.with_suffix(".csv"), encoding="latin-1", **options).to_numpy()
+            for file in files
+        ]
+
+    return cells_of
+
+
 @pytest.fixture(scope="session")
 def browser():
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
-    if path is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH")
+    path = program("chromium", "chromium-browser")
     with sync_playwright() as playwright:
         # Software WebGL, so that the 3-D charts draw on a machine without a graphics card.
         yield playwright.chromium.launch(executable_path=path, args=["--enable-unsafe-swiftshader"])

@@ -10,8 +10,8 @@ from click.testing import CliRunner
 
 from cplcore import DependencyExtractor, Review
 from cplcore.cli import main
-from cplcore.cli.output import row_writer
 from cplcore.export import spreadsheet
+from cplcore.export.writers import row_writer
 from cplcore.review import load, save
 from cplcore.tables import ReadOptions, read
 

@@ -19,9 +19,9 @@ LAYERS = [
     {"figures"},
     {"review"},
     {"linear", "kernel"},
-    {"rules"},
     {"solver", "tables"},
-    {"arrays", "compiling", "paths", "progress", "threads"},
+    {"rules"},
+    {"arrays", "compiling", "kinds", "paths", "progress", "threads"},
     {"errors", "files"},
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}

@@ -30,7 +30,7 @@ def main() -> None:
     """Find the linear equations that a table's rows obey, and the rows that obey none.
 
     The exit code is 0 for an answer ("no equation" is one), 1 if the file or a setting cannot
-    be used, 2 for a mistake in the command, and 3 if `cpl check` finds too many misfits.
+    be used, 2 for a mistake in the command, and 3 if a file fails `cpl check`.
     """
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from cplcore.cli.output import row_options, row_writer
+from cplcore.cli.output import row_options
 from cplcore.cli.progress import progress_bar
 from cplcore.cli.reading import File, file_input, tell
 from cplcore.cli.streaming import STREAM
@@ -15,12 +15,12 @@ from cplcore.cli.streaming import STREAM
 if TYPE_CHECKING:
     import pandas as pd
 
-    from cplcore.review.checking import Checker, Tally
-    from cplcore.review.outcome import Outcome
+    from cplcore.review.checking import Checked, Checker
+    from cplcore.review.tally import Tally
     from cplcore.tables import Reading
     from cplcore.tables.stream import Stream
 
-TOO_MANY_MISFITS = 3
+CHECK_FAILED = 3
 """An exit code of its own, so that a script can tell it from a file that could not be read."""
 
 
@@ -54,8 +54,15 @@ VIEW = click.option(
     help="Fail past this share of the rows, such as 5%.  [default: a little over their share in "
     "the analysed table]",
 )
+@click.option(
+    "--max-unchecked",
+    "unchecked",
+    type=_Share(),
+    help="Fail if more rows than this cannot be read or checked.  [default: a little over their "
+    "share in the analysed table]",
+)
 @click.option("--accepted-only", is_flag=True, help="Count only the accepted equations.")
-@VIEW
+@click.option("--view", type=click.IntRange(min=0), help="Check only this one.  [default: all]")
 @row_options
 @STREAM
 @file_input
@@ -63,32 +70,41 @@ def check(
     analysis_file: Path,
     file: File,
     limit: float | None,
+    unchecked: float | None,
     accepted_only: bool,
     view: int | None,
     in_json: bool,
     output: Path | None,
     stream: bool,
 ) -> None:
-    """Check the rows of FILE against the equations of a saved ANALYSIS.
+    """Check the rows of FILE against every finding of a saved ANALYSIS.
 
-    Columns are matched by name. The exit code is 3 if too many rows fit no rule.
+    Columns are matched by name. The exit code is 3 if any finding fails.
     """
     from cplcore.export import checks
     from cplcore.review import Checker, load
     from cplcore.review.large.restreaming import stream_like
     from cplcore.review.rereading import read_like
+    from cplcore.review.tally import Limits
 
     analysis, _ = load(analysis_file)
+    for notice in analysis.notices:
+        tell(notice)
     checker = Checker.of(analysis, view, accepted_only)
     with file.open(stream, partial(read_like, analysis), partial(stream_like, analysis)) as source:
         tally = _checked(checker, source, output)
-    click.echo((checks.as_json if in_json else checks.as_text)(tally, limit), nl=False)
-    if not tally.passes(limit):
-        raise click.exceptions.Exit(TOO_MANY_MISFITS)
+    click.echo(
+        (checks.as_json if in_json else checks.as_text)(tally, Limits(limit, unchecked)), nl=False
+    )
+    if not tally.passes(limit, unchecked):
+        raise click.exceptions.Exit(CHECK_FAILED)
 
 
 def _checked(checker: "Checker", source: "Reading | Stream", output: Path | None) -> "Tally":
+    import pandas as pd
+
     from cplcore.export.checks import flagged_rows
+    from cplcore.export.writers import row_writer
     from cplcore.progress import Progress
     from cplcore.review.large.checking import checked
     from cplcore.review.sharing import shared_columns
@@ -96,15 +112,15 @@ def _checked(checker: "Checker", source: "Reading | Stream", output: Path | None
 
     with row_writer(output) if output else nullcontext() as write:
 
-        def write_rows(outcome: "Outcome", table: "pd.DataFrame") -> None:
+        def write_rows(outcome: "Checked", table: "pd.DataFrame") -> None:
             if write:
                 write(flagged_rows(outcome, shared_columns(checker.analysis, table)))
 
         if isinstance(source, Reading):
             write_rows(outcome := checker.outcome(source.table), source.table)
-            return checker.tally(outcome.marks)
+            return checker.tally(outcome.marks).with_lines(source)
         with progress_bar() as progress:
             tally = checked(checker, source, Progress(progress), write_rows if write else None)
     for notice in source.notices:
         tell(notice)
-    return tally
+    return tally.with_lines(source.reading(pd.DataFrame()))

@@ -63,8 +63,8 @@ def cluster(
     from cplcore.export.spreadsheet import with_columns
     from cplcore.kernel.quality import agreement
     from cplcore.kernel.study import make_model
+    from cplcore.kinds import column_named
     from cplcore.review.runs import cluster_run, clustered
-    from cplcore.tables.kinds import column_named
 
     implied = "leader" if settings["threshold"] else "kmeans" if settings["kernel"] else "spectral"
     method = method or implied

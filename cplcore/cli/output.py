@@ -1,14 +1,10 @@
 """The options that commands end with, and saving their rows and analyses."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
-
-from cplcore.errors import InputError
-from cplcore.files import replacing
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -65,17 +61,6 @@ def saver(loaded: "Loaded", path: Path | None, with_table: bool) -> Callable[["R
 
 
 def save_rows(rows: "pd.DataFrame", output: Path) -> None:
-    with row_writer(output) as write:
-        write(rows)
+    from cplcore.export.writers import write_rows
 
-
-@contextmanager
-def row_writer(output: Path) -> Iterator[Callable[["pd.DataFrame"], object]]:
-    """What writes batches of rows. `output` is replaced only once all are written."""
-    from cplcore.export.writers import writer_for
-
-    try:
-        with replacing(output) as file, writer_for(output)(file) as write:
-            yield write
-    except OSError as error:
-        raise InputError(f"The rows cannot be saved as {output}: {error.strerror}.") from error
+    write_rows(rows, output)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from cplcore.cli.output import result_options, row_writer, save_rows, saver
+from cplcore.cli.output import result_options, save_rows, saver
 from cplcore.cli.progress import progress_bar
 from cplcore.cli.reading import Loaded, large_table_input, table_input
 from cplcore.errors import InputError
@@ -144,6 +144,7 @@ def _fit_in_batches(
     from cplcore.cli.saving import Destination
     from cplcore.export.counted import result_of
     from cplcore.export.equations import labelled_rows
+    from cplcore.export.writers import row_writer
     from cplcore.progress import Progress
     from cplcore.review.large import search
 
@@ -163,5 +164,7 @@ def _fit_in_batches(
             click.echo(result.as_json() if in_json else result.as_text(), nl=False)
     if output:
         with progress_bar() as progress, row_writer(output) as write:
+            start = 0
             for batch in stream.batches(Progress(progress), "Writing the rows"):
-                write(labelled_rows(*searches[-1].labelled(batch)))
+                write(labelled_rows(*searches[-1].labelled(batch, start)))
+                start += len(batch)

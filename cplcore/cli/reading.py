@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from cplcore.tables.findings import Findings
     from cplcore.tables.stream import Stream
 
+_FIRST_ROWS = 10_000  # that show a filter the columns, and how their words are spelt
 _LINE = click.IntRange(min=0)
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -36,7 +37,7 @@ _PREPARING_OPTIONS = (
     _option("--target", "COLUMN", "The column that every equation must explain."),
     _option("--columns", "A,B,...", "Use only these columns.", multiple=True),
     _option("--ignore", "A,B,...", "Leave these columns out.", multiple=True),
-    _option("--where", "FILTER", "Keep rows like 'fare>=5' or 'color=red|blue'.", multiple=True),
+    _option("--where", "FILTER", "Keep rows like 'fare>=5 or color=red|blue'.", multiple=True),
     _option("--missing", "NUMBER", "Read this code as a gap.", type=float, multiple=True),
     _option("--power-laws", None, "Also look for power laws, in logarithms.", is_flag=True),
     _option(
@@ -256,13 +257,15 @@ def _with_steps(recipe: "Recipe", table: "pd.DataFrame", given: dict[str, Any]) 
         *map(MissingCode, given["missing"]),
         *(Join(*pair) for pair in joins),
         *features,
-        *map(Filter.parse, given["where"]),
     )
+    if given["where"]:
+        first = recipe.extended(table.head(_FIRST_ROWS))
+        recipe = recipe.adding(*(Filter.parse(text, first) for text in given["where"]))
     return replace(recipe, power_laws=recipe.power_laws or given["power_laws"])
 
 
 def _with_roles(recipe: "Recipe", table: "pd.DataFrame", given: dict[str, Any]) -> "Recipe":
-    from cplcore.tables.kinds import column_named
+    from cplcore.kinds import column_named
 
     if given["columns"]:
         added = [feature.name for feature in recipe.features] if given["feature"] else []
@@ -278,7 +281,7 @@ def _with_roles(recipe: "Recipe", table: "pd.DataFrame", given: dict[str, Any]) 
 
 
 def _tell_of_unused(table: "pd.DataFrame", recipe: "Recipe") -> None:
-    from cplcore.tables.kinds import columns_of
+    from cplcore.kinds import columns_of
     from cplcore.tables.roles import reasons_to_describe
 
     for name, reason in reasons_to_describe(table[columns_of(table, "number")]).items():

@@ -5,12 +5,12 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 import click
 
 from cplcore.errors import InputError
+from cplcore.files import scratch_folder
 
 if TYPE_CHECKING:
     from cplcore.tables import Reading, ReadOptions
@@ -50,7 +50,7 @@ def _on_disk(file: str) -> Iterator[Path]:
     if file != "-" and not Path(file).is_fifo():
         yield Path(file)
         return
-    with TemporaryDirectory() as folder:
+    with scratch_folder() as folder:
         copy = Path(folder, "table")
         try:
             with ExitStack() as stack:

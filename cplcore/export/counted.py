@@ -6,21 +6,16 @@ import numpy as np
 
 from cplcore.export.equations import Result
 from cplcore.export.wording import Coverage
+from cplcore.linear.dependency import Dependency
 from cplcore.review.large.search import Found
 
 
 def result_of(found: Found) -> Result:
     analysis, counts = found.analysis, found.counts
     dependencies = [
-        replace(
-            found.dependencies.get(rule.id) or rule.dependency(),
-            rows=np.broadcast_to(
-                np.int64(0), rule.rows
-            ),  # only their number, which takes no memory
-            view=rule.view,
-            group=rule.group,
-        )
+        replace(found.dependencies.get(rule.id) or Dependency(rule, rows), rule=rule, rows=rows)
         for rule in analysis.rules
+        for rows in [np.broadcast_to(np.int64(0), rule.rows)]  # their number, in no memory
         if rule.verdict != "rejected"
     ]
     views = {

@@ -13,7 +13,8 @@ from cplcore.export import wording
 from cplcore.export.spreadsheet import with_columns
 from cplcore.export.wording import Coverage
 from cplcore.figures.palette import group_name
-from cplcore.linear.dependency import Dependency, Note, View, number, parallel_rules
+from cplcore.linear.dependency import Dependency, Note, View, parallel_rules
+from cplcore.rules.text import number
 
 
 class Fitted(Protocol):
@@ -139,6 +140,8 @@ def _described(dependency: Dependency, table: pd.DataFrame) -> dict[str, Any]:
         "view": int(dependency.view),
         "group": int(dependency.group),
         "rows": len(dependency.rows),
+        "where": dependency.where and str(dependency.where),
+        "tier": dependency.tier,
         "precision": dependency.precision,
         "curved": bool(dependency.curved),
         "coef": {str(name): float(value) for name, value in dependency.coef.items()},

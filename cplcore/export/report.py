@@ -1,5 +1,6 @@
 """A report for a colleague: one HTML file that opens offline and prints well."""
 
+from collections import Counter
 from dataclasses import asdict
 from importlib.metadata import version
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
+from plotly.offline import get_plotlyjs
 
 from cplcore.arrays import Ints
 from cplcore.export import checks, wording
@@ -16,61 +18,65 @@ from cplcore.figures.palette import colour, group_name
 from cplcore.figures.planes import rows_and_planes, view_columns
 from cplcore.linear.dependency import parallel_rules
 from cplcore.review.analysis import Run
-from cplcore.review.checking import Checker
-from cplcore.review.conditions import written
 from cplcore.review.insight.describing import describe_groups
 from cplcore.review.outcome import Outcome
 from cplcore.review.review import Review
-from cplcore.review.rules import Rule
+from cplcore.review.sharing import shared_reading
+from cplcore.review.tally import Flags
+from cplcore.rules.expressions import Column
+from cplcore.rules.rule import Rule
 
 LISTED_MISFITS = 50
 """About two printed pages. The labelled rows have them all."""
 LISTED_EXTREMES = 20
 _OF_EACH = 3  # rows of one exception in a list that is cut short, lest they crowd out all others
 _LISTED_LINES = 8  # of an exception: enough to look a few up
+_CHARTS = 6  # a browser draws only so many large charts on one page
 _CHART_WIDTH = 680  # pixels that fit both A4 and Letter, since a chart is not redrawn for print
 _METHODS = {"extract": "Algorithm 1", "kplans": "K-plans", "cluster": "Kernel clustering"}
 
 
 def as_html(review: Review, view: int | None = None) -> str:
-    """One view in full, by default the one that files are checked against; the rest in brief."""
+    """Every finding in full. That of `view` comes first, or else the main one."""
     analysis = review.analysis
-    shown = analysis.views or view is not None
-    outcome = review.outcome(view) if shown else None
-    number = analysis.split(view).number if shown else None
+    reading = shared_reading(analysis, review.reading)
+    first = analysis.split(view).number if analysis.views or view is not None else None
+    numbers = sorted((split.number for split in analysis.views), key=lambda each: each != first)
     runs = filter(None, (analysis.latest("extract", "kplans"), analysis.latest("cluster")))
     return template("report.html").render(
         analysis=analysis,
         review=review,
-        view=outcome and _view(review, outcome),
-        others=[split for split in analysis.views if split.number != number],
+        reading=reading,
+        views=[_view(review, review.outcome(each), place) for place, each in enumerate(numbers)],
         runs=[_run(run) for run in runs],
         recipe=analysis.recipe.pinned(review.reading.table),
         options={
             k: v for k, v in asdict(analysis.source.options).items() if v not in (None, (), False)
         },
+        plotly=get_plotlyjs,
         version=version("cpl-explorer"),
         words=wording,
         colour=colour,
         group_name=group_name,
-        written=written,
         figure=_figure,
     )
 
 
-def _view(review: Review, outcome: Outcome) -> dict[str, Any]:
+def _view(review: Review, outcome: Outcome, place: int) -> dict[str, Any]:
     split = review.analysis.split(outcome.rules[0].view)
-    tally = Checker(review.analysis, split, tuple(outcome.rules)).tally(outcome.rows)
-    chart = _chart(review, outcome)
+    tally = Flags(Counter(outcome.marks["flag"].value_counts().to_dict()))
+    chart = _chart(review, outcome) if place < _CHARTS else None
+    suffix = f"-{split.number}" * bool(place)
     extreme, lines = np.flatnonzero(outcome.extreme), outcome.table.index
     return {
         "split": split,
+        "suffix": suffix,
         "tally": tally,
         "remarks": checks.remarks(tally),
         "shared": int(outcome.labelling.shared.sum()),
         "rules": sorted(outcome.rules, key=lambda rule: rule.verdict == "rejected"),
         "who": describe_groups(review, split.number),
-        "chart": chart and _drawn(chart),
+        "chart": chart and _drawn(chart, f"chart{suffix}"),
         "caption": chart and chart.layout.meta,
         "exceptions": [(each, lines[each.rows[:_LISTED_LINES]]) for each in outcome.exceptions],
         "index": lines.name or "row",
@@ -90,11 +96,12 @@ def _worst(outcome: Outcome) -> Ints:
 
 def _listed(outcome: Outcome, rows: Ints) -> list[dict[str, Any]]:
     """Each of `rows` with its line, its rule, and its values in that rule's columns."""
-    rules = {str(rule): rule for group in outcome.groups.values() for rule in group}
+    rules = {str(rule): rule for rule in outcome.live}
     listed = []
     for row, (line, facts) in zip(rows, outcome.rows.iloc[rows].iterrows(), strict=True):
         rule: Rule | None = rules.get(facts["equation"])
-        values = {name: outcome.table[name].iloc[row] for name in (rule.coef if rule else ())}
+        names = dict.fromkeys([rule.left, *rule.usual]) if rule else ()
+        values = {name: outcome.cells.numbers(Column(name))[row] for name in names}
         listed.append({**facts, "line": line, "rule": rule, "cells": values})
     return listed
 
@@ -124,13 +131,15 @@ def _chart(review: Review, outcome: Outcome) -> go.Figure | None:
     return (edge_on if len(rule) > 1 else actual_against_computed)(table, view, rule)
 
 
-def _drawn(chart: go.Figure) -> str:
-    """With Plotly itself inside."""
+def _drawn(chart: go.Figure, id: str) -> str:
+    """Without Plotly itself, which the page holds once."""
     chart.update_layout(
         template="plotly_white", width=_CHART_WIDTH, font_family="system-ui, sans-serif"
     )
     config = {"displayModeBar": False, "responsive": False}
-    return chart.to_html(config, full_html=False, div_id="chart", default_height="auto")
+    return chart.to_html(
+        config, include_plotlyjs=False, full_html=False, div_id=id, default_height="auto"
+    )
 
 
 def _figure(value: float, digits: int = 7, sign: str = "") -> str:

@@ -2,13 +2,15 @@
 
 from typing import Any
 
-import msgspec
-
+from cplcore.review import file
 from cplcore.review.analysis import Analysis
-from cplcore.review.rules import Rule
+from cplcore.rules.expressions import Column, Comparison, Condition, DatePart, parts_of
+from cplcore.rules.rule import Rule
 
 FORMAT = "cpl-equations"
 VERSION = 1
+
+_OF_A_VIEW = ("number", "title", "checked", "misfits")
 
 
 def as_json(analysis: Analysis) -> str:
@@ -24,21 +26,20 @@ def as_json(analysis: Analysis) -> str:
             *({"name": j.name, "kind": "join", "sources": [j.date, j.time]} for j in steps.joins),
             *({"name": f.name, "kind": f.kind, "sources": f.sources} for f in steps.features),
         ],
-        "filters": steps.filters,
+        "filters": [*map(_condition, steps.conditions)],
         "view": analysis.view,
-        "views": analysis.views,
+        "views": [{name: getattr(split, name) for name in _OF_A_VIEW} for split in analysis.views],
         "equations": [_described(rule) for rule in analysis.rules],
     }
-    return msgspec.json.format(msgspec.json.encode(document), indent=2).decode() + "\n"
+    return file.as_json(document, indent=2).decode()
 
 
 def _described(rule: Rule) -> dict[str, Any]:
-    dependency = rule.dependency()
     return {
         "id": rule.id,
         "view": rule.view,
         "group": rule.group,
-        "equation": str(dependency),
+        "equation": str(rule.equation),
         "name": rule.name,
         "verdict": rule.verdict,
         "note": rule.note,
@@ -46,11 +47,23 @@ def _described(rule: Rule) -> dict[str, Any]:
         "left": rule.left,
         "coef": rule.coef,
         "threshold": rule.threshold,
-        "tolerance": rule.tolerance,
-        "conditions": rule.conditions,
+        "tolerance": rule.reach,
+        "row_tolerance": str(rule.allowed),
+        "where": rule.where and str(rule.where),
+        "conditions": [*map(_condition, parts_of(rule.where))],
         "rows": rule.rows,
-        "precision": dependency.precision,
+        "tier": rule.tier,
+        "precision": rule.precision,
         "exact_to": rule.exact_to,
         "typical_error": rule.typical_error,
         "variant_of": rule.variant_of,
     }
+
+
+def _condition(condition: Condition) -> dict[str, Any]:
+    """Its text; and its parts, if it compares one column or a part of its dates."""
+    match condition:
+        case Comparison(Column(name) | DatePart(_, Column(name)), relation, values):
+            parts = {"column": name, "relation": relation, "values": values, "part": condition.part}
+            return {"text": str(condition), **parts}
+    return {"text": str(condition)}

@@ -16,8 +16,8 @@ from numpy.typing import ArrayLike
 
 from cplcore.errors import InputError
 from cplcore.files import scratch_folder
+from cplcore.kinds import kind_of
 from cplcore.review.ignoring import drop_ignored
-from cplcore.tables.kinds import kind_of
 
 if TYPE_CHECKING:
     from xlsxwriter import Workbook

@@ -9,6 +9,8 @@ import pandas as pd
 from cplcore.arrays import Mask
 from cplcore.linear.dependency import Dependency, View
 from cplcore.review.analysis import Run
+from cplcore.rules.evaluator import Evaluator
+from cplcore.rules.labelling import label
 from cplcore.tables import power_law
 
 # Least strength (log10 of the odds against chance) for each word: a thousand, a million and a
@@ -36,7 +38,7 @@ class Outsiders(NamedTuple):
 
     misfits: Mask
     unchecked: Mask
-    """Rows with a gap in some column of every group's equations."""
+    """Rows that no rule covers, or that lack a value for one that does."""
 
 
 class Coverage(NamedTuple):
@@ -65,20 +67,16 @@ class Coverage(NamedTuple):
         """Sentences on the rows that are in no group, or that could be in another."""
         counts = {
             "Rows that obey none of these": self.rows - self.grouped - self.unchecked,
-            "Rows with gaps, which cannot be checked": self.unchecked,
+            "Rows that cannot be checked, for a gap or a condition": self.unchecked,
             "Rows that also fit another group": self.shared,
         }
         return [f"{words}: {count:,}." for words, count in counts.items() if count]
 
 
 def outsiders(view: View, table: pd.DataFrame) -> Outsiders:
-    needed: dict[int, list[object]] = {}
-    for dependency in view.dependencies:
-        needed.setdefault(dependency.group, []).extend(dependency.coef.index)
     left_out = view.labels < 0
-    known = table[left_out].notna()
-    misfits = left_out.copy()
-    misfits[left_out] = np.any([known[names].all(axis=1) for names in needed.values()], axis=0)
+    misfits, rules = left_out.copy(), [each.rule for each in view.dependencies]
+    misfits[left_out] = label(rules, Evaluator(table).take(np.flatnonzero(left_out))).checked
     return Outsiders(misfits, left_out & ~misfits)
 
 
@@ -120,7 +118,7 @@ def view_remarks(view: View, table: pd.DataFrame) -> list[str]:
 def constant_name(rule: Sequence[Dependency]) -> str:
     """The letter that stands for a parallel rule's constants, unlike any of its columns."""
     name = "c"
-    while name in rule[0].coef.index:
+    while name in rule[0].columns:
         name += "′"
     return name
 

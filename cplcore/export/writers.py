@@ -21,6 +21,7 @@ from cplcore.export.spreadsheet import (
     safe_csv,
     xlsx_writer,
 )
+from cplcore.files import replacing
 
 Write = Callable[[pd.DataFrame], object]
 Writer = Callable[[BinaryIO], AbstractContextManager[Write]]
@@ -84,6 +85,21 @@ def writer_for(path: Path) -> Writer:
             f"{', '.join(others)} or {last}."
         )
     return _WRITERS[suffix]
+
+
+@contextmanager
+def row_writer(path: Path) -> Iterator[Write]:
+    """What writes batches of rows. The file is replaced only once all are written."""
+    try:
+        with replacing(path) as file, writer_for(path)(file) as write:
+            yield write
+    except OSError as error:
+        raise InputError(f"The rows cannot be saved as {path}: {error.strerror}.") from error
+
+
+def write_rows(rows: pd.DataFrame, path: Path) -> None:
+    with row_writer(path) as write:
+        write(rows)
 
 
 def check_room(path: Path, rows: int) -> None:

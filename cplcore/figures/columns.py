@@ -5,7 +5,7 @@ import plotly.graph_objects as go
 
 from cplcore.figures.palette import ACCENT
 from cplcore.figures.theme import figure, plain
-from cplcore.tables.kinds import kind_of
+from cplcore.kinds import kind_of
 from cplcore.tables.overview import histogram
 
 _BARS = 40

@@ -10,18 +10,18 @@ import plotly.graph_objects as go
 
 from cplcore.arrays import Floats, Ints
 from cplcore.figures.palette import colour
-from cplcore.figures.points import add_line, frame, scatter, values
+from cplcore.figures.points import add_line, frame, scatter, values, with_terms
 from cplcore.linear.dependency import View
 
 _OVERHANG = 0.03  # share of the chart by which a line or plane reaches past its rows
 
 
 def view_columns(view: View, spare: Sequence[Hashable] = ()) -> list[Hashable]:
-    """The columns of a view's equations, the usual left-hand one last, as the upright axis.
+    """The terms of a view's equations, the usual left-hand one last, as the upright axis.
 
     If they are only one, another is taken from `spare`.
     """
-    upright = Counter(dependency.left for dependency in view.dependencies).most_common(1)[0][0]
+    upright = Counter(each.coef.index[0] for each in view.dependencies).most_common(1)[0][0]
     used = dict.fromkeys(name for each in view.dependencies for name in each.coef.index)
     others = [name for name in used if name != upright]
     return [*(others or [name for name in spare if name != upright][:1]), upright]
@@ -29,7 +29,7 @@ def view_columns(view: View, spare: Sequence[Hashable] = ()) -> list[Hashable]:
 
 def rows_and_planes(table: pd.DataFrame, view: View, columns: Sequence[Hashable]) -> go.Figure:
     """A view whose equations use no more than the two or three `columns`."""
-    points = values(table, columns)
+    points = values(with_terms(table, view.dependencies), columns)
     bounds = frame(points)
     caption = "Each line is an equation." if len(columns) == 2 else "Each plane is an equation."
     caption += " Drag to turn the chart." * (len(columns) == 3)

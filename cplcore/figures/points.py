@@ -1,6 +1,6 @@
 """Rows as points coloured by group, in two or three dimensions: the base of most charts."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,8 @@ from cplcore.arrays import Floats, Ints
 from cplcore.figures.palette import colour, group_name, symbol
 from cplcore.figures.sample import sample_note, sample_rows, uncovered
 from cplcore.figures.theme import figure, plain, scene
+from cplcore.linear.dependency import Dependency
+from cplcore.rules.evaluator import Evaluator
 
 _CORE = (1, 99)  # percentiles between which the bulk of a column lies
 _FAR = 3.0  # a point this many times the bulk's width outside it would flatten the chart
@@ -23,6 +25,12 @@ _HEIGHT, _LEGEND_ENTRY = 440, 5  # pixels; the legend wraps, and must not squeez
 def values(table: pd.DataFrame, columns: Sequence[Hashable]) -> Floats:
     """The m x len(columns) numbers of `table`, with NaN for gaps."""
     return table[list(columns)].to_numpy(dtype=np.float64, na_value=np.nan)
+
+
+def with_terms(table: pd.DataFrame, dependencies: Iterable[Dependency]) -> pd.DataFrame:
+    """With a column for each of their terms that is not one already, such as a product."""
+    cells, terms = Evaluator(table), (t for each in dependencies for t in each.rule.equation.terms)
+    return table.assign(**{t.key: cells.numbers(t) for t in terms if t.key not in table.columns})
 
 
 def frame(points: Floats) -> Floats:

@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 from cplcore.figures.palette import NO_GROUP, colour, group_name
 from cplcore.figures.theme import figure, plain
 from cplcore.review.insight.drift import Drift
-from cplcore.review.rules import Rule
+from cplcore.rules.rule import Rule
 
 MISFITS = "Fit no rule"
 _TICK = 22  # characters

@@ -7,7 +7,6 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from cplcore.figures.palette import NO_GROUP, colour, group_name
-from cplcore.figures.points import values
 from cplcore.figures.theme import figure, plain
 from cplcore.linear.dependency import Dependency, View
 
@@ -17,8 +16,8 @@ _NAMES_SHOWN = 2  # beside one stop of the path; the rest are in its hover label
 
 def term_spreads(table: pd.DataFrame, dependency: Dependency) -> pd.Series:
     """How much each term varies over the group's rows, in the left-hand column's units."""
-    terms = values(table, dependency.coef.index)[dependency.rows] * dependency.coef.to_numpy()
-    return pd.DataFrame(terms, columns=dependency.coef.index).std(ddof=0).fillna(0.0)
+    terms = dependency.term_values(table).iloc[dependency.rows] * dependency.coef
+    return terms.std(ddof=0).fillna(0.0)
 
 
 def feature_map(table: pd.DataFrame, view: View, columns: Sequence[Hashable]) -> go.Figure:
@@ -37,7 +36,7 @@ def feature_map(table: pd.DataFrame, view: View, columns: Sequence[Hashable]) ->
     for place, dependency in enumerate(view.dependencies):
         spread = term_spreads(table, dependency)
         text = {name: f"{slope:.3g}" for name, slope in dependency.slopes.items()}
-        text[dependency.left] = "="
+        text[dependency.coef.index[0]] = "="
         cells = [shown.index(name) for name in dependency.coef.index]
         shades = 0.15 + 0.45 * spread / (spread.max() or 1.0)
         chart.add_bar(

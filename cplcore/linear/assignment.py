@@ -1,13 +1,15 @@
-"""Which group a row belongs to, judged from its residuals alone, so that new rows can be judged."""
+"""Sharing rows out among lines while they are being fitted, by the odds that `label` uses."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from cplcore.arrays import Floats, Ints, Mask
 from cplcore.linear.lines import Line
+from cplcore.rules.labelling import likeliest, log_odds
+from cplcore.rules.rule import Likelihood
 
 
 @dataclass(frozen=True)
@@ -23,15 +25,19 @@ class Gate:
     height: float = 0.0
     """The score of a row with no residual."""
 
+    @property
+    def likelihood(self) -> Likelihood:
+        scale = float(self.scale) if math.isfinite(self.scale) else None
+        return Likelihood(float(self.height), scale, self.tail and float(self.tail))
+
     def score(self, values: Floats) -> Floats:
         """Log odds per row: -inf past the tolerance, NaN where one of its columns has a gap."""
-        distance = np.abs(self.line.residuals(values))
-        fall = np.minimum(distance, self.tolerance) / self.scale
-        if self.tail:
-            fall = (1 + 1 / self.tail) / 2 * np.log1p(self.tail * fall**2)
-        elif self.tail is not None:
-            fall = fall**2 / 2
-        return np.where(distance > self.tolerance, -np.inf, self.height - fall)
+        scores = self.line.residuals(values)
+        distance = np.abs(scores)
+        within = distance <= self.tolerance
+        scores[within] = log_odds(self.likelihood, distance[within])
+        scores[distance > self.tolerance] = -np.inf
+        return scores
 
 
 @dataclass(frozen=True)
@@ -51,13 +57,3 @@ class Group:
 def assign(groups: Sequence[Group], values: Floats) -> tuple[Ints, Mask]:
     """Each row's likeliest group among those that it fits, and whether it fits several."""
     return likeliest((group.score(values) for group in groups), values.shape[1])
-
-
-def likeliest(scores: Iterable[Floats], rows: int) -> tuple[Ints, Mask]:
-    """`assign`, from each group's scores. A tie goes to the earlier group."""
-    labels, best, fits = np.full(rows, -1), np.full(rows, -np.inf), np.zeros(rows, dtype=np.int32)
-    for k, score in enumerate(scores):
-        fits += score > -np.inf
-        labels[score > best] = k
-        best = np.fmax(best, score)
-    return labels, fits > 1

@@ -9,8 +9,9 @@ import pandas as pd
 
 from cplcore.arrays import Floats, Ints, Mask
 from cplcore.errors import InputError
-from cplcore.linear.dependency import Note, number
+from cplcore.linear.dependency import Note
 from cplcore.linear.precision import step_and_dust
+from cplcore.rules.text import number
 
 # A deviation counts for at most this many times the column's 90th percentile of deviations,
 # so that wild cells and codes for "missing" do not set its scale.

@@ -1,19 +1,16 @@
 """What the plane estimators find: dependencies, the views that they form, and notes."""
 
-import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from fractions import Fraction
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from cplcore.arrays import Floats, Ints, Mask
-from cplcore.errors import InputError
-
-LARGEST_DENOMINATOR = 400  # enough for the days of a year
-_PARALLEL = 1e-9  # relative difference up to which two printed coefficients are one number
+from cplcore.rules.evaluator import Evaluator
+from cplcore.rules.expressions import Condition
+from cplcore.rules.rule import Rule, Tier, parallel_to
 
 
 @dataclass(frozen=True)
@@ -27,25 +24,11 @@ class PathStep:
 
 @dataclass(frozen=True, eq=False)
 class Dependency:
-    """A linear equation, `coef @ row ≈ threshold`, and the rows that obey it (eq. 30)."""
+    """A rule, `coef @ terms ≈ threshold`, and the rows that obey it (eq. 30)."""
 
-    coef: pd.Series
-    """The non-zero terms by column name, in the table's units. The first, 1, is the left side."""
-    threshold: float
-    tolerance: float
-    """The largest residual accepted, in the left-hand column's units."""
+    rule: Rule
     rows: Ints
     """Positions in the table of the group's rows."""
-    view: int = 0
-    group: int = 0
-    typical_error: float = 0.0
-    """The price-weighted mean absolute residual on `rows`, in the left-hand column's units."""
-    exact_to: float | None = None
-    """0 if exact; the rounding step if rounding explains every residual; else None."""
-    curved: bool = False
-    """The rows lie on a smooth curve, which this equation only approximates."""
-    strength: float = 0.0
-    """Base-10 logarithm of the odds against chance, after allowing for the search."""
     phi: float = 0.0
     tau1: float = 0.0
     tau2: float = 0.0
@@ -55,66 +38,99 @@ class Dependency:
     path: tuple[PathStep, ...] = ()
 
     @property
+    def coef(self) -> pd.Series:
+        """By term; a plain column's term is its name. The first, 1, is the left side."""
+        coef = self.rule.coef
+        return pd.Series([*coef.values()], pd.Index([*coef], tupleize_cols=False), np.float64)
+
+    @property
+    def threshold(self) -> float:
+        return self.rule.threshold
+
+    @property
     def left(self) -> Hashable:
-        """The column that the equation is solved for."""
-        return self.coef.index[0]
+        """The column that the equation explains."""
+        return self.rule.left
 
     @property
     def slopes(self) -> pd.Series:
-        """The right-hand side's coefficients: left = slopes @ row + threshold."""
+        """The right-hand side's coefficients: left side = slopes @ terms + threshold."""
         return -self.coef.iloc[1:]
+
+    @property
+    def columns(self) -> list[str]:
+        """The table's columns that the equation and its condition read."""
+        return self.rule.columns
+
+    @property
+    def where(self) -> Condition | None:
+        return self.rule.where
+
+    @property
+    def view(self) -> int:
+        return self.rule.view
+
+    @property
+    def group(self) -> int:
+        return self.rule.group
+
+    @property
+    def tolerance(self) -> float:
+        """The largest difference between the two sides that is accepted on any of its rows."""
+        return self.rule.reach
+
+    @property
+    def typical_error(self) -> float:
+        """The price-weighted mean absolute residual on `rows`, in the left-hand column's units."""
+        return self.rule.typical_error
+
+    @property
+    def tier(self) -> Tier:
+        return self.rule.tier
+
+    @property
+    def exact_to(self) -> float | None:
+        return self.rule.exact_to
+
+    @property
+    def curved(self) -> bool:
+        return self.rule.curved
+
+    @property
+    def precision(self) -> str:
+        return self.rule.precision
+
+    @property
+    def strength(self) -> float:
+        return self.rule.strength
 
     @property
     def past_tau2(self) -> bool:
         """Whether a λ set by hand dropped more terms than τ2 allows."""
         return self.phi > self.tau2
 
-    @property
-    def precision(self) -> str:
-        """How closely the rows obey the equation, in words."""
-        if self.exact_to is None:
-            within = f"typically within {number(float(f'{self.typical_error:.2g}'))}"
-            return f"curved, {within}" if self.curved else within
-        return f"exact to {number(self.exact_to)}" if self.exact_to else "exact"
-
     def computed(self, table: pd.DataFrame) -> Floats:
-        """The right-hand side for each row of `table`; NaN where one of its columns has a gap."""
-        terms = table[self.slopes.index].to_numpy(dtype=np.float64, na_value=np.nan)
-        return terms @ self.slopes.to_numpy() + self.threshold
+        """What the equation gives the left-hand column on each row; NaN where it has no value."""
+        return Evaluator(table).numbers(self.rule.equation.computed)
 
     def residuals(self, table: pd.DataFrame) -> Floats:
-        """The left side less the right side for each row of `table`."""
-        return table[self.left].to_numpy(dtype=np.float64, na_value=np.nan) - self.computed(table)
+        """The left-hand column less `computed`."""
+        return self.rule.residuals(Evaluator(table))
+
+    def term_values(self, table: pd.DataFrame) -> pd.DataFrame:
+        """A column for each of `coef`."""
+        cells = Evaluator(table)
+        terms = self.rule.equation.terms
+        return pd.DataFrame({term.key: cells.numbers(term) for term in terms}, table.index)
 
     def solved_for(self, column: Hashable) -> "Dependency":
         """The same hyperplane with `column` on the left: one of the paper's n′ regressions."""
-        if column not in self.coef.index:
-            raise InputError(f"The equation has no column {column!r} to solve for.")
-        lead = float(self.coef[column])
-        order = [column, *self.coef.index.drop(column)]
-        return replace(
-            self,
-            coef=self.coef.loc[order] / lead,
-            threshold=self.threshold / lead,
-            tolerance=self.tolerance / abs(lead),
-            typical_error=self.typical_error / abs(lead),
-            exact_to=self.exact_to and self.exact_to / abs(lead),
-            phi_unit=self.phi_unit / abs(lead),
-        )
+        rule = self.rule.solved_for(column)  # type: ignore[arg-type]
+        return replace(self, rule=rule, phi_unit=self.phi_unit * rule.spread / self.rule.spread)
 
     def written(self, constant: str | None = None) -> str:
-        """The equation as text, with `constant` in the place of its own if one is given."""
-        terms = [
-            (slope < 0, f"{name}" if number(abs(slope)) == "1" else f"{number(abs(slope))}*{name}")
-            for name, slope in self.slopes.items()
-        ]
-        if constant is not None:
-            terms.append((False, constant))
-        elif self.threshold or not terms:
-            terms.append((self.threshold < 0, number(abs(self.threshold))))
-        terms = sorted(terms, key=lambda term: term[0]) if terms[0][0] else terms
-        right = "".join(f" {'-' if minus else '+'} {text}" for minus, text in terms)
-        return f"{self.left} = {'-' if terms[0][0] else ''}{right[3:]}"
+        """As text, with `constant` in the place of its own if one is given."""
+        return self.rule.written(constant)
 
     def __str__(self) -> str:
         return self.written()
@@ -157,32 +173,7 @@ class Note:
 
 def parallel_rules(dependencies: Sequence[Dependency]) -> list[list[Dependency]]:
     """Bundle the dependencies of a view that differ only in their constant, keeping the order."""
-    rules: list[list[Dependency]] = []
+    bundles: dict[object, list[Dependency]] = {}
     for dependency in dependencies:
-        twins = next((rule for rule in rules if _parallel(rule[0], dependency)), None)
-        if twins is None:
-            rules.append([dependency])
-        else:
-            twins.append(dependency)
-    return rules
-
-
-def _parallel(one: Dependency, other: Dependency) -> bool:
-    return (
-        one.view == other.view
-        and one.coef.index.equals(other.coef.index)
-        and np.allclose(one.coef, other.coef, rtol=_PARALLEL, atol=0)
-    )
-
-
-def number(value: float) -> str:
-    """Every digit that the value has, short of the last few that arithmetic leaves behind.
-
-    A recurring decimal is written as a fraction.
-    """
-    text = f"{value + 0.0:.14g}"
-    if len(text) > 12 and math.isfinite(value):
-        fraction = Fraction(value).limit_denominator(LARGEST_DENOMINATOR)
-        if abs(fraction.numerator) < 1000 and math.isclose(fraction, value, rel_tol=1e-14):
-            return str(fraction)
-    return text
+        bundles.setdefault(parallel_to(dependency.rule), []).append(dependency)
+    return list(bundles.values())

@@ -1,6 +1,8 @@
 """What Algorithm 1 and K-plans share as scikit-learn estimators: input, settings and results."""
 
+import math
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -11,13 +13,16 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from cplcore.arrays import Ints, checked_prices, checked_weights
+from cplcore.arrays import Ints, checked_prices, checked_weights, prices_given
 from cplcore.errors import InputError
-from cplcore.linear.assignment import Group, assign
-from cplcore.linear.columns import describe, numbers
-from cplcore.linear.dependency import Note, View
+from cplcore.linear.assignment import Gate, Group
+from cplcore.linear.columns import describe
+from cplcore.linear.dependency import Dependency, Note, View
 from cplcore.linear.lines import Fitter
 from cplcore.linear.remarks import with_transforms
+from cplcore.rules.labelling import label
+from cplcore.rules.rule import Likelihood, Rule
+from cplcore.rules.tolerance import Tolerance
 
 # A line takes two rows to draw, and some more to mean anything.
 _FEWEST_ROWS = 6
@@ -47,23 +52,15 @@ class PlaneEstimator(ClusterMixin, BaseEstimator):
         view = self.view_ if view is None else view
         if view is not None and view not in range(len(self.views_)):
             raise InputError(f"There is no view {view}: this result has {len(self.views_)}.")
-        groups = () if view is None else self._groups[view]
-        needed = sorted({col for group in groups for gate in group.gates for col in gate.line.cols})
-        table, names = self._table(X, reset=False), self._fitter.columns.names
-        values = np.zeros((len(names), len(table)))
-        values[needed] = numbers(table, names[needed])
-        return assign(groups, values)[0]
+        return label(() if view is None else self._judges[view], self._table(X, reset=False)).labels
 
-    def gates(self, view: int) -> tuple[pd.Index, Sequence[Group]]:
-        """What `predict` judges rows by: column names, and a view's groups that refer to them."""
-        return self._fitter.columns.names, self._groups[view]
-
-    def _read(self, X: Any, sample_weight: ArrayLike | None) -> Fitter:
+    def _read(self, X: Any, y: Any, sample_weight: ArrayLike | None) -> Fitter:
         if self.method not in ("search", "paper"):
             raise InputError(f'method must be "search" or "paper", not {self.method!r}.')
         table = self._table(X, reset=True)
         self._names = table.columns
-        prices = checked_prices(sample_weight, len(table)) if len(table) else np.ones(0)
+        weights = prices_given(y, sample_weight)
+        prices = checked_prices(weights, len(table)) if len(table) else np.ones(0)
         if (rows := np.count_nonzero(prices)) < _FEWEST_ROWS:
             raise InputError(
                 f"Finding an equation takes at least {_FEWEST_ROWS} rows, and more rows than the "
@@ -111,14 +108,43 @@ class PlaneEstimator(ClusterMixin, BaseEstimator):
     def _publish(
         self, groups: Sequence[Sequence[Group]], views: Sequence[View], notes: Sequence[Note]
     ) -> None:
-        """Expose the `views`, and keep each one's `groups` to judge new rows by."""
-        self._groups = groups
-        self.views_ = list(views)
+        """Expose the `views`, whose rules rank rows as the gates of each one's `groups` do."""
+        views = [_ranked(view, own) for view, own in zip(views, groups, strict=True)]
+        self._judges = [
+            [_for_prediction(each.rule, own[each.group]) for each in view.dependencies]
+            for view, own in zip(views, groups, strict=True)
+        ]
+        self.views_ = views
         self.dependencies_ = [dependency for view in views for dependency in view.dependencies]
         self.notes_ = [*notes, *self._fitter.columns.notes]
         self.view_ = main_view([view.groups for view in views])
         nothing = np.full(len(self._fitter.prices), -1)
         self.labels_ = nothing if self.view_ is None else views[self.view_].labels
+
+
+def _ranked(view: View, groups: Sequence[Group]) -> View:
+    """Two equations of a group can come to the same, and are then listed once."""
+    gates = [gate for group in groups for gate in group.gates]
+    distinct: dict[tuple[int, str], Dependency] = {}
+    for each, gate in zip(view.dependencies, gates, strict=True):
+        rule = replace(_gated(each, gate), log_share=float(groups[each.group].log_share))
+        distinct.setdefault((each.group, str(each)), replace(each, rule=rule))
+    return replace(view, dependencies=tuple(distinct.values()))
+
+
+def _gated(dependency: Dependency, gate: Gate) -> Rule:
+    rule = dependency.rule
+    if rule.reach > gate.tolerance:  # it has lost terms, and so has noise that the gate had not
+        noise = Likelihood.within(rule.reach, dependency.phi_unit, exact=False)
+        return replace(rule, likelihood=noise)
+    tolerance = Tolerance(float(gate.tolerance)) if gate.tolerance < math.inf else rule.tolerance
+    return replace(rule, tolerance=tolerance, likelihood=gate.likelihood)
+
+
+def _for_prediction(rule: Rule, group: Group) -> Rule:
+    """K-plans gives every row a group, however far off it is. A check must not."""
+    unbounded = math.isinf(group.gates[0].tolerance)
+    return replace(rule, tolerance=Tolerance(math.inf)) if unbounded else rule
 
 
 def main_view(groups: Sequence[int]) -> int | None:

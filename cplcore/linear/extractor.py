@@ -1,7 +1,7 @@
 """Algorithm 1: extract the linear dependencies hidden in a table, their number not given."""
 
 import copy
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from typing import Any, Self
 
 from numpy.typing import ArrayLike
@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from cplcore.errors import InputError
 from cplcore.linear import grouping
-from cplcore.linear.dependency import Dependency, Note, View
+from cplcore.linear.dependency import Note, View
 from cplcore.linear.estimator import FeatureCosts, PlaneEstimator, main_view, setting
 from cplcore.linear.finding import Search
 from cplcore.linear.leftovers import with_rare_groups
@@ -79,7 +79,7 @@ class DependencyExtractor(PlaneEstimator):
     def fit(
         self,
         X: Any,
-        y: None = None,
+        y: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
         progress: ProgressCallback | None = None,
     ) -> Self:
@@ -87,7 +87,7 @@ class DependencyExtractor(PlaneEstimator):
         tau1, _, _ = self._margins()
         if self.effort not in EFFORTS:
             raise InputError(f"effort must be one of {', '.join(EFFORTS)}, not {self.effort!r}.")
-        self._read(X, sample_weight)
+        self._read(X, y, sample_weight)
         self._splits: list[grouping.Split] = []
         self._notes: list[Note] = []
         if self.method == "search" and len(self.columns_) > 1:
@@ -149,18 +149,10 @@ class DependencyExtractor(PlaneEstimator):
         views = [
             View(
                 split.labels,
-                _once(reduced(self._fitter, e, v, tau2, lam) for e in split.equations),
+                tuple(reduced(self._fitter, e, v, tau2, lam) for e in split.equations),
                 split.shared,
             )
             for v, split in enumerate(self._splits)
         ]
         self._publish([split.groups for split in self._splits], views, self._notes)
         progress(1.0, "Done")
-
-
-def _once(dependencies: Iterable[Dependency]) -> tuple[Dependency, ...]:
-    """Two equations of a group can come to the same."""
-    distinct: dict[tuple[int, str], Dependency] = {}
-    for dependency in dependencies:
-        distinct.setdefault((dependency.group, str(dependency)), dependency)
-    return tuple(distinct.values())

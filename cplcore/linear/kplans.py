@@ -92,13 +92,13 @@ class KPlans(PlaneEstimator):
     def fit(
         self,
         X: Any,
-        y: None = None,
+        y: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
         progress: ProgressCallback | None = None,
     ) -> Self:
         """`sample_weight` holds the rows' prices. `progress` cancels the fit by returning False."""
         lam = self._checked_settings()
-        fitter, rng, report = self._read(X, sample_weight), self._generator(), Progress(progress)
+        fitter, rng, report = self._read(X, y, sample_weight), self._generator(), Progress(progress)
         if not self.columns_:
             raise InputError("Every numeric column is constant, so there are no planes to find.")
         sample = draw(fitter.columns, fitter.prices > 0, EFFORTS["normal"].rows, 0.0, rng)

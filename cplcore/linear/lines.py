@@ -5,15 +5,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from cplcore.arrays import Floats, Ints
 from cplcore.linear.columns import Columns
-from cplcore.linear.dependency import LARGEST_DENOMINATOR, Dependency, number
 from cplcore.linear.search import noise
 from cplcore.linear.search.sample import ROUNDING_NOISE
+from cplcore.rules.equation import Equation
+from cplcore.rules.expressions import Column, Expression
+from cplcore.rules.rule import Rule
+from cplcore.rules.text import LARGEST_DENOMINATOR, number
+from cplcore.rules.tolerance import Tolerance
 from cplcore.solver import minimize_cpl
 
 # Plainer numbers may raise Φ by what the rows cannot tell apart, about this many nats per number,
@@ -89,12 +93,14 @@ class Line:
             self.most_dust(columns) + total / 2 for total in (steps[0], steps[0] + finer, alike)
         ]
 
-    def dependency(self, columns: Columns, tolerance: float, rows: Ints) -> Dependency:
+    def rule(self, columns: Columns, tolerance: float, **fields: Any) -> Rule:
         """The line by column name, with the right-hand side in the table's order."""
         used = np.flatnonzero(self.coef)[1:]
         used = np.append(0, used[np.argsort(columns.place[self.cols[used]])])
-        coef = pd.Series(self.coef[used], index=columns.names[self.cols[used]])
-        return Dependency(coef, self.threshold, tolerance, rows)
+        terms = map(Column, columns.names[self.cols[used]])
+        coef: dict[Expression, float] = dict(zip(terms, self.coef[used].tolist(), strict=True))
+        equation = Equation.from_coef(coef, self.threshold)
+        return Rule(equation, Tolerance(float(tolerance)), **fields)
 
     @property
     def digits(self) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 from cplcore.arrays import Floats, Ints, largest_first
 from cplcore.errors import InputError
 from cplcore.linear.assignment import Gate, Group
-from cplcore.linear.dependency import PathStep, View
+from cplcore.linear.dependency import Dependency, PathStep, View
 from cplcore.linear.lines import Fitter, Line
 from cplcore.linear.paper import PaperResult, Step
 
@@ -84,11 +84,11 @@ class PrintedTable:
             gate = Gate(line, widest if bounded else np.inf, float(np.linalg.norm(line.coef)))
             groups.append(Group((gate,)))
             path = result.paths[k] if result.paths else []
+            error = float(result.phi[k] / abs(lead))
             dependencies.append(
-                replace(
-                    line.dependency(columns, widest, rows),
-                    group=group,
-                    typical_error=result.phi[k] / abs(lead),
+                Dependency(
+                    line.rule(columns, widest, group=group, rows=len(rows), typical_error=error),
+                    rows,
                     phi=result.phi[k],
                     tau1=result.tau1 if bounded else result.phi[k],
                     tau2=result.tau2 if bounded else result.phi[k],

@@ -11,10 +11,11 @@ import numpy as np
 
 from cplcore.arrays import Floats, Ints
 from cplcore.linear.columns import Columns
-from cplcore.linear.dependency import Note, number
+from cplcore.linear.dependency import Note
 from cplcore.linear.lines import fewest_digits
 from cplcore.linear.search.plane import Plane
 from cplcore.linear.search.sample import Sample
+from cplcore.rules.text import number
 
 _WIDEST = 40  # columns, since every three are tried
 _SCREENED, _CHECKED = 32, 1000  # rows

@@ -7,6 +7,7 @@ import numpy as np
 from cplcore.arrays import Ints
 from cplcore.linear.dependency import Dependency, PathStep
 from cplcore.linear.lines import Fitter, Line
+from cplcore.rules.rule import CLOSE
 from cplcore.solver import kept_features
 
 # The path is traced on at most this many of a group's rows, evenly spread over its left column.
@@ -109,18 +110,25 @@ def reduced(
         line = line if line.phi <= max(limit, best.phi) or best.phi > limit else best
         widest = float(np.abs(line.on(fitter.columns, rows)).max())
         if widest > tolerance:
-            tolerance, exact_to = widest, None
+            tolerance, exact_to = widest + line.dust(fitter.columns), None
 
     columns = fitter.columns
     unit = float(columns.spread[line.cols[0]])
-    return replace(
-        line.dependency(columns, tolerance, rows),
+    rule = line.rule(
+        columns,
+        tolerance,
         view=view,
         group=equation.group,
+        rows=len(rows),
         typical_error=line.phi * unit,
         exact_to=exact_to,
-        curved=equation.curved,
-        strength=equation.strength,
+        loose=exact_to is None and line.phi > CLOSE,
+        curved=bool(equation.curved),
+        strength=float(equation.strength),
+    )
+    return Dependency(
+        rule,
+        rows,
         phi=line.phi,
         tau1=min(equation.tau1, limit),
         tau2=limit,

@@ -12,12 +12,13 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from cplcore.arrays import Ints, Mask
+from cplcore.arrays import Ints
 from cplcore.errors import InputError
+from cplcore.kinds import Kind, gaps_as, kind_of
 from cplcore.review.ignoring import mark_ignored
-from cplcore.review.rules import Rule
+from cplcore.rules.evaluator import Context, Evaluator
+from cplcore.rules.rule import Rule
 from cplcore.tables import Reading, ReadOptions, Recipe, limits
-from cplcore.tables.kinds import Kind, gaps_as, kind_of
 
 Method = Literal["extract", "kplans", "cluster"]
 Setting = str | int | float | None
@@ -36,7 +37,9 @@ class Source:
     used: ReadOptions = field(default_factory=ReadOptions)
     """Every choice as it was made for that file."""
     kinds: dict[str, Kind] = field(default_factory=dict)
-    """Of its columns, in their order. Empty for a file of format 1, until it meets its table."""
+    """Of its columns, in their order."""
+    guessed: tuple[str, ...] = ()
+    """Columns that a condition tests, and whose kind was not saved but told from its values."""
     whole_sha256: str | None = None
     """If `sha256` is of a copy that was saved without its ignored columns: the hash with them."""
     positions: dict[str, int] = field(default_factory=dict, compare=False)
@@ -56,7 +59,7 @@ class Source:
     def of(cls, reading: Reading) -> "Source":
         table = reading.table
         about = (reading.name, len(table), table_hash(table), reading.options, reading.used)
-        return cls(*about, _kinds(table), None, reading.positions, reading.first_free_column)
+        return cls(*about, kinds_of(table), (), None, reading.positions, reading.first_free_column)
 
 
 @dataclass(frozen=True)
@@ -102,6 +105,12 @@ class Split:
     """Rows that its rules could judge."""
     misfits: int = 0
     """Those of them that fit no rule, or only an exception that has not been accepted."""
+    gaps: int = 0
+    """Rows that its rules cover, but could not judge."""
+    zeros: int = 0
+    """Rows that fit only because all their terms are 0."""
+    categories: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """The words in each column that its rules or the filters test, unless they are too many."""
 
 
 @dataclass(frozen=True)
@@ -156,15 +165,24 @@ class Analysis:
         return any(rule.touched for rule in self.rules)
 
     def with_kinds(self, table: pd.DataFrame) -> "Analysis":
-        """With the kinds of the analysed `table`, if it lacks them."""
-        if self.source.kinds:
-            return self
-        return replace(self, source=replace(self.source, kinds=_kinds(table)))
+        """With the kinds that the analysed `table` shows."""
+        kinds = self.source.kinds | kinds_of(table)  # it may lack the ignored columns
+        return replace(self, source=replace(self.source, kinds=kinds, guessed=()))
 
     def steps_for(self, columns: Iterable[str]) -> Recipe:
         """What must be done to a new table for it to have `columns`, and the filters."""
         made = self.made
         return self.recipe.adding(*made.joins, *made.features).only_for(columns)
+
+    @property
+    def notices(self) -> list[str]:
+        """What the user should know of rules from an earlier release. They hold users' text."""
+        return [
+            f"An earlier release showed {rule.formerly}, but tested the rows by "
+            f"{rule.equation}. That is now the rule, so the rows keep their labels."
+            for rule in self.rules
+            if rule.formerly and rule.verdict != "rejected"
+        ]
 
     def renamed(self, table: pd.DataFrame) -> pd.DataFrame:
         """With "Net Price" as "net_price" if it was that, and no other column could be meant."""
@@ -178,8 +196,15 @@ class Analysis:
         old = {loosely(name): name for name in lacking if counts[loosely(name)] == 2}
         return table.rename(columns={name: old.get(loosely(name), name) for name in strange})
 
-    def replayed(self, table: pd.DataFrame, columns: Iterable[str]) -> tuple[pd.DataFrame, Mask]:
-        """Every row of a new table, prepared as far as `columns` need, and which pass the filters.
+    def replayed(
+        self,
+        table: pd.DataFrame,
+        columns: Iterable[str],
+        start: int = 0,
+        context: Context | None = None,
+    ) -> Evaluator:
+        """Every row of a new table or batch, prepared as far as `columns` need. Those that pass the
+        filters are its scope.
 
         A column that a step makes is made anew, even if the table has one of that name.
         """
@@ -190,10 +215,10 @@ class Analysis:
             if name in table.columns and kind_of(table[name]) != kind:
                 table[name] = gaps_as(table[name], kind)
         table = steps.extended(table)
-        return mark_ignored(table, self.recipe), steps.keeps(table)
+        return Evaluator(mark_ignored(table, self.recipe), steps.keeps(table), start, context)
 
 
-def _kinds(table: pd.DataFrame) -> dict[str, Kind]:
+def kinds_of(table: pd.DataFrame) -> dict[str, Kind]:
     return {str(name): kind_of(column) for name, column in table.items()}
 
 

@@ -1,137 +1,180 @@
-"""Checking a new table against an analysis, by column name."""
+"""Checking a new table against every finding of an analysis, by column name."""
 
-import math
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from cplcore.arrays import Ints, Mask
 from cplcore.errors import InputError
-from cplcore.review.analysis import Analysis, Split
-from cplcore.review.labelling import label
-from cplcore.review.outcome import BREAKING, Outcome
-from cplcore.review.rules import Rule, groups_of
+from cplcore.review import categories
+from cplcore.review.analysis import Analysis
+from cplcore.review.findings import Finding
+from cplcore.review.outcome import BREAKING, Outcome, furthest_first
+from cplcore.review.tally import Tally, mark_name
 from cplcore.review.variants import Departure
+from cplcore.rules.evaluator import Context, Evaluator
+from cplcore.rules.expressions import Window
+from cplcore.rules.rule import Rule, windows_of
 
-# Unless a limit is set, misfits may exceed their share in the analysed table by this many standard
-# errors, and by this much in any case: tolerances were fitted to that table, and flatter it.
-_ERRORS, _LEEWAY = 3.0, 0.01
-# A table fails if the share of its rows that can be checked has fallen to this part of what it was.
-_FEWEST_CHECKED = 0.5
+Departures = Mapping[int, Sequence[Departure]]
+"""By view."""
 
 
 @dataclass(frozen=True)
 class Checker:
-    """One view's rules, ready for new tables."""
+    """An analysis's findings, ready for new tables."""
 
     analysis: Analysis
-    split: Split
-    rules: tuple[Rule, ...]
+    findings: tuple[Finding, ...]
+    """The first is the main one, whose groups are the rows' `group`."""
+    skipped: tuple[tuple[int, str], ...] = ()
+    """The other views, each with the reason why it is not checked."""
 
     @classmethod
     def of(
         cls, analysis: Analysis, view: int | None = None, accepted_only: bool = False
     ) -> "Checker":
-        """Rejected equations never count; with `accepted_only`, open ones do not either."""
-        split, rules = analysis.split(view), analysis.rules_in(view)
-        if accepted_only:
-            rules = [
-                r if r.verdict == "accepted" else replace(r, verdict="rejected") for r in rules
-            ]
-        if not groups_of(rules):
-            cause = "has been accepted" if accepted_only else "is left: all were rejected"
-            raise InputError(f"No equation of view {split.number} {cause}.")
-        if accepted_only:  # the rows of the other groups would have been misfits too
-            fitting = sum(map(_rows, groups_of(rules).values()))
-            split = replace(split, misfits=split.checked - fitting)
-        return cls(analysis, split, tuple(rules))
+        """Every finding, or just that of `view`. Rejected rules never count, and a loose finding
+        only if it was accepted or is asked for. With `accepted_only`, open rules do not either."""
+        main = analysis.split(view).number
+        findings, skipped = [], []
+        for split in sorted(analysis.views, key=lambda split: split.number != main):
+            finding = Finding(split, tuple(analysis.rules_in(split.number)))
+            counted = finding.only_accepted() if accepted_only else finding
+            if view is not None and split.number != main:
+                skipped.append((split.number, "another view was asked for"))
+            elif not finding.groups:
+                skipped.append((split.number, "all its equations were rejected"))
+            elif not counted.groups:
+                skipped.append((split.number, "none of its equations has been accepted"))
+            elif counted.is_loose and view is None:
+                skipped.append((split.number, "it is loose, and has not been accepted"))
+            else:
+                findings.append(counted)
+        if not findings:
+            raise InputError(f"There is nothing to check. In view {main}, {skipped[0][1]}.")
+        return cls(analysis, tuple(findings), tuple(skipped))
+
+    @property
+    def rules(self) -> list[Rule]:
+        """Those that count."""
+        return [rule for finding in self.findings for rule in finding.live]
 
     @property
     def columns(self) -> list[str]:
         """What the rules read, once the table is prepared."""
-        live = (rule for group in groups_of(self.rules).values() for rule in group)
-        return list(dict.fromkeys(name for rule in live for name in rule.columns))
+        return list(dict.fromkeys(name for rule in self.rules for name in rule.columns))
+
+    @property
+    def windows(self) -> list[Window]:
+        """The terms that read other rows, in any rule whose columns are there."""
+        rules = (rule for finding in self.findings for rule in finding.rules)
+        return windows_of(rule for rule in rules if {*rule.columns} <= {*self.columns})
 
     def outcome(
-        self, table: pd.DataFrame, departures: Sequence[Departure] | None = None
-    ) -> Outcome:
-        """Every row of `table` is kept. A batch is given the `departures` of the whole."""
-        prepared, scope = self.analysis.replayed(table, self.columns)
-        return Outcome(self.rules, prepared, label(self.rules, prepared, scope), departures)
+        self,
+        table: pd.DataFrame,
+        departures: Departures | None = None,
+        start: int = 0,
+        context: Context | None = None,
+    ) -> "Checked":
+        """Every row of `table` is kept. A batch is given its `start`, and the whole table's
+        `departures` and `context`."""
+        cells = self.analysis.replayed(table, self.columns, start, context)
+        return Checked(
+            self, {each.view: self._under(each, cells, departures) for each in self.findings}
+        )
 
-    def tally(self, rows: pd.DataFrame) -> "Tally":
-        """Count `Outcome.rows`, or its `marks`."""
-        groups = rows["group"].value_counts().to_dict()
-        return Tally(self, Counter(groups), Counter(rows["flag"].value_counts().to_dict()))
+    def tally(self, rows: pd.DataFrame) -> Tally:
+        """Count `Checked.rows`, or its `marks`."""
+        return Tally.of(self.findings, self.skipped, self.analysis.source.rows, rows)
+
+    def _under(self, finding: Finding, cells: Evaluator, departures: Departures | None) -> Outcome:
+        named = categories.named_in(finding.live, self.analysis.recipe.conditions)
+        strangers = categories.strangers(cells, named, finding.split.categories)
+        own = None if departures is None else departures.get(finding.view, ())
+        return Outcome.of(finding.rules, cells, own, strangers)
 
 
-@dataclass(frozen=True)
-class Tally:
-    """How many rows have each group and each flag. Tallies of the parts of a table add up."""
+@dataclass(frozen=True, eq=False)
+class Checked:
+    """How each row fares under all the findings together."""
 
     checker: Checker
-    groups: Counter[int]
-    flags: Counter[str]
-
-    def __add__(self, other: "Tally") -> "Tally":
-        return Tally(self.checker, self.groups + other.groups, self.flags + other.flags)
+    views: dict[int, Outcome]
+    """Each finding's own outcome, the main one first."""
 
     @property
-    def rows(self) -> int:
-        return self.flags.total()
+    def main(self) -> Outcome:
+        return next(iter(self.views.values()))
 
     @property
-    def checked(self) -> int:
-        return self.rows - self.flags["gap"] - self.flags["not covered"]
+    def table(self) -> pd.DataFrame:
+        return self.main.table
 
     @property
-    def misfits(self) -> int:
-        return sum(self.flags[flag] for flag in BREAKING)
+    def rules(self) -> list[Rule]:
+        return self.checker.rules
 
     @property
-    def share(self) -> float:
-        """Of misfits, among the rows that could be checked."""
-        return self.misfits / max(self.checked, 1)
+    def labels(self) -> Ints:
+        return self.main.labels
 
-    @property
-    def share_before(self) -> float:
-        split = self.checker.split
-        return split.misfits / max(split.checked, 1)
+    @cached_property
+    def misfits(self) -> Mask:
+        return self.marks["flag"].isin(BREAKING).to_numpy()
 
-    @property
-    def usual_limit(self) -> float:
-        """The share of misfits that a table like the analysed one would hardly pass."""
-        before, sizes = self.share_before, (self.checked, self.checker.split.checked)
-        error = math.sqrt(before * (1 - before) * sum(1 / max(size, 1) for size in sizes))
-        return min(before + max(_ERRORS * error, _LEEWAY), 1.0)
+    @cached_property
+    def ranked(self) -> Ints:
+        """Positions of the misfits, the furthest from its equation first."""
+        return furthest_first(self.misfits, self._chosen(each.distances for each in self._binding))
 
-    @property
-    def checkable(self) -> bool:
-        """Whether enough of the rows could be checked for their misfits to mean anything."""
-        before = self.checker.split.checked / max(self.checker.analysis.source.rows, 1)
-        return self.checked > _FEWEST_CHECKED * min(before, 1.0) * self.rows
-
-    def allowed(self, limit: float | None = None) -> float:
-        return self.usual_limit if limit is None else limit
-
-    def passes(self, limit: float | None = None) -> bool:
-        return self.checkable and self.share <= self.allowed(limit)
-
-    def shares(self) -> pd.DataFrame:
-        """Each group's `rows`, and its share of the checked rows `before` and `now`."""
-        groups, split = groups_of(self.checker.rules), self.checker.split
-        rows = np.array([self.groups[number] for number in groups])
-        columns = {
-            "name": [group[0].name for group in groups.values()],
-            "equation": ["; ".join(map(str, group)) for group in groups.values()],
-            "rows": rows,
-            "before": [_rows(group) / max(split.checked, 1) for group in groups.values()],
-            "now": rows / max(self.checked, 1),
+    @cached_property
+    def marks(self) -> pd.DataFrame:
+        """The main `group` and the overall `flag`; with several findings, also each one's own."""
+        flags = self.main.marks["flag"].cat
+        codes = self._chosen(each.marks["flag"].cat.codes.to_numpy() for each in self._binding)
+        own = {
+            mark_name(name, view): column.array
+            for view, outcome in self.views.items()
+            for name, column in outcome.marks.items()
+            if len(self.views) > 1
         }
-        return pd.DataFrame(columns, pd.Index(list(groups), name="group"))
+        return self.main.marks.assign(
+            flag=pd.Categorical.from_codes(codes, flags.categories), **own
+        )
+
+    @cached_property
+    def rows(self) -> pd.DataFrame:
+        """`Outcome.rows`, with the flag and equation of the first finding that the row breaks, or
+        else of the first that can check it; and then the rest of `marks`."""
+        parts = [each.rows for each in self._binding]
+        texts = pd.Index([text for rows in parts for text in rows["equation"].cat.categories])
+        texts = texts.astype("str").unique()
+        codes = (rows["equation"].cat.set_categories(texts).cat.codes.to_numpy() for rows in parts)
+        return self.main.rows.assign(
+            equation=pd.Categorical.from_codes(self._chosen(codes), texts),
+            expected=self._chosen(rows["expected"].to_numpy() for rows in parts),
+            residual=self._chosen(rows["residual"].to_numpy() for rows in parts),
+            **{str(name): column.array for name, column in self.marks.items()},
+        )
+
+    @cached_property
+    def _binding(self) -> list[Outcome]:
+        return [self.views[each.view] for each in binding(self.checker.findings)]
+
+    @cached_property
+    def _deciding(self) -> Ints:
+        """For each row, the place in `_binding` of the finding that speaks for it."""
+        return np.argmax([each.checked + 2 * each.misfits for each in self._binding], axis=0)
+
+    def _chosen(self, values: Iterable[np.ndarray]) -> np.ndarray:
+        return np.take_along_axis(np.array(list(values)), self._deciding[None], axis=0)[0]
 
 
-def _rows(group: Sequence[Rule]) -> int:
-    return max(rule.rows for rule in group)
+def binding(findings: Sequence[Finding]) -> list[Finding]:
+    """Those by which a row is a misfit overall: the main one, and any that most rows obey."""
+    return [findings[0], *(each for each in findings[1:] if each.is_general)]

@@ -14,14 +14,16 @@ import pyarrow.parquet as pq
 
 from cplcore.errors import InputError
 from cplcore.files import replacing
-from cplcore.review.analysis import Analysis, Source, table_hash
+from cplcore.review.analysis import Analysis, Source, kinds_of, table_hash
 from cplcore.review.key_order import in_order, with_order
-from cplcore.review.migration import reordered
+from cplcore.review.migration import migrated
 from cplcore.review.sharing import embedded
 from cplcore.tables import Reading, limits
 
 FORMAT = "cpl-analysis"
-VERSION = 2
+VERSION = 3
+
+_DAMAGED_TABLE = "The table in the analysis file is damaged."
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,13 @@ def dumps(analysis: Analysis, table: pd.DataFrame | None = None) -> bytes:
     if table is not None:
         analysis, table = embedded(analysis, table)
     document = _Document(FORMAT, VERSION, analysis, None if table is None else packed(table))
-    return msgspec.json.format(msgspec.json.encode(with_order(document)), indent=1) + b"\n"
+    return as_json(with_order(document), indent=1)
+
+
+def as_json(document: object, indent: int) -> bytes:
+    """NumPy's numbers are written as Python's."""
+    content = msgspec.json.encode(document, enc_hook=lambda number: number.item())
+    return msgspec.json.format(content, indent=indent) + b"\n"
 
 
 def loads(content: bytes) -> tuple[Analysis, Reading | None]:
@@ -61,16 +69,22 @@ def loads(content: bytes) -> tuple[Analysis, Reading | None]:
                 f"This analysis was saved by a newer CPL Explorer (format {version}; this one "
                 f"reads up to {VERSION}). Upgrade to open it."
             )
-        plain = msgspec.json.decode(content, type=dict[str, Any])
-        document = msgspec.convert(in_order(plain), _Document)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        plain = in_order(msgspec.json.decode(content, type=dict[str, Any]))
+        held = plain.get("table")
+        table = None if held is None else _unpacked_table(msgspec.convert(held, bytes))
+        if version < VERSION:
+            plain["analysis"] = _migrated(plain["analysis"], version, table)
+        analysis = msgspec.convert(plain["analysis"], Analysis)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError, KeyError) as error:
         raise InputError(f"The analysis file is cut off or damaged: {error}.") from error
-    analysis, reading = document.analysis, None
-    if document.table is not None:
-        reading = unpacked(document.table, analysis.source)
-        analysis = analysis.with_kinds(reading.table)
-    moved = next(iter(plain["analysis"])) != "source"  # which was written first
-    return reordered(analysis) if version < 2 and moved else analysis, reading
+    return analysis, None if table is None else _reading_of(table, analysis.source)
+
+
+def _migrated(analysis: Any, version: int, table: pd.DataFrame | None) -> Any:
+    try:
+        return migrated(analysis, version, None if table is None else kinds_of(table))
+    except (AttributeError, LookupError, TypeError, ValueError, ZeroDivisionError) as error:
+        raise msgspec.DecodeError(f"it is not of format {version}") from error
 
 
 def save(
@@ -107,17 +121,23 @@ def packed(table: pd.DataFrame) -> bytes:
 
 
 def unpacked(content: bytes, source: Source) -> Reading:
-    damaged = InputError("The table in the analysis file is damaged.")
+    return _reading_of(_unpacked_table(content), source)
+
+
+def _unpacked_table(content: bytes) -> pd.DataFrame:
     try:
         about = pq.read_metadata(BytesIO(content))
         limits.check_bytes(about.num_rows * about.num_columns, unpacked=True)
-        table = pd.read_parquet(BytesIO(content))
+        return pd.read_parquet(BytesIO(content))
     except InputError:
         raise
     except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
-        raise damaged from error
+        raise InputError(_DAMAGED_TABLE) from error
+
+
+def _reading_of(table: pd.DataFrame, source: Source) -> Reading:
     if table_hash(table) not in source.hashes:
-        raise damaged
+        raise InputError(_DAMAGED_TABLE)
     reading = Reading(table, source.name, source.options, source.used, format="saved")
     return replace(reading, positions=source.positions, first_free_column=source.first_free_column)
 

@@ -1,7 +1,7 @@
 """JSON that keeps the order of its mappings, whatever a tool does to the order of keys.
 
-An equation's terms and a table's columns have an order, which JSON does not promise. So an object
-lists the keys of its mappings in `order`: `{"coef": {...}, "order": {"coef": ["y", "x"]}}`.
+A table's columns have an order, which JSON does not promise. So an object lists the keys of its
+mappings in `order`: `{"roles": {...}, "order": {"roles": ["y", "x"]}}`.
 """
 
 from dataclasses import fields, is_dataclass
@@ -11,7 +11,7 @@ _ORDER = "order"
 
 
 def with_order(value: Any) -> Any:
-    """Dataclasses as objects that have an `order`. Their mappings must hold no dataclass."""
+    """Dataclasses as objects that have an `order`."""
     if isinstance(value, tuple):
         return [*map(with_order, value)]
     if not is_dataclass(value):

@@ -8,24 +8,33 @@ import numpy as np
 import pandas as pd
 
 from cplcore.arrays import Floats, Ints, Mask
-from cplcore.linear.dependency import View
-from cplcore.review.conditions import all_hold
+from cplcore.linear.dependency import Dependency, View
 from cplcore.review.evidence import Evidence
-from cplcore.review.labelling import Labelling, residuals, rows_of, values_of
-from cplcore.review.rules import Rule, groups_of
 from cplcore.review.variants import Departure, Variant, find_departures, variants_in
+from cplcore.rules.evaluator import Evaluator
+from cplcore.rules.expressions import Column
+from cplcore.rules.labelling import Labelling, condition_of, label
+from cplcore.rules.rule import Rule, groups_of
 
-FLAGS = {
-    "fits": "It obeys its group's equation.",
-    "extreme": "It obeys its group's equation, with a value far outside the usual ones.",
-    "exception": "It is one of a few rows that are off a rule by the same amount.",
-    "wrong condition": "It obeys an equation, but does not meet that equation's condition.",
-    "misfit": "It obeys no equation.",
-    "gap": "It cannot be checked, because a value is missing.",
-    "not covered": "No equation applies to it, because of a filter or of their conditions.",
+FITTING = {
+    "fits": "obey their group's equation",
+    "extreme": "fit, with a value far outside the usual ones",
+    "zeros": "fit only because all their values are 0",
+    "fits another": "meet one rule's condition and break it, but fit another rule",
 }
-BREAKING = ("exception", "wrong condition", "misfit")
-"""The flags of the rows that count as misfits."""
+BREAKING = {
+    "exception": "are off a rule by a recurring amount",
+    "wrong condition": "obey an equation, but not its condition",
+    "misfit": "obey no equation",
+}
+UNCHECKED = {
+    "gap": "lack a value that a rule needs",
+    "undefined": "give a term no value, as with a division by 0 or no previous row",
+    "new category": "have a category that the analysed table had not",
+    "not covered": "are left out by a filter, or by every rule's condition",
+}
+FLAGS = FITTING | BREAKING | UNCHECKED
+"""Each row has one. The words go on from "rows that"."""
 
 _CODES = {flag: code for code, flag in enumerate(FLAGS)}
 
@@ -36,27 +45,55 @@ class Outcome:
 
     rules: Sequence[Rule]
     """One view's, in the order of their groups."""
-    table: pd.DataFrame
+    cells: Evaluator
     labelling: Labelling
     departures: Sequence[Departure] | None = None
     """Those of the whole table, if this is a batch of it. Otherwise they are found here."""
+    strangers: Mask | None = None
+    """Rows with a category that the analysed table had not."""
+
+    @classmethod
+    def of(
+        cls,
+        rules: Sequence[Rule],
+        cells: Evaluator,
+        departures: Sequence[Departure] | None = None,
+        strangers: Mask | None = None,
+    ) -> "Outcome":
+        return cls(rules, cells, label(rules, cells), departures, strangers)
+
+    @property
+    def table(self) -> pd.DataFrame:
+        return self.cells.table
 
     @property
     def labels(self) -> Ints:
         return self.labelling.labels
 
+    @property
+    def checked(self) -> Mask:
+        return self.labelling.checked
+
     @cached_property
     def groups(self) -> dict[int, list[Rule]]:
         return groups_of(self.rules)
+
+    @property
+    def live(self) -> list[Rule]:
+        """The rules that are not rejected."""
+        return [rule for group in self.groups.values() for rule in group]
+
+    def rows_of(self, rule: Rule) -> Ints:
+        """Positions of its group's rows, less those on which it has no value."""
+        return np.flatnonzero((self.labels == rule.group) & ~np.isnan(rule.residuals(self.cells)))
 
     @cached_property
     def view(self) -> View:
         """The groups that have rows, as the charts take them."""
         found = (
-            rule.dependency(rows)
-            for group in self.groups.values()
-            for rule in group
-            if len(rows := rows_of(rule, self.table, self.labels))
+            Dependency(rule, rows, phi_unit=rule.spread)
+            for rule in self.live
+            if len(rows := self.rows_of(rule))
         )
         return View(self.labels, tuple(found), self.labelling.shared)
 
@@ -64,12 +101,33 @@ class Outcome:
     def misfits(self) -> Mask:
         """Rows in no group although they could be checked, and rows of exceptions."""
         rare = [rule.group for rule in self.rules if rule.is_exception]
-        lost = (self.labels < 0) & self.judged
-        return lost | np.isin(self.labels, rare)
+        return (self.labels < 0) & self.checked | np.isin(self.labels, rare)
 
     @property
-    def judged(self) -> Mask:
-        return self.labelling.checked | (self.labelling.barred >= 0)
+    def contradicting(self) -> Mask:
+        """Rows that meet one rule's condition and break it, but fit another."""
+        return (self.labelling.broken >= 0) & ~self.misfits
+
+    @cached_property
+    def zeros(self) -> Mask:
+        """Rows that fit a rule of several terms, all of which are 0 there."""
+        found = np.zeros(len(self.table), dtype=bool)
+        for rule in self.live:
+            if rule.equation.right.terms and not rule.threshold:
+                blank = [self.cells.numbers(term) == 0 for term in rule.equation.terms]
+                found |= np.logical_and.reduce([self.labels == rule.group, *blank])
+        return found & ~self.misfits & ~self.contradicting
+
+    @cached_property
+    def extreme(self) -> Mask:
+        """Rows that do fit, with a value far outside those of the analysed table."""
+        far = np.zeros(len(self.table), dtype=bool)
+        for rule in self.live:
+            own = self.labels == rule.group
+            for name, (low, high) in rule.usual.items():
+                values = self.cells.numbers(Column(name))
+                far |= own & ((values < low) | (values > high))
+        return far & ~self.misfits
 
     @cached_property
     def exceptions(self) -> list[Variant]:
@@ -77,12 +135,12 @@ class Outcome:
         departures = self.departures
         if departures is None:
             departures = find_departures(self.rules, self.evidence)
-        variants = variants_in(self.table, self.labels, self._free, departures, self.rules)
+        variants = variants_in(self.cells, self.labels, self._free, departures, self.rules)
         return [each for each in variants if each.rule is None or each.rule.is_exception]
 
     @property
     def evidence(self) -> Evidence:
-        return Evidence.of(self.rules, self.table, self.labels, self.misfits, self._free)
+        return Evidence.of(self.rules, self.cells, self.labels, self.misfits, self._free)
 
     @cached_property
     def marks(self) -> pd.DataFrame:
@@ -94,18 +152,20 @@ class Outcome:
     def rows(self) -> pd.DataFrame:
         """A line for each row: `group`, `flag`, `equation`, `expected`, `residual` and `shared`.
 
-        The equation is the row's own, or for a misfit the nearest one. `expected` is its right
-        side, and `residual` the actual value less that.
+        The equation is the row's own; for a misfit the nearest one; and for a row that fits another
+        rule, the one that it breaks. `expected` is what that gives, and `residual` the actual value
+        less that.
         """
         places, off = self._nearest
-        live = self._live
-        texts = pd.Index([str(rule) for rule in live], dtype="str")
+        texts = pd.Index([str(rule) for rule in self.live], dtype="str")
         codes = np.append(texts.unique().get_indexer(texts), -1)[places]
-        actual = np.full(len(self.table), np.nan)
-        for place, rule in enumerate(live):
-            own = places == place
-            actual[own] = values_of(self.table, [rule.left])[0][own]
-            off[own] = _clean(off[own], rule)
+        actual, off = np.full(len(self.table), np.nan), off.copy()
+        for place, rule in enumerate(self.live):
+            if (own := places == place).any():
+                actual[own] = self.cells.numbers(Column(rule.left))[own]
+                if rule.exact_to == 0:
+                    off[own & rule.obeyed(self.cells)] = 0.0
+                off[own] = without_dust(off[own], np.fmax(np.abs(actual[own]), rule.spread))
         columns = {
             "equation": pd.Categorical.from_codes(codes, texts.unique()),
             "expected": without_dust(actual - off, actual),
@@ -115,36 +175,25 @@ class Outcome:
         return self.marks.assign(**columns)
 
     @cached_property
-    def ranked(self) -> Ints:
-        """Positions of the misfits, the furthest from its equation first."""
+    def distances(self) -> Floats:
+        """How far each row is from its equation, in spreads of the explained column."""
         places, off = self._nearest
-        rows = np.flatnonzero(self.misfits)
-        spreads = np.array([*(rule.spread for rule in self._live), 1.0])
-        away = np.abs(off[rows]) / spreads[places[rows]]
-        return rows[np.argsort(-without_dust(away, np.ones(1)), kind="stable")]  # ties by line
+        spreads = np.array([*(rule.spread for rule in self.live), 1.0])
+        return np.abs(off) / spreads[places]
 
     @cached_property
-    def extreme(self) -> Mask:
-        """Rows that do fit, with a value far outside those of the analysed table."""
-        far = np.zeros(len(self.table), dtype=bool)
-        for rule in self._live:
-            own = self.labels == rule.group
-            for name, (low, high) in rule.usual.items():
-                values = values_of(self.table, [name])[0]
-                far |= own & ((values < low) | (values > high))
-        return far & ~self.misfits
-
-    @property
-    def _live(self) -> list[Rule]:
-        return [rule for group in self.groups.values() for rule in group]
+    def ranked(self) -> Ints:
+        """Positions of the misfits, the furthest from its equation first."""
+        return furthest_first(self.misfits, self.distances)
 
     @cached_property
     def _free(self) -> Mask:
         """The misfits that may turn out to be exceptions."""
         free = self.misfits & (self.labels < 0) & (self.labelling.barred < 0)
+        needed = {name for rule in self.live for name in rule.columns}
         for rule in self.rules:  # a rejected rule is not offered again as an exception
-            if rule.verdict == "rejected" and set(rule.coef) <= set(self.table):
-                free &= ~(np.abs(residuals(rule, self.table)) <= rule.tolerance)
+            if rule.verdict == "rejected" and {*rule.columns} <= needed:
+                free &= ~rule.obeyed(self.cells)
         return free
 
     @property
@@ -156,62 +205,76 @@ class Outcome:
             "exception": rare,
             "wrong condition": found.barred >= 0,
             "misfit": self.misfits,
+            "fits another": self.contradicting,
+            "zeros": self.zeros,
             "extreme": self.extreme,
             "fits": self.labels >= 0,
-            "gap": found.covered,
+            "new category": False if self.strangers is None else self.strangers,
+            "not covered": ~found.covered,
+            "gap": self._lacking,
         }
-        return np.select([*causes.values()], [_CODES[f] for f in causes], _CODES["not covered"])
+        masks = [np.broadcast_to(mask, len(self.table)) for mask in causes.values()]
+        return np.select(masks, [_CODES[flag] for flag in causes], _CODES["undefined"])
+
+    @property
+    def _lacking(self) -> Mask:
+        """Unchecked rows with a gap of their own, in a column of a rule that covers them."""
+        lacking = np.zeros(len(self.table), dtype=bool)
+        if (self.labelling.covered & ~self.checked).any():
+            for rule in self.live:
+                blank = self.table[rule.equation.columns].isna().any(axis=1).to_numpy()
+                lacking |= blank & self.cells.holds(rule.where)
+        return lacking
 
     @cached_property
     def _nearest(self) -> tuple[Ints, Floats]:
-        """Each row's equation, as a place in `_live` or -1, and its residual."""
-        live, found = self._live, self.labelling
+        """Each row's equation, as a place in `live` or -1, and its residual."""
+        live, found = self.live, self.labelling
         place_of = {rule.id: place for place, rule in enumerate(live)}
         places = np.full(len(self.table), -1)
         lost = np.flatnonzero((self.labels < 0) & found.checked)
-        places[lost] = _closest(self.groups, self.table.iloc[lost], place_of)
-        off = np.full(len(self.table), np.nan)
+        places[lost] = _closest(self.groups, self.cells.take(lost), place_of)
+        home = np.where(self.contradicting, found.broken, np.maximum(self.labels, found.barred))
         for place, rule in reversed(list(enumerate(live))):  # a group's first equation prevails
-            own = (self.labels == rule.group) | (found.barred == rule.group)
-            own &= ~np.isnan(residuals(rule, self.table))
-            places[own] = place_of.get(rule.variant_of or 0, place) if rule.is_exception else place
+            own = (home == rule.group) & ~np.isnan(rule.residuals(self.cells))
+            if rule.is_exception:
+                place = place_of.get(rule.variant_of or 0, place)
+            places[own] = place
         for variant in self.exceptions:
             if variant.rule is None:
                 places[variant.rows] = place_of[variant.base.id]
+        off = np.full(len(self.table), np.nan)
         for place, rule in enumerate(live):
             if (own := places == place).any():
-                off[own] = residuals(rule, self.table)[own]
+                off[own] = rule.residuals(self.cells)[own]
         return places, off
 
 
-def _closest(groups: dict[int, list[Rule]], table: pd.DataFrame, place_of: dict[int, int]) -> Ints:
+def furthest_first(chosen: Mask, distances: Floats) -> Ints:
+    """Positions of the chosen rows. Ties go by line."""
+    rows = np.flatnonzero(chosen)
+    return rows[np.argsort(-without_dust(distances[rows], np.ones(1), 11), kind="stable")]
+
+
+def without_dust(values: Floats, size: Floats, digits: int = 14) -> Floats:
+    """`values` to so many digits of `size`, so that 1.9500000000000028 reads 1.95."""
+    with np.errstate(all="ignore"):
+        unit = 10.0 ** (digits - 1 - np.floor(np.log10(np.fmax(np.abs(size), np.abs(values)))))
+        rounded = np.round(values * unit) / unit
+    return np.where(np.isfinite(rounded), rounded, values) + 0.0
+
+
+def _closest(groups: dict[int, list[Rule]], cells: Evaluator, place_of: dict[int, int]) -> Ints:
     """Of the group that each row comes closest to, the equation that it is furthest from."""
-    places, least = np.full(len(table), -1), np.full(len(table), np.inf)
+    places, least = np.full(len(cells), -1), np.full(len(cells), np.inf)
     for group in groups.values():
         if group[0].is_exception:
             continue
-        away = np.array([np.abs(residuals(rule, table)) / rule.spread for rule in group])
+        away = np.array([np.abs(rule.residuals(cells)) / rule.spread for rule in group])
         away = np.nan_to_num(away, nan=-1.0)
         worst = away.max(axis=0)
-        met = all_hold((each for rule in group for each in rule.conditions), table)
-        closer = met & (worst >= 0) & (worst < least)
+        closer = cells.holds(condition_of(group)) & (worst >= 0) & (worst < least)
         least[closer] = worst[closer]
-        places[closer] = np.array([place_of[rule.id] for rule in group])[
-            away.argmax(axis=0)[closer]
-        ]
+        own = np.array([place_of[rule.id] for rule in group])
+        places[closer] = own[away.argmax(axis=0)[closer]]
     return places
-
-
-def _clean(off: Floats, rule: Rule) -> Floats:
-    """Residuals without the error that arithmetic leaves behind."""
-    if rule.exact_to == 0:
-        off = np.where(np.abs(off) <= rule.tolerance, 0.0, off)
-    return without_dust(off, np.maximum(np.abs(off), rule.spread))
-
-
-def without_dust(values: Floats, size: Floats) -> Floats:
-    """`values` to 11 digits of `size`, so that 1.9500000000000028 reads 1.95."""
-    with np.errstate(all="ignore"):
-        unit = 10.0 ** (10 - np.floor(np.log10(np.fmax(np.abs(size), np.abs(values)))))
-        rounded = np.round(values * unit) / unit
-    return np.where(np.isfinite(rounded), rounded, values) + 0.0

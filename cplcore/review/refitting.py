@@ -1,4 +1,4 @@
-"""Equations that the user asks for: fitted anew to given rows and columns, or typed in."""
+"""Equations that the user asks for: fitted anew to given rows and terms, or typed in."""
 
 import math
 from collections.abc import Sequence
@@ -9,103 +9,131 @@ import pandas as pd
 
 from cplcore.arrays import Floats, Ints
 from cplcore.errors import InputError
-from cplcore.linear.assignment import Gate
 from cplcore.linear.columns import describe
-from cplcore.linear.grouping import exactness
-from cplcore.linear.lines import Fitter, Line
-from cplcore.review.labelling import values_of
-from cplcore.review.rules import Admission, Rule, new_rule
-from cplcore.review.typed import Typed
+from cplcore.linear.lines import Fitter
+from cplcore.review.measuring import spread_of
+from cplcore.rules.equation import Equation
+from cplcore.rules.evaluator import Evaluator
+from cplcore.rules.expressions import Expression
+from cplcore.rules.parser import Typed
+from cplcore.rules.rounding import explaining, roundings
+from cplcore.rules.rule import Likelihood, Rule
+from cplcore.rules.tolerance import Tolerance
 
 # A band around a typed equation is its noise if it is this many nats fuller than the bands
 # beside it, each of which is as wide.
 _CLEAR = 12.0
 # It must also hold this share of the three bands' rows, which the middle of a mere cloud does not.
 _FULLER = 0.65
-_WIDEST = 1.0  # in spreads of the left column; any table is within a wider band of any equation
-_SCALES = 3.0  # standard deviations of the noise in a tolerance
+# A wider tolerance than the result's rounding must be this many times clearer. Rounded inputs put
+# far more rows off their result than a few slips of a cent do.
+_CLEARER = 1.2
+_WIDEST = 1.2  # in spreads of the left side; any table is within a wider band of any equation
 _BAND_STEP = 2**0.25
+_MOST_BANDS = 200
+_ROOM = 1 + 1e-9  # so that the furthest row is within a band in any engine's arithmetic
 
 
 def refitted(
-    table: pd.DataFrame, prices: Floats | None, names: Sequence[str], rows: Ints, whole: bool
+    cells: Evaluator, prices: Floats | None, terms: Sequence[Expression], rows: Ints, whole: bool
 ) -> Rule:
-    """The CPL fit of `names[0]` in the other `names` on `rows`.
+    """The CPL fit of `terms[0]` in the other `terms` on `rows`.
 
     With `whole` it is wide enough to keep them all. Otherwise, if most lie in a clear band around
     it, the rest are let go: a rule stretched to hold them would take in other groups' rows too.
     """
-    fitter, cols = _fitter(table, prices, names)
-    rows = rows[~np.isnan(fitter.columns.values[:, rows]).any(axis=0)]
-    if np.count_nonzero(fitter.prices[rows]) <= len(names):
+    prices = np.ones(len(cells)) if prices is None else prices
+    values = pd.DataFrame({term.key: cells.numbers(term) for term in terms}, copy=False)
+    columns = describe(values, prices > 0, None, {})
+    if still := [name for name in values if name not in columns.names]:
+        raise InputError(f"{still[0]!r} does not vary. Write its value in its place.")
+    rows = rows[~np.isnan(columns.values[:, rows]).any(axis=0)]
+    if np.count_nonzero(prices[rows]) <= len(terms):
         raise InputError("There are too few rows with all of these columns to fit an equation.")
-    line = fitter.line(cols, rows)
-    distance = np.abs(line.on(fitter.columns, rows))
-    widest = float(distance.max()) + line.dust(fitter.columns)
-    band = widest if whole else min(_band(np.sort(distance), line, fitter), widest)
-    band = band if band >= np.median(distance) else widest
-    exact = exactness(line, distance[distance <= band], fitter, np.zeros(3))
-    tolerance, exact_to = exact or (band, None)
-    return replace(_rule(line, fitter, tolerance, exact_to), origin="edited")
+    line = Fitter(columns, prices).line(columns.names.get_indexer(values.columns), rows)
+    coef = {term: value for term, value in zip(terms, line.coef.tolist(), strict=True) if value}
+    equation = Equation.from_coef(coef, line.threshold)
+    rule = _in_band(equation, cells, rows)
+    if rule.obeyed(cells)[rows].mean() < (1 if whole else 0.5):
+        rule = _holding(equation, cells, rows)
+    return replace(_with_likelihood(rule, cells, rows), origin="edited")
 
 
-def typed_rule(typed: Typed, table: pd.DataFrame, meets: Ints) -> Rule:
-    """Unless a tolerance was typed, it is measured on the rows `meets`, which meet its conditions.
+def typed_rule(typed: Typed, cells: Evaluator) -> Rule:
+    """Unless a tolerance was typed, it is measured on the rows that meet the condition.
 
     It is the columns' rounding if that holds a crowd of rows, else the first band that does.
     """
-    values = values_of(table, list(typed.coef))
-    if idle := [n for n, v in zip(typed.coef, values, strict=True) if np.isnan(v).all()]:
-        raise InputError(f"The column {idle[0]!r} is empty.")
-    fitter, cols = _fitter(table, None, list(typed.coef))
-    line = Line(cols, np.array([*typed.coef.values()]), typed.threshold)
-    distance = np.abs(line.on(fitter.columns, meets))
-    distance = np.sort(distance[~np.isnan(distance)])
+    equation, meets = typed.equation, np.flatnonzero(cells.holds(typed.where))
+    if empty := [term for term in equation.terms if np.isnan(cells.numbers(term)).all()]:
+        raise InputError(f"{empty[0].key!r} has no value on any row.")
     if typed.within is None:
-        tolerance = _band(distance, line, fitter)
+        rule = _in_band(equation, cells, meets)
     else:
-        tolerance = typed.within + line.dust(fitter.columns)
-    exact = exactness(line, distance[distance <= tolerance], fitter, np.zeros(3))
-    rule = _rule(line, fitter, tolerance, exact[1] if exact and tolerance <= exact[0] else None)
-    return replace(rule, coef=typed.coef, origin="typed", conditions=typed.conditions)
+        rule = _within(equation, typed.within, cells, meets)
+    return replace(_with_likelihood(rule, cells, meets), origin="typed", where=typed.where)
 
 
-def _band(distance: Floats, line: Line, fitter: Fitter) -> float:
-    """`distance` is sorted."""
-    errors = line.rounding_errors(fitter.columns)
-    widest = _WIDEST * fitter.columns.spread[line.cols[0]]
-    steps = max(math.log(widest / errors[-1], _BAND_STEP), 0)
-    widths = np.append(errors, errors[-1] * _BAND_STEP ** np.arange(1, steps))
-    inside = np.searchsorted(distance, widths, "right")
-    beside = np.searchsorted(distance, 3 * widths, "right") - inside
-    share = inside / np.maximum(inside + beside, 1)
-    with np.errstate(all="ignore"):
-        clear = inside * np.log(3 * share) + np.nan_to_num(beside * np.log(1.5 * (1 - share)))
-    clear = np.where(share > _FULLER, clear, 0.0)
-    best = 0
-    for k in range(len(widths)):
-        best = k if clear[k] > clear[best] else best
+def _within(equation: Equation, within: float, cells: Evaluator, rows: Ints) -> Rule:
+    """It is exact if it lets in nothing that the result's rounding would not."""
+    plain, result, *_ = roundings(equation, cells)
+    rule = Rule(equation, replace(plain.tolerance, within=within))
+    found = explaining(equation, cells, rows[rule.obeyed(cells)[rows]])
+    if found is None:
+        return rule
+    widths = (cells.numbers(each.tolerance.of(equation))[rows] for each in (found, result))
+    widest = max(np.fmax.reduce(each, initial=0) for each in widths)
+    return replace(rule, exact_to=found.exact_to) if within <= widest else rule
+
+
+def _holding(equation: Equation, cells: Evaluator, rows: Ints) -> Rule:
+    """Just wide enough for all of `rows`."""
+    if found := explaining(equation, cells, rows):
+        return Rule(equation, found.tolerance, exact_to=found.exact_to)
+    return Rule(equation, Tolerance(_ROOM * np.abs(cells.numbers(equation.difference)[rows]).max()))
+
+
+def _in_band(equation: Equation, cells: Evaluator, rows: Ints) -> Rule:
+    rows = rows[~np.isnan(cells.numbers(equation.difference)[rows])]
+    distance = np.abs(cells.numbers(equation.difference)[rows])
+    exact = [
+        Rule(equation, each.tolerance, exact_to=each.exact_to)
+        for each in roundings(equation, cells)
+    ]
+    allowed = np.array([cells.numbers(rule.allowed)[rows] for rule in exact])
+    clear = _clearness((distance <= allowed).sum(axis=1), (distance <= 3 * allowed).sum(axis=1))
+    best = int(clear[1] > clear[0])
+    for place in range(2, len(exact)):
+        best = place if clear[place] > _CLEARER * clear[best] else best
+    widest = _WIDEST * spread_of(cells.numbers(equation.left))
+    finest = max(float(np.median(allowed[1])) if len(rows) else 0.0, 1e-12 * widest)
+    count = min(max(math.log(widest / finest, _BAND_STEP), 0), _MOST_BANDS)
+    widths, ordered = finest * _BAND_STEP ** np.arange(1, count), np.sort(distance)
+    bands = _clearness(*(np.searchsorted(ordered, k * widths, "right") for k in (1, 3)))
+    rule, most, reach = exact[best], clear[best], finest
+    for width, score in zip(widths.tolist(), bands, strict=True):
         # The first clear band wins, once a band twice as wide has not done much better.
-        if clear[best] >= _CLEAR and widths[k] >= 2 * widths[max(best, 2)]:
+        if most >= _CLEAR and width > 2 * reach:
             break
-    return float(widths[best] if clear[best] >= _CLEAR else errors[0])
+        if score > most * (1 if rule.exact_to is None else _CLEARER):
+            rule, most, reach = Rule(equation, Tolerance(width)), score, width
+    if most >= _CLEAR:
+        return rule
+    return (
+        exact[0] if (distance <= allowed[0]).sum() == (distance <= allowed[1]).sum() else exact[1]
+    )
 
 
-def _fitter(
-    table: pd.DataFrame, prices: Floats | None, names: Sequence[str]
-) -> tuple[Fitter, Ints]:
-    prices = np.ones(len(table)) if prices is None else prices
-    columns = describe(table[[name for name in table if name in names]], prices > 0, None, {})
-    if still := [name for name in names if name not in columns.names]:
-        raise InputError(f"The column {still[0]!r} does not vary. Write its value in its place.")
-    return Fitter(columns, prices), columns.names.get_indexer(names)
+@np.errstate(all="ignore")
+def _clearness(inside: Ints, within_three: Ints) -> Floats:
+    """In nats: how much fuller each band is than the two beside it."""
+    beside, share = within_three - inside, inside / np.maximum(within_three, 1)
+    clear = inside * np.log(3 * share) + np.nan_to_num(beside * np.log(1.5 * (1 - share)))
+    return np.where(share > _FULLER, clear, 0.0)
 
 
-def _rule(line: Line, fitter: Fitter, tolerance: float, exact_to: float | None) -> Rule:
-    """Where rules overlap, a thin one prevails over a thick, and a near one over a far."""
-    columns = fitter.columns
-    gate = Gate(line, tolerance, height=-math.log(2 * tolerance / columns.spread[line.cols[0]]))
-    if exact_to is None:
-        gate = replace(gate, scale=tolerance / _SCALES, tail=0.0)
-    dependency = line.dependency(columns, tolerance, line.cols[:0])
-    return new_rule(replace(dependency, exact_to=exact_to), Admission.of(gate, columns.names))
+def _with_likelihood(rule: Rule, cells: Evaluator, rows: Ints) -> Rule:
+    rule = rule.measured(cells, rows[rule.obeyed(cells)[rows]])
+    spread = spread_of(cells.numbers(rule.equation.left))
+    reach = rule.reach or 1e-12 * spread
+    return replace(rule, likelihood=Likelihood.within(reach, spread, rule.exact_to is not None))

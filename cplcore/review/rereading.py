@@ -7,9 +7,10 @@ from dataclasses import replace
 import pandas as pd
 
 from cplcore.errors import InputError
+from cplcore.kinds import Kind, columns_of, kind_of
 from cplcore.review.analysis import Analysis, table_hash
+from cplcore.review.categories import named_in
 from cplcore.tables import Reading, ReadOptions, read
-from cplcore.tables.kinds import Kind, columns_of, kind_of
 from cplcore.tables.sources import Source, content_of, name_of
 
 # Choices that say where the table is in a file. The last line is never among them.
@@ -83,8 +84,8 @@ def _with_kinds(analysis: Analysis, reading: Reading) -> ReadOptions:
     options, source, table = reading.options, analysis.source, reading.table
     if reading.format == "parquet":  # whose columns have their own types
         return options
-    tested = [each.column for each in analysis.recipe.filters]
-    tested += (each.column for rule in analysis.rules for each in rule.conditions)
+    tested = [*named_in(analysis.rules, analysis.recipe.conditions)]
+    tested += (name for rule in analysis.rules for w in rule.windows for name in w.columns)
     texts = [*source.options.text_columns, *(n for n in tested if source.kinds.get(n) == "text")]
     needed = analysis.renamed(table).filter(_needed_columns(analysis) & source.kinds.keys())
     numbers = [*source.options.number_columns, *_codes_that_were_numbers(analysis, needed)]
@@ -107,7 +108,7 @@ def _needed_columns(analysis: Analysis) -> set[str]:
     in_rules = [name for rule in analysis.rules for name in rule.columns]
     steps = analysis.steps_for(in_rules)
     mapped = (name for feature in steps.features for name in feature.sources)
-    return {*in_rules, *mapped, *(each.column for each in steps.filters)}
+    return {*in_rules, *mapped, *steps.filtered_columns}
 
 
 def _filled(options: ReadOptions, earlier: ReadOptions, *names: str) -> ReadOptions:

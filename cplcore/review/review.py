@@ -1,27 +1,43 @@
 """An analysis with its table. Each action gives a new `Review`, so undoing is keeping the old."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from msgspec import structs
 
 from cplcore.arrays import Ints
 from cplcore.errors import InputError
 from cplcore.progress import ProgressCallback
 from cplcore.review.analysis import Analysis, Run, Source, Split
-from cplcore.review.carrying import carried, free_number, joined, kept_groups
-from cplcore.review.conditions import all_hold, parse_conditions
+from cplcore.review.carrying import carried, free_number, joined, kept_groups, numbered
+from cplcore.review.categories import named_in, seen_in
+from cplcore.review.checking import Checked, Checker
+from cplcore.review.findings import Finding
 from cplcore.review.ignoring import prepare
-from cplcore.review.labelling import Labelling, label, rows_of
-from cplcore.review.measuring import measured
+from cplcore.review.measuring import counts_of, measured, with_counts
 from cplcore.review.outcome import Outcome
 from cplcore.review.refitting import refitted, typed_rule
-from cplcore.review.rules import LAST, Rule, Verdict, new_rule, numbered, rules_of
-from cplcore.review.runs import as_saved, clustered, fitted, model_for, run_of
-from cplcore.review.typed import parse_equation
+from cplcore.review.runs import (
+    as_saved,
+    clustered,
+    fitted,
+    model_for,
+    rules_of,
+    run_of,
+    with_choices_of,
+)
 from cplcore.review.variants import Variant
+from cplcore.rules.equation import Equation
+from cplcore.rules.evaluator import Evaluator
+from cplcore.rules.expressions import Expression, all_of, parts_of
+from cplcore.rules.labelling import Labelling, label
+from cplcore.rules.parser import parse_condition, parse_rule
+from cplcore.rules.rule import LAST, Rule, Verdict
 from cplcore.tables import Prepared, Reading, Recipe
 
 if TYPE_CHECKING:
@@ -32,6 +48,7 @@ MOST_RUNS = 30
 """Older runs leave the history. The equations that the user has touched stay."""
 MOST_RULES = 500
 _MUCH_LOOSER = 3  # times the tolerance; so wide a rule would overlap its neighbours
+_KEPT_BY_A_REFIT = ("id", "view", "group", "log_share", "where", "conditioned", "name", "note")
 LONGEST_TEXT = 5000  # characters in a name or a note
 
 
@@ -84,19 +101,32 @@ class Review:
         """The prepared table: the rows that pass the filters, with the columns that steps add."""
         return self.prepared.table
 
+    @cached_property
+    def cells(self) -> Evaluator:
+        return Evaluator(self.table)
+
     @property
     def rules(self) -> tuple[Rule, ...]:
         return self.analysis.rules
 
     def outcome(self, view: int | None = None) -> Outcome:
-        """The rows under a view; by default, the one that files are checked against."""
+        """The rows under a view; by default, the main one."""
         number = self.analysis.split(view).number
         if number not in self._outcomes:
             rules = self.analysis.rules_in(number)
             if number not in self._labellings:
-                self._labellings[number] = label(rules, self.table)
-            self._outcomes[number] = Outcome(rules, self.table, self._labellings[number])
+                self._labellings[number] = label(rules, self.cells)
+            self._outcomes[number] = Outcome(rules, self.cells, self._labellings[number])
         return self._outcomes[number]
+
+    def checked(self, view: int | None = None) -> Checked:
+        """The rows under all the findings together, with the groups of `view`."""
+        first = self.analysis.split(view)
+        findings = [Finding(first, tuple(self.analysis.rules_in(view)))]
+        with suppress(InputError):  # there may be no other that counts
+            findings += (f for f in Checker.of(self.analysis).findings if f.view != first.number)
+        outcomes = {each.view: self.outcome(each.view) for each in findings}
+        return Checked(Checker(self.analysis, tuple(findings)), outcomes)
 
     # Searching
 
@@ -110,8 +140,11 @@ class Review:
     def searched(
         self, model: "PlaneEstimator", progress: ProgressCallback | None = None
     ) -> "Review":
-        """Fit an estimator as the recipe says, and take in what it finds."""
-        return self.after(run_of(fitted(model, self.prepared, progress), self.analysis.recipe))
+        """Fit an estimator as the recipe says, and take in what it finds. A target or feature
+        costs of its own join the recipe."""
+        review = self.prepared_as(with_choices_of(model, self.analysis.recipe))
+        found = fitted(model, review.prepared, progress)
+        return review.after(run_of(found, review.analysis.recipe))
 
     def after(self, run: Run) -> "Review":
         """Put a new run in force, or go back to one in the history.
@@ -124,7 +157,7 @@ class Review:
             return replace(self, analysis=replace(old, runs=runs)).prepared_as(run.recipe)
         review = self.prepared_as(run.recipe)
         kept = kept_groups(self.rules)
-        rules, homes = carried(self.rules, run.rules, review.table)
+        rules, homes = carried(self.rules, run.rules, review.cells)
         in_use = any(rule.view == old.view and rule.verdict != "rejected" for rule in kept)
         view = old.view if in_use or run.view is None else homes[run.view]
         views = tuple(split for split in old.views if any(r.view == split.number for r in kept))
@@ -143,7 +176,7 @@ class Review:
     ) -> tuple[Rule, ...]:
         """Search one group's rows, or with -1 those in no group. `with_found` adds the result."""
         outcome = self.outcome(view)
-        rows = np.flatnonzero((outcome.labels == group) & outcome.judged)
+        rows = np.flatnonzero((outcome.labels == group) & outcome.checked)
         model = model_for(self.analysis.latest("extract"))
         return rules_of(fitted(model, self.prepared, progress, rows))
 
@@ -157,13 +190,13 @@ class Review:
         lefts, at_home = {rule.left for rule in self.analysis.rules_in(view)}, group < 0
         for number in sorted({rule.view for rule in found}):
             new = [rule for rule in found if rule.view == number]
-            if at_home and all(lefts & set(rule.coef) for rule in new):
+            if at_home and all(lefts & set(rule.equation.columns) for rule in new):
                 home, at_home = view, False
             else:
                 home = free_number(rule.view for rule in rules)
                 where = "the misfits" if group < 0 else f"group {group}"
                 splits.append(Split(home, f"Found within {where} of view {view}"))
-            rules += numbered(joined(rules, home, new, self.table), rules)
+            rules += numbered(joined(rules, home, new, self.cells), rules)
         return self._with(rules, splits=tuple(splits))._without_idle()
 
     # Judging
@@ -188,22 +221,29 @@ class Review:
 
     def conditioned(self, id: int, text: str) -> "Review":
         """Let an equation apply only to rows like `color = green`. No text lifts the condition."""
-        conditions = parse_conditions(text, self.table)
-        return self._changed(replace(self.analysis.rule(id), conditions=conditions))
+        rule, where = self.analysis.rule(id), parse_condition(text, self.table)
+        # Lifting a condition of one's own leaves nothing for later searches to respect.
+        own = where is not None or (rule.where is not None and not rule.conditioned)
+        return (
+            self
+            if where == rule.where
+            else self._changed(replace(rule, where=where, conditioned=own))
+        )
 
     def accepting(self, exception: Variant) -> "Review":
         """Make an exception a rule of its own, which takes its rows off the list of misfits."""
         if exception.rule is not None:
             return self.judged(exception.rule.id, "accepted")
         base = exception.base
-        threshold = float(f"{base.threshold + exception.difference:.14g}")
-        equation = replace(base.dependency(), threshold=threshold, strength=0.0)
-        gate = replace(
-            base.admission, coef=base.coef, threshold=threshold, tolerance=base.tolerance
-        )
+        constant = float(f"{base.threshold + exception.difference:.14g}")
         rank = max(r.rank for r in self.analysis.rules_in(base.view) if r.rank != LAST) + 1
-        rule = replace(new_rule(equation, gate), origin="edited", verdict="accepted", rank=rank)
-        return self._added(rule)
+        equation = Equation(
+            base.equation.left, structs.replace(base.equation.right, constant=constant)
+        )
+        unsaid = replace(base, name="", note="", formerly="", strength=0.0, log_share=0.0)
+        return self._added(
+            replace(unsaid, equation=equation, origin="edited", verdict="accepted", rank=rank)
+        )
 
     def checking_against(self, view: int) -> "Review":
         return replace(self, analysis=replace(self.analysis, view=self.analysis.split(view).number))
@@ -212,19 +252,20 @@ class Review:
 
     def solved_for(self, id: int, column: str) -> "Review":
         rule = self.analysis.rule(id)
-        solved = rule.showing(rule.dependency().solved_for(column))
-        return self._changed(replace(solved, origin=_edited(rule)))
+        return self._changed(replace(rule.solved_for(column), origin=_edited(rule)))
 
     def without_term(self, id: int, column: str, forbid: bool = False) -> "Review":
         """Refit an equation on its rows without a term. Later searches omit a forbidden column."""
         rule = self.analysis.rule(id)
-        if column not in rule.coef or column == rule.left:
+        term = next((each for each in rule.equation.right.terms if each.key == column), None)
+        if term is None:
             raise InputError(f"The right side of the equation has no column {column!r}.")
-        rows = rows_of(rule, self.table, self.outcome(rule.view).labels)
-        review = self._changed(self._refit(rule, [n for n in rule.coef if n != column], rows))
-        if forbid:
-            return review.prepared_as(self.analysis.recipe.with_role(column, "describe"))
-        return review
+        kept = [each for each in rule.equation.terms if each != term]
+        review = self._changed(self._refit(rule, kept, self.outcome(rule.view).rows_of(rule)))
+        recipe, needed = self.analysis.recipe, {name for each in kept for name in each.columns}
+        for name in set(term.columns) - needed if forbid else ():
+            recipe = recipe.with_role(name, "describe")
+        return review.prepared_as(recipe)
 
     def merged(self, view: int, groups: Iterable[int]) -> "Review":
         """Replace groups by one, fitted to all their rows. Their names and notes are joined."""
@@ -232,29 +273,26 @@ class Review:
         if len(groups) < 2 or not set(groups) <= outcome.groups.keys():
             raise InputError("Merging takes two or more groups of one view that are not rejected.")
         parts = [rule for group in groups for rule in outcome.groups[group]]
-        left = parts[0].left
-        about = [rule for rule in parts if left in rule.coef]
+        left = parts[0].equation.left
+        about = [rule for rule in parts if left in rule.equation.terms]
         if {rule.group for rule in about} != set(groups):
-            raise InputError(f"These groups cannot be merged: not all are about {left!r}.")
-        names = list(dict.fromkeys([left, *(name for rule in about for name in rule.coef)]))
+            raise InputError(f"These groups cannot be merged: not all are about {left.key!r}.")
+        terms = list(dict.fromkeys([left, *(t for rule in about for t in rule.equation.terms)]))
+        common = (c for c in parts_of(parts[0].where) if all(c in parts_of(r.where) for r in parts))
         whole = replace(
-            self._refit(parts[0], names, np.flatnonzero(np.isin(outcome.labels, groups)), True),
+            self._refit(parts[0], terms, np.flatnonzero(np.isin(outcome.labels, groups)), True),
             name=" + ".join(rule.name for rule in parts if rule.name),
             note="\n".join(rule.note for rule in parts if rule.note),
-            conditions=tuple(
-                c for c in parts[0].conditions if all(c in r.conditions for r in parts)
-            ),
+            where=all_of(common),
         )
         gone = {rule.id for rule in parts}
         return self._with([*(r for r in self.rules if r.id not in gone), whole], [view])
 
     def typed(self, text: str) -> Outcome:
         """Where a typed equation holds. Nothing is changed."""
-        equation = parse_equation(text, self.table)
-        meets = np.flatnonzero(all_hold(equation.conditions, self.table))
-        rules = numbered([typed_rule(equation, self.table, meets)], self.rules)
-        found = label(rules, self.table)
-        return Outcome(measured(rules, self.table, found.labels), self.table, found)
+        rules = numbered([typed_rule(parse_rule(text, self.table), self.cells)], self.rules)
+        found = label(rules, self.cells)
+        return Outcome(measured(rules, self.cells, found.labels), self.cells, found)
 
     def with_typed(self, text: str, view: int | None = None) -> "Review":
         """Add a typed equation to a view, where it has first claim on rows, or as a new view."""
@@ -275,17 +313,33 @@ class Review:
         busy = [rule for rule in self.rules if rule.rows or rule.touched or not rule.rank]
         return self if len(busy) == len(self.rules) else self._with(busy)
 
-    def _refit(self, rule: Rule, names: Sequence[str], rows: Ints, whole: bool = False) -> Rule:
+    def _refit(
+        self, rule: Rule, terms: Sequence[Expression], rows: Ints, whole: bool = False
+    ) -> Rule:
         """An accepted equation that changes is open again: it is not the one that was accepted."""
-        new = refitted(self.table, self.prepared.prices, names, rows, whole)
-        changed = replace(rule.showing(new.dependency()), admission=new.admission)
-        rank = LAST if new.tolerance > _MUCH_LOOSER * rule.tolerance else rule.rank
-        return replace(changed, origin=_edited(rule), verdict="open", rank=rank)
+        new = refitted(self.cells, self.prepared.prices, terms, rows, whole)
+        # An exact rule's own tolerance is next to nothing, and its result's rounding is not loose.
+        looser = new.exact_to is None and new.reach > _MUCH_LOOSER * rule.reach
+        place = {name: getattr(rule, name) for name in _KEPT_BY_A_REFIT}
+        return replace(new, **place, origin=_edited(rule), rank=LAST if looser else rule.rank)
 
     def _changed(self, rule: Rule) -> "Review":
         return self._with([rule if r.id == rule.id else r for r in self.rules], [rule.view])
 
     def _added(self, rule: Rule, *splits: Split) -> "Review":
+        """Adding one rule twice, as a double click would, adds it once."""
+
+        def gist(each: Rule) -> tuple[object, ...]:
+            return (
+                each.equation,
+                each.tolerance,
+                each.where,
+                each.origin,
+                each.verdict == "rejected",
+            )
+
+        if any(gist(r) == gist(rule) and (splits or r.view == rule.view) for r in self.rules):
+            return self
         group = max((r.group + 1 for r in self.rules if r.view == rule.view), default=0)
         rules = [*self.rules, *numbered([replace(rule, group=group)], self.rules)]
         return self._with(rules, [rule.view], (*self.analysis.views, *splits))
@@ -309,11 +363,11 @@ class Review:
             split = known.get(number, Split(number))
             own = sorted((r for r in rules if r.view == number), key=lambda rule: rule.group)
             if number in changed:
-                found = labellings[number] = label(own, self.table)
-                own = measured(own, self.table, found.labels)
-                outcome = Outcome(own, self.table, found)
-                checked, misfits = int(outcome.judged.sum()), int(outcome.misfits.sum())
-                split = replace(split, checked=checked, misfits=misfits)
+                found = labellings[number] = label(own, self.cells)
+                own = measured(own, self.cells, found.labels)
+                split = with_counts(split, counts_of(Outcome(own, self.cells, found)))
+                tested = named_in(own, old.recipe.conditions)
+                split = replace(split, categories=seen_in(self.reading.table, tested))
             views.append(split)
             result += own
         view = fields.pop("view", old.view)

@@ -4,17 +4,18 @@ Estimators are imported where they are made: checking a file should not wait for
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import UTC, datetime
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from cplcore.arrays import Ints
+from cplcore.arrays import Ints, checked_weights
 from cplcore.errors import InputError
 from cplcore.progress import ProgressCallback
 from cplcore.review.analysis import Run, Setting
-from cplcore.review.rules import rules_of
+from cplcore.rules.rule import Rule
 from cplcore.tables import Prepared, Recipe
 
 if TYPE_CHECKING:
@@ -33,9 +34,28 @@ def fitted(
     rows: Ints | slice = slice(None),
 ) -> Model:
     """Fit a plane estimator to `rows`, with the recipe's columns, target, prices and costs."""
+    own = {name: getattr(model, name) for name in _FROM_RECIPE}
     model.set_params(target=prepared.target, feature_costs=prepared.feature_costs)
     prices = None if prepared.prices is None else prepared.prices[rows]
-    return model.fit(prepared.X.iloc[rows], sample_weight=prices, progress=progress)
+    try:
+        return model.fit(prepared.X.iloc[rows], sample_weight=prices, progress=progress)
+    finally:  # or this recipe's would pass for its own choices the next time
+        model.set_params(**own)
+
+
+def with_choices_of(model: "PlaneEstimator", recipe: Recipe) -> Recipe:
+    """With the target and the feature costs that the estimator was given, if it was."""
+    costs: Any = model.feature_costs
+    if costs is not None:
+        if not hasattr(costs, "keys"):
+            values = checked_weights(costs, len(recipe.columns), "feature_costs")
+            costs = dict(zip(recipe.columns, values, strict=True))
+        recipe = replace(recipe, costs=recipe.costs | {str(k): float(v) for k, v in costs.items()})
+    return recipe if model.target is None else recipe.explaining(str(model.target))
+
+
+def rules_of(model: "PlaneEstimator") -> tuple[Rule, ...]:
+    return tuple(each.rule for each in model.dependencies_)
 
 
 def run_of(model: "PlaneEstimator", recipe: Recipe) -> Run:

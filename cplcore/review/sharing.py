@@ -8,7 +8,7 @@ import pandas as pd
 from cplcore.errors import InputError
 from cplcore.review.analysis import Analysis, table_hash
 from cplcore.review.ignoring import ignored_columns
-from cplcore.review.rules import Rule
+from cplcore.rules.rule import Rule
 from cplcore.tables import Reading, Recipe
 
 
@@ -35,7 +35,7 @@ def why_not_embeddable(analysis: Analysis, rules: Sequence[Rule] | None = None) 
     joined = [name for join in steps.joins for name in (join.date, join.time)]
     mapped = [name for feature in steps.features for name in feature.sources]
     readers = {
-        "a filter": [each.column for each in steps.filters],
+        "a filter": steps.filtered_columns,
         "an added column": [*joined, *mapped],
         "an equation": in_rules,
     }

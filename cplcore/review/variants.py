@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 from scipy.special import gammainc
 
 from cplcore.arrays import Floats, Ints, Mask
-from cplcore.linear.dependency import number, parallel_rules
-from cplcore.review.evidence import FREE, Evidence
-from cplcore.review.labelling import values_of
-from cplcore.review.rules import LAST, Rule
+from cplcore.review.evidence import FREE, Evidence, needed_constant
+from cplcore.rules.evaluator import Evaluator
+from cplcore.rules.expressions import Column
+from cplcore.rules.rule import LAST, Rule, parallel_to
+from cplcore.rules.text import number
 
 RARE = 0.05
 """A variant is rare if it has less than this share of the rows of the largest parallel rule."""
@@ -46,7 +46,7 @@ class Variant:
 
     def against(self, base: Rule, rule: Rule | None) -> "Variant":
         """With the same rules, solved for other columns."""
-        factor = base.coef[self.base.left]
+        factor = base.equation.coef[self.base.equation.left]
         amounts = (float(f"{factor * amount:.12g}") for amount in (self.difference, self.total))
         return Variant(base, next(amounts), next(amounts), self.rows, rule)
 
@@ -74,7 +74,7 @@ def find_departures(rules: Sequence[Rule], evidence: Evidence) -> list[Departure
 
     `rules` are one view's, with their `rows` measured.
     """
-    live = [r.as_found() for r in rules if r.verdict != "rejected" and r.rows and r.rank != LAST]
+    live = [r.as_fitted() for r in rules if r.verdict != "rejected" and r.rows and r.rank != LAST]
     alone = [rule for rule in live if sum(other.group == rule.group for other in live) == 1]
     departures: list[Departure] = []
     taken: set[int] = set()
@@ -85,13 +85,14 @@ def find_departures(rules: Sequence[Rule], evidence: Evidence) -> list[Departure
             continue
         least = RARE * lead.rows
         constants = {
-            part: _constants(lead, evidence.columns(part, [*lead.coef])) for part in evidence.values
+            part: evidence.numbers(part, needed_constant(lead)) for part in evidence.values
         }
         found: list[tuple[Floats, Rule | None]] = []
         for rule in alone:
             own = constants[rule.group][~np.isnan(constants[rule.group])]
             rare = 0 < len(own) * evidence.weight(rule.group) < least and rule.origin != "typed"
-            level = rare and np.ptp(own) <= 2 * max(lead.tolerance, rule.tolerance)
+            covered = lead.where is None or len(own) == len(constants[rule.group])
+            level = rare and covered and np.ptp(own) <= 2 * max(lead.reach, rule.reach)
             if level and rule.group not in taken:
                 found.append((own, rule))
                 taken.add(rule.group)
@@ -101,27 +102,27 @@ def find_departures(rules: Sequence[Rule], evidence: Evidence) -> list[Departure
             if each.rule is None:
                 if evidence.weight(FREE) > 1:  # the rows that were not kept may lie further out
                     middle = sum(each.span) / 2
-                    each = replace(each, span=(middle - lead.tolerance, middle + lead.tolerance))
+                    each = replace(each, span=(middle - lead.reach, middle + lead.reach))
                 free &= ~_within(constants[FREE], each.span)
             departures.append(each)
     return departures
 
 
 def variants_in(
-    table: pd.DataFrame,
+    cells: Evaluator,
     labels: Ints,
     free: Mask,
     departures: Sequence[Departure],
     rules: Sequence[Rule],
 ) -> list[Variant]:
-    """The departures that have rows in `table`, in the terms of `rules`, the largest first."""
+    """The departures that have rows in `cells`, in the terms of `rules`, the largest first."""
     shown, left = {rule.id: rule for rule in rules}, free.copy()
     by_lead: dict[int, Floats] = {}
     variants = []
     for each in departures:
         lead, base, rule = each.lead, each.base, each.rule
         if lead.id not in by_lead:
-            by_lead = {lead.id: _constants(lead, values_of(table, [*lead.coef]))}
+            by_lead = {lead.id: cells.numbers(needed_constant(lead))}
         constants = by_lead[lead.id]
         if rule is None:
             rows = np.flatnonzero(left & _within(constants, each.span))
@@ -135,25 +136,18 @@ def variants_in(
     return sorted(variants, key=lambda variant: -len(variant.rows))
 
 
-def _constants(rule: Rule, values: Floats) -> Floats:
-    """The threshold that would fit each row.
-
-    Term by term: in a matrix product, a row's last bit may depend on the rows around it.
-    """
-    terms = (weight * column for weight, column in zip(rule.coef.values(), values, strict=True))
-    return sum(terms, np.zeros(values.shape[1]))
-
-
 def _within(constants: Floats, span: tuple[float, float]) -> Mask:
     return (span[0] <= constants) & (constants <= span[1])
 
 
 def _families(rules: Sequence[Rule]) -> list[list[Rule]]:
-    """Parallel rules together, the largest first, in whatever order their terms are written."""
-    by_group = {rule.group: rule for rule in sorted(rules, key=lambda rule: -rule.rows)}
-    alike = (replace(rule, coef=dict(sorted(rule.coef.items()))) for rule in by_group.values())
-    bundles = parallel_rules([rule.dependency() for rule in alike])
-    return [[by_group[each.group] for each in bundle] for bundle in bundles]
+    """Parallel rules with one condition together, the largest first. An amount that a rule in
+    logarithms is off by would mean nothing to a reader."""
+    families: dict[object, list[Rule]] = {}
+    for rule in sorted(rules, key=lambda rule: -rule.rows):
+        if isinstance(rule.equation.left, Column):
+            families.setdefault(parallel_to(rule), []).append(rule)
+    return list(families.values())
 
 
 def _crowds(
@@ -167,8 +161,8 @@ def _crowds(
     if len(rows) < _FEWEST:
         return
     rows = rows[np.argsort(constants[FREE][rows], kind="stable")]
-    needed, width = constants[FREE][rows], 1.999 * lead.tolerance
-    [left] = evidence.columns(FREE, [lead.left])
+    needed, width = constants[FREE][rows], 1.999 * lead.reach
+    left = evidence.numbers(FREE, Column(lead.left))
     ends = np.searchsorted(needed, needed + width, "right")
     sizes = ends - np.arange(len(rows))
 
@@ -212,7 +206,7 @@ def _with_bases(
     support: dict[float, float] = {}
     for (constants, _), row in zip(found, amounts, strict=True):
         for base, amount in zip(large, row, strict=True):
-            weight = len(constants) * base.rows / (abs(amount) + base.tolerance + 1e-300)
+            weight = len(constants) * base.rows / (abs(amount) + base.reach + 1e-300)
             support[amount] = support.get(amount, 0.0) + weight
     departures = []
     for (constants, rule), row in zip(found, amounts, strict=True):
@@ -225,5 +219,5 @@ def _with_bases(
 
 def _rounded(amount: float, base: Rule) -> float:
     """Without the digits that lie within the rule's own noise or rounding."""
-    noise = base.exact_to or (base.tolerance if base.exact_to == 0 else base.typical_error)
+    noise = base.exact_to or (base.reach if base.exact_to == 0 else base.typical_error)
     return round(amount, -int(np.floor(np.log10(noise or 1e-12) + 1e-9)))

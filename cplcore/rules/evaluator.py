@@ -11,6 +11,7 @@ import pandas as pd
 
 from cplcore.arrays import Floats, Ints, Mask
 from cplcore.errors import InputError
+from cplcore.kinds import Kind, column_named, gaps_as, kind_of, since_midnight
 from cplcore.rules import windows
 from cplcore.rules.expressions import (
     SECONDS,
@@ -33,7 +34,6 @@ from cplcore.rules.expressions import (
 )
 from cplcore.rules.functions import FUNCTIONS
 from cplcore.rules.values import are_days, read_value
-from cplcore.tables.kinds import Kind, column_named, gaps_as, kind_of, since_midnight
 
 Context = Mapping[Window, pd.Series]
 """What a batch must know of the rest of its table: see `windows.resolved`."""

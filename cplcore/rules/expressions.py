@@ -6,7 +6,7 @@ form, in which numbers are gathered into the weights of a `Sum`: `2*a * (3*b)` i
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, Literal, TypeVar, Union
+from typing import Any, Literal, TypeVar, Union, get_args
 
 from msgspec import Struct, structs
 
@@ -207,6 +207,8 @@ class Comparison(Node, frozen=True):
     """As text, read by the subject's kind: 2.5, 2025-03-31, 16:30, Sat, or any words."""
 
     def __post_init__(self) -> None:
+        if self.relation not in get_args(Relation):
+            raise InputError(f"A condition compares with one of {' '.join(get_args(Relation))}.")
         if not self.values or (self.is_ordering and len(self.values) > 1):
             raise InputError(f"The condition on {self.subject} needs one value to compare with.")
 
@@ -239,6 +241,9 @@ Window = Shifted | Aggregate
 """The terms that read other rows."""
 Expression = Column | Number | Sum | Call | If | ByCategory | Window | Elapsed | DatePart | Joined
 Condition = Comparison | Junction
+
+BLANK = Call("blankif", (Number(0.0), Number(0.0)))
+"""No value, on any row."""
 
 
 def operand(value: Operand) -> Expression:

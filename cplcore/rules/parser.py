@@ -16,6 +16,7 @@ from typing import Any, NamedTuple, get_args
 import pandas as pd
 
 from cplcore.errors import InputError
+from cplcore.kinds import Kind, column_named, kind_of
 from cplcore.rules import expressions as tree
 from cplcore.rules.equation import Equation
 from cplcore.rules.evaluator import Evaluator
@@ -23,7 +24,6 @@ from cplcore.rules.expressions import Column, Comparison, Condition, Expression,
 from cplcore.rules.functions import FUNCTIONS
 from cplcore.rules.scanner import Scanner, TooDeep
 from cplcore.rules.text import GAP, KEYWORDS
-from cplcore.tables.kinds import Kind, column_named, kind_of
 
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?"
 _RELATION = r"==|!=|<>|<=|>=|[=<>≤≥≠]"
@@ -34,6 +34,7 @@ _SYNONYMS = {"ln": "log", "ceiling": "ceil", "lag": "previous", "lead": "next"}
 _TEST = rf'(?:(?!\s(?:and|or)\s)[^"|]|"[^"]*")*?(?:{_RELATION})'
 _MOST_NODES = 1500  # terms are walked by recursion, and their tolerances are larger still
 _MOST_FACTORS = 20
+_MOST_NESTED = 5  # SQL repeats a function's arguments, so each level multiplies its length
 _EXAMPLE = "color = green or fare >= 5"
 
 
@@ -87,9 +88,16 @@ def _check(node: Any, table: pd.DataFrame) -> Any:
             raise InputError("The rule divides by zero, or a number in it is too large.")
         if isinstance(each, Window) and sum(isinstance(n, Window) for n in each.nodes()) > 1:
             raise InputError(f"{each} reads other rows twice over. Only once is possible.")
+    if _nesting(node) > _MOST_NESTED:
+        raise InputError(f"At most {_MOST_NESTED} functions can stand inside one another.")
     first = Evaluator(table.head(100))
     (first.holds if isinstance(node, Condition) else first.numbers)(node)
     return node
+
+
+def _nesting(node: tree.Node) -> int:
+    is_function = isinstance(node, tree.Call) and node.function not in ("*", "/")
+    return is_function + max(map(_nesting, node.children), default=0)
 
 
 class _Parser:

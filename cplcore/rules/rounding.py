@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from cplcore.arrays import Floats, Ints
+from cplcore.kinds import kind_of
 from cplcore.rules.equation import Equation
 from cplcore.rules.evaluator import Evaluator
 from cplcore.rules.expressions import Column
 from cplcore.rules.tolerance import Precision, Tolerance, half_width
-from cplcore.tables.kinds import kind_of
 
 _JUDGED = 2000  # values, evenly spaced, whose digits are counted
 _MOST_DIGITS = 15  # what spreadsheets and R write of a number that has more

@@ -1,7 +1,7 @@
 """The one type for a rule. What it shows is what is checked, saved and exported."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
@@ -96,6 +96,8 @@ class Rule:
     """Whether the user has set or lifted its condition."""
     fitted_for: str | None = None
     """The column that was on the left before it was solved for another."""
+    formerly: str = ""
+    """The text that an earlier release showed for it, while testing rows by this equation."""
 
     # Measured on the analysed table, so that a new file can be compared with it in its absence.
     rows: int = 0
@@ -133,6 +135,12 @@ class Rule:
         """All that a table must have for this rule to be checked."""
         tested = self.where.columns if self.where else ()
         return list(dict.fromkeys([*self.equation.columns, *tested]))
+
+    @property
+    def solvable(self) -> list[str]:
+        """The other columns that can go on the left."""
+        names = self.equation.columns
+        return [name for name in names if name != self.left and self.equation.leading(name)]
 
     @cached_property
     def allowed(self) -> Expression:
@@ -228,6 +236,16 @@ class Rule:
 
     def __str__(self) -> str:
         return self.written()
+
+
+def windows_of(rules: Iterable[Rule]) -> list[Window]:
+    return list(dict.fromkeys(window for rule in rules for window in rule.windows))
+
+
+def parallel_to(rule: Rule) -> Hashable:
+    """What rules have in common if they differ only in their constant."""
+    slopes = frozenset((term, f"{value:.9g}") for term, value in rule.equation.coef.items())
+    return rule.view, rule.equation.left, slopes, rule.where
 
 
 def groups_of(rules: Iterable[Rule]) -> dict[int, list[Rule]]:

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from datetime import datetime, time
 
 from cplcore.errors import InputError
+from cplcore.kinds import Kind
 from cplcore.rules.expressions import NAMES, Column, DatePart, Expression, Joined
-from cplcore.tables.kinds import Kind
 
 Value = float | datetime | time | str
 

@@ -9,13 +9,13 @@ import pyarrow as pa
 
 from cplcore.arrays import Ints
 from cplcore.errors import InputError
+from cplcore.kinds import Kind, kind_of
 from cplcore.tables import codes
 from cplcore.tables.block_layout import Rows
 from cplcore.tables.cells import Cells, count_of, filled, matches, spread
 from cplcore.tables.columns import Plan, plan_columns, typed_columns
 from cplcore.tables.dates import dates_in_numbers
 from cplcore.tables.findings import LISTED, Findings, Strays
-from cplcore.tables.kinds import Kind, kind_of
 from cplcore.tables.options import ReadOptions
 from cplcore.tables.totals import computed_totals
 

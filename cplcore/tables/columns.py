@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from cplcore.arrays import Floats, Ints
 from cplcore.errors import InputError
+from cplcore.kinds import Kind
 from cplcore.tables import codes, dates, numbers
 from cplcore.tables.cells import (
     GAP,
@@ -27,7 +28,6 @@ from cplcore.tables.cells import (
     matches,
 )
 from cplcore.tables.findings import LISTED, Findings, Strays, excerpt
-from cplcore.tables.kinds import Kind
 from cplcore.tables.options import ReadOptions
 from cplcore.tables.shapes import MOST_STRAYS, Shape, shapes_of
 

@@ -1,21 +1,24 @@
 """Feature maps (section 4 of the kernel paper): new columns in which a curved law is linear."""
 
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from cplcore.errors import InputError
-from cplcore.tables.kinds import Kind, column_named
+from cplcore.kinds import Kind, column_named
+from cplcore.rules.evaluator import Evaluator
+from cplcore.rules.expressions import Column, Elapsed, Expression, Unit, call
 
 
 class FeatureMap(NamedTuple):
     title: str
     name: str
     """The new column's name, with `{}` for each source."""
-    compute: Callable[..., pd.Series]
+    term: Callable[..., Expression]
     takes: Kind = "number"
 
     @property
@@ -23,22 +26,22 @@ class FeatureMap(NamedTuple):
         return self.name.count("{}")
 
 
-def _elapsed(unit: str) -> FeatureMap:
+def _elapsed(unit: Unit) -> FeatureMap:
     return FeatureMap(
         f"{unit.capitalize()} between two dates",
         f"{unit}({{}} to {{}})",
-        lambda start, end: (end - start) / pd.Timedelta(1, unit),
+        lambda start, end: Elapsed(unit, end, start),
         takes="date",
     )
 
 
 FEATURE_MAPS = {
-    "log": FeatureMap("Logarithm", "log({})", np.log),
+    "log": FeatureMap("Logarithm", "log({})", partial(call, "log")),
     "reciprocal": FeatureMap("Reciprocal", "(1/{})", lambda x: 1 / x),
-    "square": FeatureMap("Square", "{}^2", np.square),
-    "root": FeatureMap("Square root", "sqrt({})", np.sqrt),
-    "product": FeatureMap("Product", "({}*{})", np.multiply),
-    "ratio": FeatureMap("Ratio", "({}/{})", np.divide),
+    "square": FeatureMap("Square", "{}^2", lambda x: x * x),
+    "root": FeatureMap("Square root", "sqrt({})", partial(call, "sqrt")),
+    "product": FeatureMap("Product", "({}*{})", operator.mul),
+    "ratio": FeatureMap("Ratio", "({}/{})", operator.truediv),
     "days": _elapsed("days"),
     "hours": _elapsed("hours"),
     "minutes": _elapsed("minutes"),
@@ -71,13 +74,12 @@ class Feature:
     def takes(self) -> Kind:
         return FEATURE_MAPS[self.kind].takes
 
+    @property
+    def term(self) -> Expression:
+        return FEATURE_MAPS[self.kind].term(*map(Column, self.sources))
+
     def computed(self, table: pd.DataFrame) -> pd.Series:
         """The new column, with a gap where it is not defined, as the logarithm of 0 is not."""
-        columns = [column_named(table, name, self.takes) for name in self.sources]
-        if self.takes == "number":
-            columns = [column.astype(float) for column in columns]  # integers would overflow
-        elif len({column.dt.tz is None for column in columns}) > 1:
-            raise InputError(f"{self.name} needs a time zone on both of its dates, or on neither.")
-        with np.errstate(all="ignore"):
-            values = FEATURE_MAPS[self.kind].compute(*columns)
-        return values.where(np.isfinite(values))
+        for name in self.sources:
+            column_named(table, name, self.takes)
+        return Evaluator(table).cells(self.term)

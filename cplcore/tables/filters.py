@@ -1,75 +1,55 @@
-"""Keeping the rows whose value in one column meets a condition."""
+"""Keeping the rows that meet a condition."""
 
-import operator
-import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from datetime import datetime, time
 from typing import Any
 
+import msgspec
 import pandas as pd
 
+from cplcore.arrays import Mask
 from cplcore.errors import InputError
-from cplcore.tables.kinds import column_named, kind_of
-
-_ORDERINGS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
-RELATIONS = ("!=", *_ORDERINGS, "=")
+from cplcore.rules.evaluator import Evaluator
+from cplcore.rules.expressions import Comparison, Condition, Window
+from cplcore.rules.parser import parse_filter
 
 
 @dataclass(frozen=True)
 class Filter:
-    """`column relation values`. Only `=` and `!=` take several values; "" stands for a gap."""
-
-    column: str
-    relation: str
-    values: tuple[str, ...]
-    """As text, read by the kind of the column: 2.5, 2025-03-31, 16:30:00, or any words."""
+    condition: Condition
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "values", tuple(map(str, self.values)))
-        if self.relation not in RELATIONS:
-            raise InputError(f"A filter compares with one of {' '.join(RELATIONS)}.")
-        if not self.values or (self.relation in _ORDERINGS and len(self.values) > 1):
-            raise InputError(f"The filter on {self.column!r} needs one value to compare with.")
+        if any(isinstance(node, Window) for node in self.condition.nodes()):
+            raise InputError(f"The filter {self} reads other rows, and may test only a row's own.")
 
     @classmethod
-    def parse(cls, text: str) -> "Filter":
-        """From text such as `fare>=5` or `color=green|yellow`. It is never run as code."""
-        parts = re.fullmatch(rf"(.+?)(==|{'|'.join(RELATIONS)})(.*)", text)
-        if parts is None:
-            raise InputError(f"{text!r} is not a filter. Write one like fare>=5 or color=green.")
-        column, relation, values = (part.strip() for part in parts.groups())
-        return cls(column, relation.replace("==", "="), tuple(map(str.strip, values.split("|"))))
+    def on(cls, column: str, relation: str, values: Iterable[object]) -> "Filter":
+        """Only `=` and `!=` take several values; "" stands for a gap."""
+        return cls(Comparison.of(column, relation, values))
 
-    def keeps(self, table: pd.DataFrame) -> pd.Series:
-        column = column_named(table, self.column)
-        if kind_of(column) == "text":
-            column = column.astype("str")
-        values = [self._like(column, text) for text in self.values if text]
-        if kind_of(column) == "date" and all(":" not in text for text in self.values):
-            column = column.dt.normalize()  # "up to 31 March" includes that day's afternoon
-        if self.relation not in _ORDERINGS:
-            listed = column.isin(values) | (column.isna() & ("" in self.values))
-            return listed if self.relation == "=" else ~listed
-        if kind_of(column) == "text" or not values:
-            raise InputError(f"The filter {self} needs numbers or dates on both sides.")
-        return _ORDERINGS[self.relation](column, values[0]).fillna(False)
+    @classmethod
+    def parse(cls, text: str, table: pd.DataFrame | None = None) -> "Filter":
+        """From text such as `fare>=5 or color=green|yellow`. It is never run as code.
 
-    def _like(self, column: pd.Series, text: str) -> Any:
-        try:
-            match kind_of(column):
-                case "number":
-                    return float(text)
-                case "date":
-                    return pd.Timestamp(datetime.fromisoformat(text), tz=column.dt.tz)
-                case "time":
-                    return time.fromisoformat(text)
-        except ValueError as error:
-            sample = {"number": "2.5", "date": "2025-03-31", "time": "16:30"}[kind_of(column)]
-            raise InputError(
-                f"The filter on {self.column!r} needs a value like {sample}, not {text!r}."
-            ) from error
-        return text
+        With the `table`, or its first rows, it may also compute with columns: `tip > 0.2*fare`.
+        """
+        return cls(parse_filter(text, table))
+
+    @property
+    def columns(self) -> list[str]:
+        return self.condition.columns
+
+    def keeps(self, table: pd.DataFrame) -> Mask:
+        return Evaluator(table).holds(self.condition)
 
     def __str__(self) -> str:
-        values = " or ".join(value or "(gap)" for value in self.values)
-        return f"{self.column} {self.relation} {values}"
+        return str(self.condition)
+
+
+def with_current_filters(recipe: Mapping[str, Any]) -> dict[str, Any]:
+    """A saved recipe's JSON. In release 0.1, a filter was a `column`, a `relation` and `values`."""
+    saved = recipe.get("filters", ())
+    filters = [
+        msgspec.to_builtins(Filter.on(**each)) if "column" in each else each for each in saved
+    ]
+    return {**recipe, "filters": filters}

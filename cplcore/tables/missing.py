@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from cplcore.arrays import Floats
-from cplcore.tables.kinds import columns_of
+from cplcore.kinds import columns_of
 
 # Codes that are raised if they lie apart from a column's other values.
 _USUAL_CODES = (

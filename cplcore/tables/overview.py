@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cplcore.tables.kinds import kind_of, since_midnight
+from cplcore.kinds import kind_of, since_midnight
 from cplcore.tables.roles import reasons_to_describe
 
 _BARS = 24  # so that times of day get a bar an hour

@@ -6,12 +6,15 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet
+from pandas.api.types import infer_dtype
 
 from cplcore.errors import InputError
 from cplcore.tables import codes, limits
 from cplcore.tables.findings import Findings
 from cplcore.tables.header import tidy_names
 from cplcore.tables.options import ReadOptions
+
+_STORED = ("decimal", "date", "time")  # which pandas holds as objects, or in Arrow's own types
 
 
 def opened(file: IO[bytes] | pa.NativeFile, **options: Any) -> pyarrow.parquet.ParquetFile:
@@ -72,6 +75,14 @@ def _are_long_ids(column: pa.ChunkedArray) -> bool:
     if not _is_whole(column.type) or column.null_count == len(column):
         return False
     return codes.outgrows_floats(*pc.min_max(column).as_py().values())
+
+
+def as_read(frame: pd.DataFrame) -> pd.DataFrame:
+    """A table that another library got from Parquet, with its decimals, dates and single-precision
+    numbers as `read_parquet` gives them."""
+    stored = (n for n, c in frame.items() if c.dtype == "float32" or infer_dtype(c) in _STORED)
+    plain = {name: _plain(pa.chunked_array(pa.array(frame[name]))).array for name in stored}
+    return frame.assign(**plain)
 
 
 def _plain(column: pa.ChunkedArray) -> pd.Series:

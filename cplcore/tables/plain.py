@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from cplcore.kinds import Kind
 from cplcore.tables import codes, limits
 from cplcore.tables.cells import Cells, count_of, matches, trimmed
 from cplcore.tables.columns import Plan
@@ -21,7 +22,6 @@ from cplcore.tables.dates import parse_iso
 from cplcore.tables.delimited import TEXT_FORMULA, decoded, text_grid
 from cplcore.tables.findings import Findings
 from cplcore.tables.grid import Grid
-from cplcore.tables.kinds import Kind
 from cplcore.tables.layout import Layout, find_layout
 from cplcore.tables.options import ReadOptions
 from cplcore.tables.sources import Content

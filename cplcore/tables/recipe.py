@@ -2,17 +2,20 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
+import msgspec
 import numpy as np
 import pandas as pd
 
 from cplcore.arrays import Floats, Mask, checked_weights
 from cplcore.errors import InputError
+from cplcore.kinds import column_named, kind_of
+from cplcore.rules.evaluator import Evaluator
+from cplcore.rules.expressions import Column, Condition, Expression, Joined, call
 from cplcore.tables.features import Feature
-from cplcore.tables.filters import Filter
-from cplcore.tables.kinds import column_named, kind_of, since_midnight
+from cplcore.tables.filters import Filter, with_current_filters
 from cplcore.tables.missing import MissingCode
 from cplcore.tables.power_laws import has_useful_logarithm
 from cplcore.tables.roles import ROLES, Role, reasons_to_describe
@@ -61,9 +64,12 @@ class Join:
     def name(self) -> str:
         return f"{self.date} {self.time}"
 
+    @property
+    def term(self) -> Expression:
+        return Joined(Column(self.date), Column(self.time))
+
     def computed(self, table: pd.DataFrame) -> pd.Series:
-        days = column_named(table, self.date, "date").dt.normalize()
-        return days + since_midnight(column_named(table, self.time, "time"))
+        return Evaluator(table).cells(self.term)
 
 
 Step = MissingCode | Join | Feature | Filter
@@ -115,6 +121,15 @@ class Recipe:
     def target(self) -> str | None:
         return next(iter(self._with("explain")), None)
 
+    @property
+    def conditions(self) -> list[Condition]:
+        """Those of the filters."""
+        return [each.condition for each in self.filters]
+
+    @property
+    def filtered_columns(self) -> list[str]:
+        return [name for each in self.filters for name in each.columns]
+
     def role(self, column: str) -> Role:
         return self._all_roles().get(column, "describe")
 
@@ -161,7 +176,7 @@ class Recipe:
             missing_codes=tuple(code for code in self.missing_codes if code != step),
             joins=tuple(join for join in self.joins if join != step),
             features=tuple(other for other in self.features if other.name not in gone),
-            filters=tuple(f for f in self.filters if f != step and f.column not in gone),
+            filters=tuple(f for f in self.filters if f != step and gone.isdisjoint(f.columns)),
         )
 
     def extended(self, table: pd.DataFrame) -> pd.DataFrame:
@@ -173,9 +188,22 @@ class Recipe:
             table = _with_column(table, step)
         return table
 
+    def terms(self, numeric: Iterable[str]) -> dict[str, Expression]:
+        """Each column that `extended` changes or adds, in the table's own, of which `numeric` hold
+        numbers."""
+        terms: dict[str, Expression] = {}
+        for name in numeric:
+            for code in self.missing_codes:
+                if not code.columns or name in code.columns:
+                    terms[name] = call("blankif", terms.get(name, Column(name)), code.value)
+        steps: list[Join | Feature] = [*self.joins, *self.features]
+        for step in steps:
+            terms[step.name] = step.term.substituted(terms)
+        return terms
+
     def only_for(self, columns: Iterable[str]) -> "Recipe":
         """The missing codes and filters, with just the joins and features that `columns` need."""
-        needed = {*columns, *(each.column for each in self.filters)}
+        needed = {*columns, *self.filtered_columns}
         for feature in reversed(self.features):
             needed.update(feature.sources if feature.name in needed else ())
         return Recipe(
@@ -254,21 +282,17 @@ class Recipe:
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data, ready for `json.dumps`."""
-        return asdict(self)
+        return msgspec.to_builtins(self)
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> "Recipe":
         try:
-            parts: dict[str, Any] = {
-                key: tuple(step(**item) for item in data.get(key, ()))
-                for key, step in _STEPS.items()
-            }
-            hash(tuple(parts.values()))  # fails if a list stands where a name should
-            return cls(**{**data, **parts})
-        except InputError:
-            raise
-        except (AttributeError, TypeError, ValueError) as error:
-            raise InputError(_DAMAGED) from error
+            if not data.keys() <= {each.name for each in fields(cls)}:
+                raise InputError(_DAMAGED)
+            return msgspec.convert(with_current_filters(data), cls)
+        except (AttributeError, TypeError, RecursionError, msgspec.ValidationError) as error:
+            cause = error.__cause__
+            raise cause if isinstance(cause, InputError) else InputError(_DAMAGED) from error
 
     def to_json(self) -> str:
         return json.dumps(self.to_dict(), indent=2, ensure_ascii=False) + "\n"
@@ -289,7 +313,7 @@ class Recipe:
         """Which rows of an `extended` table pass every filter."""
         passing = np.ones(len(table), dtype=bool)
         for each in self.filters:
-            passing &= each.keeps(table).to_numpy(dtype=bool)
+            passing &= each.keeps(table)
         return passing
 
     def _with(self, *roles: Role) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from cplcore.tables.kinds import kind_of
+from cplcore.kinds import kind_of
 
 Role = Literal["use", "explain", "describe", "price", "ignore"]
 ROLES: dict[Role, str] = {

@@ -16,12 +16,12 @@ import pyarrow as pa
 
 from cplcore.arrays import Mask
 from cplcore.errors import InputError
+from cplcore.kinds import columns_of
 from cplcore.progress import Progress
 from cplcore.tables import blocks, codes
 from cplcore.tables.block_columns import Types
 from cplcore.tables.block_layout import Rows, table_rows
 from cplcore.tables.findings import LISTED, Findings
-from cplcore.tables.kinds import columns_of
 from cplcore.tables.options import ReadOptions
 from cplcore.tables.parquet import long_ids, opened, plain_columns
 from cplcore.tables.reading import Reading

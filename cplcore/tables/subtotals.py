@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from cplcore.arrays import Floats, Ints, Mask
-from cplcore.tables.kinds import kind_of
+from cplcore.kinds import kind_of
 
 LABEL_COLUMNS = 2
 """A label stands at the left."""

@@ -7,8 +7,8 @@ import pandas as pd
 import pyarrow as pa
 
 from cplcore.arrays import Floats, Ints, Mask
+from cplcore.kinds import kind_of
 from cplcore.tables.cells import Cells, matches
-from cplcore.tables.kinds import kind_of
 from cplcore.tables.subtotals import LABEL_COLUMNS, Sums, close, unnamed_subtotals
 
 _WORDS = "(sub-?)?totals?|totale|totaal|totalt|sum|summe|suma|gesamt|insgesamt|итого|合计|合計"

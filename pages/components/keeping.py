@@ -1,7 +1,6 @@
 """Undoing, downloading and deleting a review. Files are made only when they are asked for."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -15,7 +14,7 @@ from cplcore.export.script import as_script
 from cplcore.export.spreadsheet import safe_csv, safe_xlsx
 from cplcore.review import Review
 from cplcore.review.file import dumps
-from cplcore.review.sharing import shared_reading, why_not_embeddable
+from cplcore.review.sharing import why_not_embeddable
 from pages.components import work
 from pages.components.text import counted, notice
 
@@ -33,7 +32,7 @@ def toolbar(review: Review, view: int | None) -> None:
     with st.popover("Download", icon=":material/download:", type="primary"):
         if view is not None:
             _results(review, view)
-        analysis_downloads(review)
+        analysis_downloads(review, view)
 
 
 def saved_status() -> None:
@@ -52,14 +51,14 @@ def mark_refused() -> None:
         st.caption(":red[This is not saved.]")
 
 
-def analysis_downloads(review: Review) -> None:
+def analysis_downloads(review: Review, view: int | None = None) -> None:
     analysis, table = review.analysis, review.reading.table
     st.caption("To reopen here, to repeat, or for `cpl check`")
     files: dict[str, tuple[str, Maker]] = {"Analysis": (".cpl", lambda: dumps(analysis))}
     if not (refusal := why_not_embeddable(analysis)):
         files["Analysis with its table"] = ("-with-table.cpl", lambda: dumps(analysis, table))
     if analysis.runs or analysis.rules:
-        files["Python script"] = ("-script.py", lambda: as_script(review))
+        files["Python script"] = ("-script.py", lambda: as_script(review, view))
     buttons(review.reading.name, files)
     if refusal:
         notice(refusal)
@@ -92,14 +91,10 @@ def buttons(table_name: str, files: Files) -> None:
 
 def _results(review: Review, view: int) -> None:
     def rows() -> pd.DataFrame:
-        return checks.flagged_rows(review.outcome(view))
-
-    def report() -> str:
-        reading = shared_reading(review.analysis, review.reading)
-        return as_html(replace(review, reading=reading), view)
+        return checks.flagged_rows(review.checked(view))
 
     files: dict[str, tuple[str, Maker]] = {
-        "Report (HTML)": ("-report.html", report),
+        "Report (HTML)": ("-report.html", lambda: as_html(review, view)),
         "Rows with their groups (CSV)": ("-rows.csv", lambda: safe_csv(rows())),
         "Rows with their groups (xlsx)": ("-rows.xlsx", lambda: safe_xlsx(rows())),
         "Equations (JSON)": ("-equations.json", lambda: as_json(review.analysis)),

@@ -51,7 +51,7 @@ def ask_for_table(analysis: Analysis, id: str | None) -> None:
                 _take(analysis, id, upload.getvalue(), upload.name)
         if analysis.rules:
             with st.card("Or only check a new file"):
-                new_file.check(analysis, None)
+                new_file.check(analysis)
     st.button("Close this analysis", on_click=_close)
 
 

@@ -7,8 +7,9 @@ import streamlit as st
 
 from cplcore.arrays import Ints
 from cplcore.export.spreadsheet import with_columns
+from cplcore.kinds import columns_of
+from cplcore.review.checking import Checked
 from cplcore.review.outcome import Outcome
-from cplcore.tables.kinds import columns_of
 
 ROWS_SHOWN = 1000  # more than anyone reads on a page; the download has them all
 _TINY = 1e-4  # Streamlit shows four decimals, and only the first digit of anything smaller
@@ -25,7 +26,7 @@ def show_rows(table: pd.DataFrame, alt: str, **options: Any) -> None:
     st.dataframe(table, column_config=formats, placeholder="", alt=alt, **options)
 
 
-def show_misfits(outcome: Outcome, rows: Ints, alt: str) -> None:
+def show_misfits(outcome: Outcome | Checked, rows: Ints, alt: str) -> None:
     """Rows by position: what each is off by, then the equations' columns, then the others."""
     table, found = outcome.table.iloc[rows[:ROWS_SHOWN]], outcome.rows.iloc[rows[:ROWS_SHOWN]]
     used = dict.fromkeys(name for rule in outcome.rules for name in rule.columns if name in table)

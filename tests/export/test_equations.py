@@ -9,12 +9,21 @@ import pytest
 from cplcore.export import wording
 from cplcore.export.equations import as_json, as_text, labelled_rows
 from cplcore.linear.dependency import Dependency, Note, View
+from cplcore.rules.equation import Equation
+from cplcore.rules.expressions import Column
+from cplcore.rules.rule import Rule
+from cplcore.rules.tolerance import Tolerance
 
 TABLE = pd.DataFrame({"c": [1, 2, 3, 4, 5, np.nan], "total": [4.3, 5.3, 6.301, 4.8, 99, 7]})
-FIRST = Dependency(
-    pd.Series({"total": 1.0, "c": -1.0}), 3.3, 0.005, np.arange(3), exact_to=0.01, strength=np.inf
-)
-SECOND = replace(FIRST, threshold=0.8, rows=np.array([3]), group=1, strength=2.0)
+
+
+def dependency(constant, rows, **fields):
+    equation = Equation.of(Column("total"), Column("c") + constant)
+    return Dependency(Rule(equation, Tolerance(0.005), exact_to=0.01, **fields), np.array(rows))
+
+
+FIRST = dependency(3.3, [0, 1, 2], strength=np.inf)
+SECOND = dependency(0.8, [3], group=1, strength=2.0)
 VIEW = View(np.array([0, 0, 0, 1, -1, -1]), (FIRST, SECOND), np.arange(6) == 0)
 
 
@@ -37,7 +46,7 @@ def test_parallel_rules_are_one_rule_with_several_constants():
         "      Group 1   c′ = 0.8   1 row    exact to 0.01   weak evidence",
         "",
         "  Rows that obey none of these: 1.",
-        "  Rows with gaps, which cannot be checked: 1.",
+        "  Rows that cannot be checked, for a gap or a condition: 1.",
         "  Rows that also fit another group: 1.",
         "",
         "Note: tolls is 0 on every row.",
@@ -74,7 +83,9 @@ def test_a_share_is_never_rounded_to_none_or_all(count, words):
 
 
 def test_the_json_has_numbers_where_the_equation_has_fractions():
-    sixth = replace(FIRST, coef=pd.Series({"c": 1.0, "total": -1 / 6}), threshold=1 / 3)
+    sixth = replace(
+        FIRST, rule=Rule(Equation.of(Column("c"), (Column("total") + 2) / 6), Tolerance())
+    )
     (described,) = json.loads(as_json(fitted(replace(VIEW, dependencies=(sixth,))), TABLE))[
         "dependencies"
     ]
@@ -83,7 +94,15 @@ def test_the_json_has_numbers_where_the_equation_has_fractions():
 
 
 def test_a_curve_is_marked_and_its_note_names_the_columns():
-    model = fitted(replace(VIEW, dependencies=(replace(FIRST, curved=True, exact_to=None), SECOND)))
+    model = fitted(
+        replace(
+            VIEW,
+            dependencies=(
+                replace(FIRST, rule=replace(FIRST.rule, curved=True, exact_to=None)),
+                SECOND,
+            ),
+        )
+    )
     model.notes_ = [Note("curve", "Try the square of c.", ("total", "c"))]
     document = json.loads(as_json(model, TABLE))
     assert [each["curved"] for each in document["dependencies"]] == [True, False]

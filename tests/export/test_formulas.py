@@ -1,6 +1,6 @@
-import csv
-import shutil
-import subprocess
+import re
+from io import BytesIO
+from itertools import accumulate
 
 import numpy as np
 import openpyxl
@@ -8,63 +8,100 @@ import pandas as pd
 import pytest
 from openpyxl.formula.translate import Translator
 
-from cplcore import Review
+from cplcore import InputError, Review
 from cplcore.export.formulas import as_formulas, paste_at
 from cplcore.export.spreadsheet import safe_xlsx
 from cplcore.review import Checker
-from cplcore.review.conditions import all_hold
-from cplcore.review.labelling import residuals
+from cplcore.review.file import dumps, loads
 from cplcore.tables import read
+
+REVIEWS = ["awkward", "derived", "twofold", "ledger", "filtered", "sprawling", "offset"]
 
 
 def block(review):
     return [line.split("\t") for line in as_formulas(review).splitlines()]
 
 
-def test_formulas_name_the_cells_of_the_first_row():
-    rows = "".join(f"n,{x},{2 * x - 1}\n" for x in range(30))
-    review = Review.of(read(f"Prices\n\nname,x,y\n{rows}".encode()))
-    review = review.with_typed("y = 2*x - 1 within 0.5")
-    headings, (expected, holds) = block(review)
-    assert (paste_at(review), headings[0]) == ("D3", "Group 0: expected y")
-    assert expected == '=IF(COUNT(B4)=1,2*B4-1,"")'
-    assert holds.startswith("=IF(AND(ISNUMBER(D4),COUNT(C4)=1),ABS(C4-D4)<=0.5")
+@pytest.fixture(scope="module")
+def offset():
+    """A workbook whose table starts at B3, with a spacer column, a subtotal and a side note."""
+    book = openpyxl.Workbook()
+    rows = [["Cash book"], [], [None, "item", "paid", None, "balance"]]
+    paid = np.random.default_rng(0).integers(1, 99, 30)
+    rows += [[None, "x", int(p), None, int(b)] for p, b in zip(paid, paid.cumsum(), strict=True)]
+    rows[23][4] += 1
+    rows.insert(13, [None, "Subtotal", int(paid[:10].sum())])
+    for row in rows:
+        book.active.append(row)
+    book.save(content := BytesIO())
+    return Review.of(read(content.getvalue())).with_typed("balance = previous(balance) + paid")
+
+
+@pytest.fixture(scope="module")
+def computed(request, recalculated, tmp_path_factory):
+    """By review: the pasted cells on its table's rows, as LibreOffice works them out."""
+    folder, files = tmp_path_factory.mktemp("sheets"), {}
+    for name in REVIEWS:
+        review = request.getfixturevalue(name)
+        reading = review.reading
+        plain = reading.format != "workbook"
+        content = safe_xlsx(reading.table.reset_index(drop=True)) if plain else reading.source
+        sheet = openpyxl.load_workbook(BytesIO(content)).active
+        corner, last = sheet[paste_at(review)], sheet.max_row
+        for at, (heading, formula) in enumerate(zip(*block(review), strict=True), corner.column):
+            assert sheet.cell(corner.row, at).value is None
+            letter = sheet.cell(corner.row, at, heading).column_letter
+            filler = Translator(formula, f"{letter}{corner.row + 1}")
+            for row in range(corner.row + 1, last + 1):
+                sheet.cell(row, at, filler.translate_formula(f"{letter}{row}"))
+        sheet.parent.save(folder / f"{name}.xlsx")
+        lines = np.arange(1, last) if plain else reading.table.index - 1
+        files[name] = lines, corner.column - 1
+    cells = recalculated([folder / f"{name}.xlsx" for name in files])
+    return {
+        n: own[lines, left:] for (n, (lines, left)), own in zip(files.items(), cells, strict=True)
+    }
+
+
+@pytest.mark.parametrize("name", REVIEWS)
+def test_libreoffice_flags_the_rows_that_the_check_does(request, computed, expected, name):
+    review, cells = request.getfixturevalue(name), computed[name]
+    wanted = expected(review)
+    wanted.pop(f"group_{review.analysis.view}", None)  # it is `group`, and not written twice
+    words = {"TRUE": True, "FALSE": False, "": None}
+    for place, own in enumerate(wanted.values()):
+        assert [words[c] if c in words else int(c) for c in cells[:, place]] == own
+    checker = Checker.of(review.analysis)
+    table = review.analysis.replayed(review.reading.table, checker.columns)
+    for k, rule in enumerate(checker.rules):
+        values = pd.to_numeric(cells[:, len(wanted) + 2 * k])
+        np.testing.assert_allclose(values, table.numbers(rule.equation.computed), atol=1e-6)
+
+
+def test_formulas_go_beside_the_table_and_name_its_real_cells(offset):
+    reopened = Review.reopened(*loads(dumps(offset.analysis, offset.reading.table)))
+    assert paste_at(offset) == paste_at(reopened) == "F3"
+    assert block(offset) == block(reopened)
+    assert offset.outcome().misfits.sum() == 2
+
+
+def test_an_earlier_analysis_of_a_sheet_gets_no_guess_at_where_to_paste(offset):
+    content = re.sub(rb'"positions": \{[^}]*\},', b"", dumps(offset.analysis, offset.reading.table))
+    with pytest.raises(InputError, match="pasted over"):
+        paste_at(Review.reopened(*loads(content)))
+
+
+def test_no_formula_passes_the_limits_of_excel(sprawling, filtered):
+    for formula in (*block(sprawling)[1], *block(filtered)[1]):
+        assert len(formula) <= 8192
+        bare = re.sub(r'"[^"]*"|\{[^}]*\}', "", formula)
+        assert max(accumulate((c == "(") - (c == ")") for c in bare)) <= 64
+        while inner := re.findall(r"\([^()]*\)", bare):
+            assert max(each.count(",") for each in inner) < 255
+            bare = re.sub(r"\([^()]*\)", "", bare)
 
 
 def test_users_text_stays_inside_its_heading(awkward):
     headings, formulas = block(awkward)
-    assert len(headings) == len(formulas) == 2 * len(awkward.outcome().groups)
-    assert all(heading.startswith("Group ") and '"' not in heading for heading in headings)
-
-
-@pytest.mark.skipif(not shutil.which("soffice"), reason="needs LibreOffice")
-def test_libreoffice_agrees(awkward, derived, tmp_path):
-    reviews = {"awkward": awkward, "derived": derived}
-    for name, review in reviews.items():
-        file, table = tmp_path / f"{name}.xlsx", review.reading.table
-        file.write_bytes(safe_xlsx(table.reset_index(drop=True)))
-        book = openpyxl.load_workbook(file)
-        for at, (heading, formula) in enumerate(
-            zip(*block(review), strict=True), table.shape[1] + 1
-        ):
-            letter = book.active.cell(1, at, heading).column_letter
-            filler = Translator(formula, f"{letter}2")
-            for row in range(2, len(table) + 2):
-                book.active.cell(row, at, filler.translate_formula(f"{letter}{row}"))
-        book.save(file)
-    profile = f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}"
-    files = [f"{name}.xlsx" for name in reviews]
-    command = ["soffice", profile, "--headless", "--convert-to", "csv", *files]
-    subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
-    for name, review in reviews.items():
-        with (tmp_path / f"{name}.csv").open(errors="replace", newline="") as file:
-            cells = np.array([*csv.reader(file)][1:])[:, review.reading.table.shape[1] :]
-        checker = Checker.of(review.analysis)
-        table, scope = review.analysis.replayed(review.reading.table, checker.columns)
-        for k, rule in enumerate(r for r in checker.rules if r.verdict != "rejected"):
-            expected = pd.to_numeric(cells[:, 2 * k])
-            np.testing.assert_allclose(expected, rule.dependency().computed(table), atol=1e-6)
-            off = np.abs(residuals(rule, table))
-            applies = scope & all_hold(rule.conditions, table) & ~np.isnan(off)
-            holds = np.where(applies, np.where(off <= rule.tolerance, "TRUE", "FALSE"), "")
-            assert cells[:, 2 * k + 1].tolist() == holds.tolist()
+    assert len(headings) == len(formulas)
+    assert all(h.startswith(("Group", "Misfit", "Working")) and '"' not in h for h in headings)

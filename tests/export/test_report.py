@@ -36,9 +36,13 @@ def test_it_says_how_many_misfits_it_lists(review, monkeypatch):
     assert re.search(r'(?s)id="misfits">.*?</table>', html)[0].count("<tr>") == 1 + 7
 
 
-def test_other_views_come_in_brief(review):
-    text = text_of(as_html(review.with_typed("tip = 0.1*fare within 0.2")))
-    assert "tip = 0.1*fare" in text.partition("Other views")[2]
+def test_every_finding_has_its_misfits_listed(ledger):
+    html = as_html(ledger, 3)
+    assert text_of(html).index("balance = previous") < text_of(html).index("net = qty")
+    for split in ledger.analysis.views:
+        suffix = f"-{split.number}" * (split.number != 3)
+        listed = re.search(rf'(?s)id="misfits{suffix}">.*?</table>', html)[0]
+        assert listed.count("<tr>") == 1 + split.misfits
 
 
 def test_a_review_without_equations_has_a_report_too(review, bills):

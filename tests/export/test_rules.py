@@ -7,11 +7,12 @@ from cplcore.export.rules import as_json
 
 def test_the_json_holds_the_review(awkward):
     equations = json.loads(as_json(awkward.analysis))["equations"]
-    fields = ("id", "name", "note", "verdict", "coef", "tolerance", "rows")
+    fields = ("id", "name", "note", "verdict", "coef", "rows")
     assert [[each[name] for name in fields] for each in equations] == [
         [getattr(rule, name) for name in fields] for rule in awkward.rules
     ]
     month = {"column": "when", "relation": "=", "values": ["Mar"], "part": "month"}
+    month["text"] = "month(when) = Mar"
     assert any(month in each["conditions"] for each in equations)
 
 

@@ -16,9 +16,9 @@ from cplcore.tables import ReadOptions, read
 def run(tmp_path, monkeypatch):
     """Run a review's script on a file with this content, and read what it writes."""
 
-    def run_script(review, content):
-        script, table, output = (tmp_path / name for name in ("a.py", "in.csv", "out.csv"))
-        script.write_text(as_script(review), "utf-8")
+    def run_script(review, content, view=None, output="out.csv"):
+        script, table, output = (tmp_path / name for name in ("a.py", "in.csv", output))
+        script.write_text(as_script(review, view), "utf-8")
         table.write_bytes(content)
         monkeypatch.setattr(sys, "argv", [*map(str, (script, table, output))])
         runpy.run_path(str(script), run_name="__main__")
@@ -27,11 +27,24 @@ def run(tmp_path, monkeypatch):
     return run_script
 
 
-@pytest.mark.parametrize("name", ["awkward", "derived", "planes"])
+@pytest.mark.parametrize("name", ["awkward", "derived", "planes", "filtered"])
 def test_the_script_gives_the_reviewed_labels(request, run, name):
     review = request.getfixturevalue(name)
     rows = run(review, review.reading.source or review.table.to_csv(index=False).encode())
-    assert rows["group"].tolist() == review.outcome().labels.tolist()
+    marks = review.checked().marks
+    assert rows[marks.columns].to_dict("list") == marks.to_dict("list")
+
+
+def test_the_groups_are_those_of_the_view_that_is_open(run, ledger):
+    rows = run(ledger, ledger.reading.source, view=2)
+    assert rows["group"].tolist() == ledger.outcome(2).labels.tolist()
+
+
+def test_it_does_not_write_over_its_input(run, noisy, tmp_path):
+    content = noisy.table.to_csv(index=False).encode()
+    with pytest.raises(SystemExit, match="overwrite"):
+        run(noisy, content, output="in.csv")
+    assert (tmp_path / "in.csv").read_bytes() == content
 
 
 def test_it_repeats_the_search_and_keeps_a_merger(run, noisy, capsys):

@@ -10,6 +10,15 @@ from cplcore.figures.points import scatter
 from cplcore.figures.sample import MAX_POINTS
 from cplcore.figures.terms import feature_map, lambda_path
 from cplcore.linear.dependency import Dependency, PathStep, View
+from cplcore.rules.equation import Equation
+from cplcore.rules.expressions import Column
+from cplcore.rules.rule import Rule
+from cplcore.rules.tolerance import Tolerance
+
+
+def rule_of(coef, constant, tolerance, **fields):
+    equation = Equation.from_coef({Column(name): w for name, w in coef.items()}, constant)
+    return Rule(equation, Tolerance(tolerance), **fields)
 
 
 def planted(equations, columns=("a", "b"), left="y", size=50):
@@ -22,7 +31,7 @@ def planted(equations, columns=("a", "b"), left="y", size=50):
     for group, (slopes, constant) in enumerate(equations):
         coef = pd.Series({left: 1.0} | {name: -slope for name, slope in slopes.items()})
         rows = np.flatnonzero(labels == group)
-        dependencies.append(Dependency(coef, constant, 0.01, rows, group=group))
+        dependencies.append(Dependency(rule_of(coef, constant, 0.01, group=group), rows))
         table.iloc[rows, -1] = dependencies[-1].computed(table)[rows]
     table.iloc[-1, -1] = dependencies[0].computed(table)[-1] + 1.5
     return table, View(labels, tuple(dependencies), np.zeros(len(labels), dtype=bool))
@@ -94,7 +103,9 @@ def test_the_feature_map_shows_kept_and_dropped_columns():
 def test_the_path_marks_the_equation_shown_and_tau2_in_the_columns_units():
     path = (PathStep(0, ("a", "b"), 0.01), PathStep(0.1, ("a",), 0.02), PathStep(0.9, (), 1))
     coef = pd.Series({"y": 1.0, "a": -2.0})
-    figure = lambda_path(Dependency(coef, 0, 1, np.arange(3), tau2=0.05, phi_unit=10, path=path))
+    figure = lambda_path(
+        Dependency(rule_of(coef, 0, 1), np.arange(3), tau2=0.05, phi_unit=10, path=path)
+    )
     assert figure.data[0].y == pytest.approx([0.1, 0.2, 10])
     assert figure.data[0].text == ("", "drops b", "drops a")
     assert np.argmax(figure.data[0].marker.size) == 1

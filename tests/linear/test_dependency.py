@@ -6,10 +6,15 @@ import pytest
 
 from cplcore import Dependency, InputError
 from cplcore.linear.dependency import parallel_rules
+from cplcore.rules.equation import Equation
+from cplcore.rules.expressions import Column
+from cplcore.rules.rule import Rule
+from cplcore.rules.tolerance import Tolerance
 
 
 def dependency(threshold=0.0, **coef):
-    return Dependency(pd.Series(coef, dtype=float), threshold, 0.5, np.arange(3))
+    equation = Equation.from_coef({Column(name): w for name, w in coef.items()}, threshold)
+    return Dependency(Rule(equation, Tolerance(0.5)), np.arange(3))
 
 
 @pytest.mark.parametrize(
@@ -37,5 +42,5 @@ def test_any_column_can_go_on_the_left():
 
 def test_parallel_rules_are_bundled_within_a_view():
     one, two, steep = dependency(1, y=1, a=-2), dependency(2, y=1, a=-2), dependency(y=1, a=-3)
-    elsewhere = replace(one, view=1)
+    elsewhere = replace(one, rule=replace(one.rule, view=1))
     assert parallel_rules([one, steep, two, elsewhere]) == [[one, two], [steep], [elsewhere]]

@@ -37,7 +37,7 @@ def edited(review, rng):
             lambda: review.checking_against(rule.view),
             lambda: review.after(any_of(review.analysis.runs)),
             lambda: review.with_found(rule.view, -1, any_of(review.analysis.runs).rules),
-            lambda: review.prepared_as(recipe.adding(Filter("fare", ">", ("20",)))),
+            lambda: review.prepared_as(recipe.adding(Filter.on("fare", ">", ("20",)))),
         ]
     )()
 

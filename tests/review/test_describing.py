@@ -7,9 +7,10 @@ import pandas as pd
 import pytest
 
 from cplcore import Review, read_table
-from cplcore.review.conditions import all_hold, parse_conditions, written
 from cplcore.review.insight import describing
 from cplcore.review.insight.describing import describe_groups
+from cplcore.rules.expressions import all_of
+from cplcore.rules.parser import parse_condition
 from cplcore.tables import Feature, Recipe
 
 TAXIS = Path(__file__).parents[2].parent / "shared" / "tables" / "taxis.csv"
@@ -67,8 +68,8 @@ def test_a_planted_rule_is_found_and_can_be_adopted(words, chosen):
     review = split_by(table, chosen(table))
     found = describe_groups(review, 0)[1]
     assert str(found) == words
-    adopted = parse_conditions(written(found.conditions), review.table)
-    assert np.array_equal(all_hold(adopted, review.table), chosen(table))
+    adopted = parse_condition(str(all_of(found.conditions)), review.table)
+    assert np.array_equal(review.cells.holds(adopted), chosen(table))
 
 
 @pytest.mark.parametrize(("rows", "copies"), [(12, 1), (150, 1), (3000, 1), (200, 10)])

@@ -7,9 +7,9 @@ from scipy.signal import lfilter
 
 from cplcore import Review
 from cplcore.errors import InputError
+from cplcore.kinds import TIME_OF_DAY
 from cplcore.review.insight import drift as drifting
 from cplcore.review.insight.drift import Axis, axes, drift
-from cplcore.tables.kinds import TIME_OF_DAY
 
 
 def two_lines(seed=0, rows=1200, shift=0.0, wild=0.02, memory=0.0):

@@ -18,6 +18,7 @@ from cplcore.tables import ReadOptions, Recipe, read
 
 FIRST_VERSION = Path(__file__).with_name("version-1.cpl")
 SECOND_VERSION = FIRST_VERSION.with_name("version-2.cpl")
+EDITED = FIRST_VERSION.with_name("version-2-edited.cpl")
 
 
 @pytest.fixture(scope="module")
@@ -86,22 +87,32 @@ def test_the_order_of_keys_means_nothing(solved, arrange):
 
 
 @pytest.mark.parametrize("with_table", [False, True])
-def test_a_sorted_file_of_the_first_version_keeps_the_columns_first_solved_for(solved, with_table):
-    def as_first_version(part):
-        later = [key for key in ("order", "kinds") if isinstance(part.get(key), dict)]
-        return {key: value for key, value in part.items() if key not in later}
+@pytest.mark.parametrize("sort_keys", [False, True])
+@pytest.mark.parametrize("version", [1, 2])
+def test_an_old_rule_becomes_the_one_that_tested_its_rows(version, sort_keys, with_table):
+    """The file has a rule that τ2 shortened, and one that was solved for another column."""
 
-    content = dumps(solved.analysis, solved.reading.table if with_table else None)
-    document = json.loads(content, object_hook=as_first_version) | {"version": 1}
-    for sort_keys in (False, True):
-        analysis, _ = loads(json.dumps(document, sort_keys=sort_keys).encode())
-        assert [rule.as_found().left for rule in analysis.rules] == ["total"] * 4
-        again = Review.reopened(analysis, solved.reading)
-        assert again.analysis == solved.analysis
-        rows = again.outcome().rows
-        if sort_keys and not with_table:  # nothing shows the order of the terms
-            rows = rows.drop(columns="equation")
-        assert rows.equals(solved.outcome().rows[rows.columns])
+    def as_that_version(part):
+        later = [key for key in ("order", "kinds") if isinstance(part.get(key), dict)]
+        return {key: value for key, value in part.items() if version == 2 or key not in later}
+
+    content = EDITED.read_bytes()
+    document = json.loads(content, object_hook=as_that_version) | {"version": version}
+    document["table"] = document["table"] if with_table else None
+    analysis, _ = loads(json.dumps(document, sort_keys=sort_keys).encode())
+    shortened, solved = analysis.rules
+    assert (shortened.coef, shortened.verdict) == (
+        {"y": 1, "order": -1, "b": -1, "c": -1},
+        "accepted",
+    )
+    [notice] = analysis.notices
+    assert "showed y = " in notice and "c" not in shortened.formerly
+    assert (solved.left, solved.as_fitted().left) == ("v", "w")
+    review = Review.reopened(analysis, loads(content)[1])
+    for saved in document["analysis"]["views"]:
+        assert review.outcome(saved["number"]).misfits.sum() == saved["misfits"]
+    assert np.flatnonzero(review.outcome(0).misfits).tolist() == [5, 9]
+    assert loads(dumps(analysis))[0] == analysis
 
 
 def test_power_laws_come_in_the_tables_order_whatever_that_of_the_roles(bills):
@@ -117,8 +128,8 @@ def test_power_laws_come_in_the_tables_order_whatever_that_of_the_roles(bills):
         (lambda _: b"\x80\x04cos\nsystem\n", "not an analysis"),
         (lambda _: b'{"rows": 3}', "not an analysis"),
         (lambda c: c[: len(c) // 2], "cut off or damaged"),
-        (lambda c: edited(c, lambda d: d.update(version=3, analysis=[])), "newer CPL Explorer"),
-        (lambda c: edited(c, lambda d: d["analysis"]["rules"][0].update(coef={})), "damaged"),
+        (lambda c: edited(c, lambda d: d.update(version=4, analysis=[])), "newer CPL Explorer"),
+        (lambda c: edited(c, lambda d: d["analysis"]["rules"][0].update(equation={})), "damaged"),
         (lambda c: edited(c, lambda d: d["analysis"]["rules"][0].update(verdict=3)), "verdict"),
         (lambda c: edited(c, lambda d: d["analysis"].update(views=[])), "do not match"),
         (lambda c: edited(c, lambda d: d["analysis"]["source"].update(sha256="../x")), "hash"),
@@ -196,7 +207,7 @@ def test_other_work_is_measured_only_when_a_save_needs_more_room(review, tmp_pat
     for each in (review, review.judged(1, "accepted"), review.annotated(1, note="Seen")):
         store.save(id, each.analysis, each.reading)
     assert scanned.count(tmp_path / other) == 1
-    long = replace(review.analysis, runs=review.analysis.runs * 200)
+    long = replace(review.analysis, runs=review.analysis.runs * 160)
     assert 700_000 < len(dumps(long)) < 1_100_000
     store.save(id, long, review.reading)
     assert (store.stamp(other), store.analysis(id)) == (None, long)

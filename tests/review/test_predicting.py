@@ -55,7 +55,7 @@ def test_the_column_and_what_is_made_from_it_are_not_looked_at():
 
 
 def test_conditions_filters_and_gaps_are_honoured():
-    review = two_rules(coin(), Filter("x", "<", ("8",)), Filter("y", ">", ("0",)))
+    review = two_rules(coin(), Filter.on("x", "<", ("8",)), Filter.on("y", ">", ("0",)))
     review = review.conditioned(1, "kind = a").conditioned(2, "kind = b and y < 25")
     new = pd.DataFrame({"x": [2, 2, 6, 2, 8.5], "kind": [*"abbca"], "y": [None] * 5})
     found = predict(review, new, "y").rows

@@ -60,7 +60,7 @@ def test_scattered_misfits_make_no_exception(review, bills):
         table = bills(seed=seed).iloc[21:].copy()
         wrong = np.random.default_rng(seed).uniform(0.02, 5, 400).round(2)
         table.iloc[:400, -1] += wrong
-        exceptions = Checker.of(review.analysis).outcome(table).exceptions
+        exceptions = Checker.of(review.analysis).outcome(table).main.exceptions
         assert not [each for each in exceptions if each.rule is None]
 
 
@@ -148,7 +148,7 @@ def test_a_check_replays_codes_features_and_filters_but_keeps_every_row():
     rng = np.random.default_rng(0)
     table = pd.DataFrame({"x": rng.uniform(1, 9, 300), "shop": rng.choice(["a", "b"], 300)})
     table["y"] = 3 * table["x"] ** 2 + 1
-    steps = (MissingCode(-999), Feature("square", ("x",)), Filter("shop", "=", ("a",)))
+    steps = (MissingCode(-999), Feature("square", ("x",)), Filter.on("shop", "=", ("a",)))
     recipe = Recipe.suggest(table).adding(*steps)
     review = Review.of(table, recipe).with_typed("y = 3*x^2 + 1")
     review = review.prepared_as(recipe.without(steps[1]))  # the equation still needs it

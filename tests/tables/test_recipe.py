@@ -117,7 +117,7 @@ def test_feature_maps(trips, kind, sources, values):
 
 def test_removing_a_column_removes_what_rests_on_it(trips):
     join, length = Join("day", "at"), Feature("hours", ("day at", "back"))
-    steps = join, length, Feature("log", (length.name,)), Filter(length.name, ">", ("1",))
+    steps = join, length, Feature("log", (length.name,)), Filter.on(length.name, ">", ("1",))
     recipe = Recipe.suggest(trips)
     assert recipe.adding(*steps).explaining(length.name).without(join) == recipe
 

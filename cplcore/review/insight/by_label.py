@@ -5,24 +5,24 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 from scipy.stats import spearmanr
 
 from cplcore.arrays import Floats, Ints
 from cplcore.errors import InputError
+from cplcore.kinds import column_named
 from cplcore.linear.columns import Columns, describe
-from cplcore.linear.dependency import Dependency, number
+from cplcore.linear.dependency import Dependency
 from cplcore.linear.grouping import exactness
 from cplcore.linear.lines import Fitter, Line
 from cplcore.linear.search import noise
 from cplcore.progress import Progress, ProgressCallback
-from cplcore.review.conditions import Condition
 from cplcore.review.insight.known import labels_in
 from cplcore.review.insight.phrases import percent
 from cplcore.review.insight.sampling import stratified
 from cplcore.review.insight.traits import kin
 from cplcore.review.review import Review
-from cplcore.tables.kinds import column_named
+from cplcore.rules.expressions import Comparison
+from cplcore.rules.text import name_text, number, written_sum
 from cplcore.threads import one_blas_thread
 
 _MOST_ROWS = 30_000  # more would not change an equation's rounded numbers by much
@@ -135,7 +135,7 @@ def fit_by_label(
             report(done / (len(places) + 1), "Fitting each label's rows")
             line = _shortest(fitter, left, sample[codes[sample] == place])
             fit = _measured(labels[place], line, fitter, usable[codes[usable] == place])
-            text = _typed(fit.equation, Condition(by, "=", (fit.label,)), table.columns)
+            text = _typed(fit.equation, Comparison.of(by, "=", [fit.label]))
             fits.append(replace(fit, text=text))
         weighted = prices.copy()
         weighted[sample] *= weights
@@ -209,11 +209,9 @@ def _measured(label: str, line: Line, fitter: Fitter, rows: Ints) -> LabelFit:
     exact = exactness(line, distance[distance <= reach], fitter, np.zeros(3))
     tolerance, exact_to = exact or (_rounded_up(distance[distance <= reach].max()), None)
     inside, prices = distance <= tolerance, fitter.prices[rows]
-    equation = replace(
-        line.dependency(fitter.columns, tolerance, rows[inside]),
-        exact_to=exact_to,
-        typical_error=float(np.average(distance[inside], weights=prices[inside])),
-    )
+    error = float(np.average(distance[inside], weights=prices[inside]))
+    rule = line.rule(fitter.columns, tolerance, exact_to=exact_to, typical_error=error)
+    equation = Dependency(rule, rows[inside])
     return LabelFit(label, rows, equation, float(np.average(distance, weights=prices)))
 
 
@@ -223,12 +221,7 @@ def _rounded_up(value: float) -> float:
     return float(f"{math.ceil(value / unit) * unit:.2g}")
 
 
-def _typed(equation: Dependency, condition: Condition, columns: pd.Index) -> str:
-    def spelt(name: str) -> str:
-        longer = any(other.startswith(f"{name} ") for other in columns)
-        bare = name.isidentifier() and name not in ("where", "within") and not longer
-        return name if bare else '"{}"'.format(name.replace('"', '""'))
-
-    written = replace(equation, coef=equation.coef.rename(spelt))
-    within = 0 if equation.exact_to == 0 else float(f"{equation.tolerance:.4g}")
-    return f"{written} within {number(within)} where {condition}"
+def _typed(found: Dependency, condition: Comparison) -> str:
+    within = 0 if found.exact_to == 0 else float(f"{found.tolerance:.4g}")
+    equation = f"{name_text(found.left)} = {written_sum(found.rule.equation.right)}"
+    return f"{equation} within {number(within)} where {condition}"

@@ -8,13 +8,14 @@ import pandas as pd
 from scipy.stats import hypergeom
 
 from cplcore.arrays import Floats, Mask
-from cplcore.review.conditions import Condition, all_hold
+from cplcore.kinds import columns_of
 from cplcore.review.insight.clauses import Clause, Search
 from cplcore.review.insight.phrases import in_words, percent
 from cplcore.review.insight.sampling import fingerprints, held_out, stratified
 from cplcore.review.insight.traits import Trait, as_value, encoded, kin, traits_of
 from cplcore.review.review import Review
-from cplcore.tables.kinds import columns_of
+from cplcore.rules.evaluator import Evaluator
+from cplcore.rules.expressions import Comparison, all_of
 
 NOTHING = "nothing found"
 _HELD_OUT = 1 / 3
@@ -27,7 +28,7 @@ _LUCK = 0.001  # a rule is dropped if chance would do as well on the held-out ro
 class Description:
     """Its figures are measured on rows that it was not learnt from. `str()` holds users' text."""
 
-    conditions: tuple[Condition, ...] = ()
+    conditions: tuple[Comparison, ...] = ()
     """Empty if nothing was found."""
     words: str = NOTHING
     base_rate: float = 0.0
@@ -61,7 +62,7 @@ def describe_groups(review: Review, view: int | None = None) -> dict[int, Descri
     """
     outcome = review.outcome(view)
     found = dict.fromkeys([*outcome.groups, -1], Description())
-    rows = np.flatnonzero(outcome.judged & ~outcome.labelling.shared)
+    rows = np.flatnonzero(outcome.checked & ~outcome.labelling.shared)
     if not len(rows):
         return found
     chosen, weights = stratified(outcome.labels[rows], _MOST_ROWS)
@@ -71,8 +72,7 @@ def describe_groups(review: Review, view: int | None = None) -> dict[int, Descri
     held = held_out(prints, labels, _HELD_OUT)
     learnt = np.flatnonzero(~held)[stratified(labels[~held], _MOST_LEARNT)[0]]
 
-    live = (rule for group in outcome.groups.values() for rule in group)
-    used = kin(review, {name for rule in live for name in (*rule.coef, *rule.admission.coef)})
+    used = kin(review, {name for rule in outcome.live for name in rule.equation.columns})
     lessons = table.iloc[learnt]
     traits = traits_of(review, lessons, used)
     codes = encoded(traits, lessons)
@@ -94,10 +94,10 @@ class _Trial:
     distinct: Mask
     """The first copy of each row. The others are no further evidence."""
 
-    def of(self, conditions: tuple[Condition, ...], wanted: Mask) -> Description:
+    def of(self, conditions: tuple[Comparison, ...], wanted: Mask) -> Description:
         size, weights = len(wanted), self.weights
         base_rate = float(weights @ wanted / weights.sum()) if size else 0.0
-        met = all_hold(conditions, self.table)
+        met = Evaluator(self.table).holds(all_of(conditions))
         counts = [np.count_nonzero(self.distinct & m) for m in (met & wanted, True, wanted, met)]
         if not conditions or not counts[0] or hypergeom.sf(counts[0] - 1, *counts[1:]) > _LUCK:
             return Description(base_rate=base_rate, held_out=size)
@@ -107,7 +107,7 @@ class _Trial:
         return Description(conditions, words, base_rate, precision, coverage, size)
 
 
-def _conditions(clauses: Sequence[Clause], traits: Sequence[Trait]) -> tuple[Condition, ...]:
+def _conditions(clauses: Sequence[Clause], traits: Sequence[Trait]) -> tuple[Comparison, ...]:
     """What a row is comes before when it was, and the day before the hour."""
     conditions = []
     for clause in clauses:
@@ -115,11 +115,11 @@ def _conditions(clauses: Sequence[Clause], traits: Sequence[Trait]) -> tuple[Con
         values = ["" if k < 0 else as_value(trait.marks[k]) for k in clause.marks]
         if trait.shape == "names":
             values.sort(key=lambda value: (not value, value))
-        conditions.append(Condition(trait.column, clause.relation, tuple(values), trait.part))
-    timed = [each.column for each in conditions if each.part]
+        conditions.append(Comparison.of(trait.column, clause.relation, tuple(values), trait.part))
+    timed = [each.columns for each in conditions if each.part]
     order = [None, "month", "weekday", "hour"]
 
-    def place(each: Condition) -> tuple[int, int]:
-        return timed.index(each.column) if each.column in timed else -1, order.index(each.part)
+    def place(each: Comparison) -> tuple[int, int]:
+        return timed.index(each.columns) if each.columns in timed else -1, order.index(each.part)
 
     return tuple(sorted(conditions, key=place))

@@ -11,14 +11,13 @@ from scipy.special import xlogy
 
 from cplcore.arrays import Floats, Ints, Mask
 from cplcore.errors import InputError
-from cplcore.review.conditions import Part, part_of
+from cplcore.kinds import column_named, kind_of
 from cplcore.review.insight.phrases import percent, rough
 from cplcore.review.insight.stretches import Stretches, stretches_of
-from cplcore.review.insight.traits import kin, parts_of
-from cplcore.review.labelling import residuals
+from cplcore.review.insight.traits import kin, part_of, parts_of
 from cplcore.review.review import Review
-from cplcore.review.rules import Rule
-from cplcore.tables.kinds import column_named, kind_of
+from cplcore.rules.expressions import Part
+from cplcore.rules.rule import Rule
 
 _MOST_ROWS = 200_000  # enough to see a share move by a fraction of a point
 _GLANCE = 5000  # rows, evenly spaced, that show whether a column varies
@@ -82,7 +81,7 @@ def drift(
 ) -> Drift:
     """Against `column`, or the hour, weekday or month of its dates; by default, row order."""
     outcome, axis = review.outcome(view), Axis(column, part)
-    rows = np.flatnonzero(outcome.judged)
+    rows = np.flatnonzero(outcome.checked)
     checked = len(rows)
     if checked > _MOST_ROWS:
         rows = np.sort(np.random.default_rng(0).choice(rows, _MOST_ROWS, replace=False))
@@ -97,7 +96,6 @@ def drift(
         raise InputError(f"The rows are too few, or too much alike, to follow along {axis}.")
     form = "rows {}" if column is None else "{} h" if part == "hour" else "{}"
     cut = replace(cut, names=tuple(map(form.format, cut.names)))
-    table = table.iloc[cut.rows]
     labels = np.where(outcome.misfits, -1, outcome.labels)[rows[cut.rows]]
     groups = [*np.unique(labels[labels >= 0]).tolist(), -1]
     counts = pd.DataFrame({group: cut.totals(labels == group) for group in groups}, cut.names)
@@ -105,7 +103,7 @@ def drift(
     tests = list(_share_tests(cut, labels, groups))
     quartiles = []
     for rule in (rule for group in groups[:-1] for rule in outcome.groups[group]):
-        off = np.where(labels == rule.group, residuals(rule, table), np.nan)
+        off = np.where(labels == rule.group, rule.residuals(review.cells)[rows[cut.rows]], np.nan)
         # A residual is part of the left-hand column, and so rises with it in any case.
         circular = column in kin(review, [rule.left])
         if rule.exact_to is None and not circular and not np.isnan(off).all():

@@ -9,10 +9,10 @@ from scipy.stats import chi2_contingency
 from cplcore.arrays import Ints
 from cplcore.errors import InputError
 from cplcore.kernel.quality import Agreement, agreement
+from cplcore.kinds import column_named, kind_of
 from cplcore.review.insight.phrases import percent
 from cplcore.review.insight.traits import as_value, comparable
 from cplcore.review.review import Review
-from cplcore.tables.kinds import column_named, kind_of
 
 MOST_LABELS = 50  # a longer list is no longer read
 _GLANCE = 20_000  # rows, evenly spaced, that show whether a column holds labels
@@ -91,7 +91,7 @@ def labels_in(table: pd.DataFrame, column: str) -> tuple[Ints, list[str]]:
 def compare(review: Review, view: int | None, column: str) -> Comparison:
     outcome = review.outcome(view)
     codes, names = labels_in(review.table, column)
-    both = outcome.judged & (codes >= 0)
+    both = outcome.checked & (codes >= 0)
     groups, codes = np.where(outcome.misfits, -1, outcome.labels)[both], codes[both]
     if not (groups >= 0).any():
         raise InputError(f"No row has both a group and a value in {column!r}.")

@@ -6,17 +6,15 @@ their rows, since no doubt is left about those.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from cplcore.arrays import Floats, Ints, Mask
-from cplcore.linear.assignment import likeliest
 from cplcore.linear.search import noise
-from cplcore.review.conditions import all_hold
-from cplcore.review.labelling import values_of
-from cplcore.review.rules import Rule
+from cplcore.rules.evaluator import Evaluator
+from cplcore.rules.labelling import condition_of, likeliest, log_odds
+from cplcore.rules.rule import Rule
 from cplcore.solver import minimize_cpl
 
 _MOST_ROUNDS = 25
@@ -32,7 +30,7 @@ class Regression:
 
     rule: Rule
     names: list[str]
-    """The column that the rule was fitted for, then the others."""
+    """The term that the rule was fitted for, then the others."""
     centre: Floats
     unit: Floats
     design: Floats
@@ -40,20 +38,20 @@ class Regression:
     complete: Mask
 
     @classmethod
-    def of(cls, rule: Rule, table: pd.DataFrame, own: Mask) -> "Regression":
+    def of(cls, rule: Rule, cells: Evaluator, own: Mask) -> "Regression":
         """A rule that was solved for another column is refitted the way that it was found."""
-        lead = next((name for name, value in rule.admission.coef.items() if value == 1), rule.left)
-        lead = lead if rule.origin == "edited" and lead in rule.coef else rule.left
-        names = list(dict.fromkeys([lead, *rule.coef]))
-        values = values_of(table, names)
+        terms = rule.as_fitted().equation.terms
+        names, lead = [term.key for term in terms], terms[0].key
+        values = np.array([cells.numbers(term) for term in terms])
         complete = ~np.isnan(values.sum(axis=0))
         seen = values[:, own & complete] if (own & complete).any() else np.zeros((len(names), 1))
         centre = np.median(seen, axis=1)
         unit = np.abs(seen - centre[:, None]).mean(axis=1)
         unit[unit == 0] = 1.0
-        unit[0] = rule.tolerance / abs(rule.coef[lead]) or unit[0]
+        if rule.exact_to != 0:  # whose tolerance is too small to measure anything in
+            unit[0] = rule.reach / abs(rule.coef[lead]) or unit[0]
         z = np.where(complete, (values - centre[:, None]) / unit[:, None], 0.0)
-        design = np.column_stack([z[1:].T, np.ones(len(table))])
+        design = np.column_stack([z[1:].T, np.ones(len(cells))])
         return cls(rule, names, centre, unit, design, z[0], complete)
 
     @property
@@ -74,9 +72,10 @@ class Regression:
         return self.target - self.design @ w
 
     def score(self, w: Floats) -> Floats:
-        """What the rule's gate makes of those residuals."""
-        gate = replace(self.rule.admission, coef={"off": 1.0}, threshold=0.0).gate(["off"])
-        return gate.score(gate.tolerance * self.residuals(w)[None])
+        """The log odds that the rule gives those residuals."""
+        off = self.residuals(w)
+        odds = log_odds(self.rule.likelihood, self.rule.reach * off)
+        return np.where(np.abs(off) <= 1, odds, -np.inf)
 
     def numbers(self, w: Floats) -> Floats:
         """The slopes and the constant, as the rule is written."""
@@ -113,14 +112,14 @@ class State:
 
 
 class Mixture:
-    """`groups` are those of a view, and `labels` its labels on `table`."""
+    """`groups` are those of a view, and `labels` its labels on `cells`."""
 
-    def __init__(self, groups: dict[int, list[Rule]], table: pd.DataFrame, labels: Ints) -> None:
+    def __init__(self, groups: dict[int, list[Rule]], cells: Evaluator, labels: Ints) -> None:
         self.members = labels == np.array([*groups, -1])[:, None]
         self.members[-1] = ~self.members[:-1].any(axis=0)
         self.homes = [k for k, group in enumerate(groups.values()) for _ in group]
         self.regressions = [
-            Regression.of(rule, table, labels == number)
+            Regression.of(rule, cells, labels == number)
             for number, group in groups.items()
             for rule in group
         ]
@@ -131,7 +130,7 @@ class Mixture:
         for each, home in zip(self.regressions, self.homes, strict=True):
             self.eligible[home] |= each.complete & self.free & (not exact[home])
         for home, group in enumerate(groups.values()):
-            self.eligible[home] &= all_hold((c for rule in group for c in rule.conditions), table)
+            self.eligible[home] &= cells.holds(condition_of(group))
         self.eligible[-1] = self.free
 
     @property
@@ -172,7 +171,7 @@ class Mixture:
             if each.rule.exact_to is None:
                 off = each.residuals(fit.w)
                 density = noise.density(off, fit.scale, _tail(each.rule)) * (np.abs(off) <= 1)
-                by_chance = noise.CHANCE_DENSITY * each.rule.tolerance / each.rule.spread
+                by_chance = noise.CHANCE_DENSITY * each.rule.reach / each.rule.spread
                 odds[home] *= np.where(each.complete, density / by_chance, 1.0)
         return np.where(self.free, odds / odds.sum(axis=0).clip(1e-300), self.members)
 
@@ -194,4 +193,4 @@ def _refitted(regression: Regression, fit: Fit, prices: Floats) -> Fit:
 
 
 def _tail(rule: Rule) -> float:
-    return float(rule.admission.tail or 0.0)
+    return float(rule.likelihood.tail or 0.0)

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from cplcore.linear.dependency import number
 from cplcore.linear.remarks import listed
-from cplcore.review.conditions import NAMES, Condition
+from cplcore.rules.expressions import NAMES, Comparison
+from cplcore.rules.text import number
 
 _NUMBERS = {"=": "", "!=": "not ", "<": "under ", "<=": "at most ", ">": "over ", ">=": "at least "}
 _BRIEF = 8  # hours; "outside 16-20 h" reads better than "20-16 h"
@@ -22,30 +22,31 @@ def rough(value: float, digits: int = 2) -> str:
     return number(float(f"{value:.{digits}g}"))
 
 
-def in_words(conditions: Sequence[Condition], dates: Sequence[str] = ()) -> str:
+def in_words(conditions: Sequence[Comparison], dates: Sequence[str] = ()) -> str:
     """As in "color is yellow, pickup on weekdays, 16-20 h".
 
     `dates` are the columns that hold dates. Hours, weekdays and months must each be one run.
     """
     text, last = "", None
     for condition in conditions:
-        dated = condition.column in dates and "" not in condition.values
+        [column] = condition.columns
+        dated = column in dates and "" not in condition.values
         words = _when(condition) if condition.part or dated else _what(condition)
-        if condition.column != last:
+        if column != last:
             verb = "" if condition.part or dated else " is"
-            text += f", {condition.column}{verb} {words}"
+            text += f", {column}{verb} {words}"
         else:
             text += f"{',' if condition.part or dated else ' and'} {words}"
-        last = condition.column
+        last = column
     return text.removeprefix(", ")
 
 
-def _what(condition: Condition) -> str:
+def _what(condition: Comparison) -> str:
     values = [value or "missing" for value in condition.values]
     return _NUMBERS[condition.relation] + listed(values, "or")
 
 
-def _when(condition: Condition) -> str:
+def _when(condition: Comparison) -> str:
     values = condition.values
     if condition.part is None:
         return f"{'before' if condition.relation == '<' else 'from'} {values[0]}"

@@ -8,6 +8,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 from cplcore.arrays import Floats, Ints, Mask
 from cplcore.errors import InputError
+from cplcore.kinds import kind_of
 from cplcore.linear.lines import weighted_median
 from cplcore.linear.remarks import listed
 from cplcore.progress import Progress, ProgressCallback
@@ -15,9 +16,9 @@ from cplcore.review.insight.phrases import percent, rough
 from cplcore.review.insight.sampling import fingerprints, held_out, stratified
 from cplcore.review.insight.solving import INVERSES, Solver
 from cplcore.review.insight.traits import Trait, encoded, traits_of
-from cplcore.review.labelling import values_of
 from cplcore.review.review import Review
-from cplcore.tables.kinds import kind_of
+from cplcore.rules.evaluator import Evaluator
+from cplcore.rules.expressions import Column
 
 _MOST_ROWS = 30_000  # to learn from and test on; a forest gains little from more
 _HELD_OUT = 0.25
@@ -74,7 +75,13 @@ class Prediction:
 def predictable(review: Review, view: int | None = None) -> list[str]:
     """The columns of a view's equations, and those whose logarithm, reciprocal or root is one."""
     groups = review.outcome(view).groups.values()
-    terms = dict.fromkeys(name for group in groups for rule in group for name in rule.coef)
+    terms = dict.fromkeys(
+        name
+        for group in groups
+        for rule in group
+        for name in rule.equation.columns
+        if kind_of(review.table[name]) == "number"
+    )
     made = [review.prepared.derived.get(name) for name in terms]
     sources = (each["sources"][0] for each in made if each and each["kind"] in INVERSES)
     return list(dict.fromkeys([*terms, *sources]))
@@ -96,34 +103,34 @@ def predict(
         hint = f"Choose {listed(list(map(repr, choices)), 'or')}." if choices else "None is left."
         raise InputError(f"No equation of this view has the column {column!r}. {hint}")
     solver = Solver(review, outcome.groups, column)
-    new, scope, shared = _replayed(
-        review, review.analysis.renamed(table.rename(columns=str)), solver
-    )
+    new, shared = _replayed(review, review.analysis.renamed(table.rename(columns=str)), solver)
 
-    actual = values_of(review.table, [column])[0]
-    rows = np.flatnonzero(outcome.judged & ~np.isnan(actual))
+    actual = review.cells.numbers(Column(column))
+    rows = np.flatnonzero(outcome.checked & ~np.isnan(actual))
     if not (outcome.labels[rows] >= 0).any():
         raise InputError(f"No analysed row has both a group and a value in {column!r}.")
     chosen, weights = stratified(outcome.labels[rows], _MOST_ROWS)
     rows = rows[chosen]
-    old, places = (
-        review.table.iloc[rows],
-        pd.Index(solver.numbers).get_indexer(outcome.labels[rows]),
-    )
+    old = review.table.iloc[rows]
+    places = pd.Index(solver.numbers).get_indexer(outcome.labels[rows])
     held = held_out(fingerprints(old), places, _HELD_OUT)
     held &= np.isin(places, places[~held])  # a group of one row is there to be learnt
     traits = traits_of(review, old.loc[~held, shared], solver.hidden)
     chooser = _Chooser(solver, traits)
-    chooser.learn(old[~held], places[~held], weights[~held], report.part(0, 0.7))
-    accuracy = chooser.tested(old[held], places[held], actual[rows][held], weights[held])
+    chooser.learn(
+        review.cells.take(rows[~held]), places[~held], weights[~held], report.part(0, 0.7)
+    )
+    accuracy = chooser.tested(
+        review.cells.take(rows[held]), places[held], actual[rows][held], weights[held]
+    )
 
     parts = []
     for start in range(0, max(len(new), 1), _ROWS_AT_ONCE):
         report(0.7 + 0.3 * start / max(len(new), 1), "Predicting")
-        span = slice(start, start + _ROWS_AT_ONCE)
-        parts.append(chooser.choose(new.iloc[span], scope[span])[0])
+        span = np.arange(start, min(start + _ROWS_AT_ONCE, len(new)))
+        parts.append(chooser.choose(new.take(span))[0])
     found = pd.concat(parts)
-    own = values_of(new, [column])[0]
+    own = new.numbers(Column(column))
     return Prediction(
         found.assign(filled=np.where(np.isnan(own), found["predicted"], own)), accuracy
     )
@@ -138,22 +145,22 @@ class _Chooser:
             min_samples_leaf=_LEAF, max_features=0.5, warm_start=True, random_state=0
         )
 
-    def learn(self, table: pd.DataFrame, places: Ints, weights: Floats, report: Progress) -> None:
+    def learn(self, cells: Evaluator, places: Ints, weights: Floats, report: Progress) -> None:
         """`places` are those of the rows' groups, and -1 for misfits."""
-        features = self._features(table, *self.solver.solved(table))
+        features = self._features(cells.table, *self.solver.solved(cells))
         for trees in range(0, _TREES, _TREES_AT_ONCE):
             report(trees / _TREES, "Learning which rows are in which group")
             self.forest.set_params(n_estimators=trees + _TREES_AT_ONCE)
             self.forest.fit(features, places, weights)
 
-    def choose(self, table: pd.DataFrame, scope: Mask | bool = True) -> tuple[pd.DataFrame, Floats]:
+    def choose(self, cells: Evaluator) -> tuple[pd.DataFrame, Floats]:
         """The likeliest group of each row; and groups x rows, the values of all."""
-        values, possible = self.solver.solved(table)
+        table, (values, possible) = cells.table, self.solver.solved(cells)
         chances = np.zeros((len(values) + 1, len(table)))  # the last is that of a misfit
         if len(table):
             features = self._features(table, values, possible)
             chances[self.forest.classes_] = self.forest.predict_proba(features).T
-        chances[:-1] = np.maximum(chances[:-1], _UNSEEN) * (possible & scope)
+        chances[:-1] = np.maximum(chances[:-1], _UNSEEN) * (possible & cells.scope)
         best, each = chances[:-1].argmax(axis=0), np.arange(len(table))
         some = chances[best, each] > 0
         columns = {
@@ -163,16 +170,14 @@ class _Chooser:
         }
         return pd.DataFrame(columns, table.index), values
 
-    def tested(
-        self, table: pd.DataFrame, places: Ints, actual: Floats, weights: Floats
-    ) -> Accuracy:
-        found, values = self.choose(table)
+    def tested(self, cells: Evaluator, places: Ints, actual: Floats, weights: Floats) -> Accuracy:
+        found, values = self.choose(cells)
         errors = np.abs(found["predicted"].to_numpy() - actual)
         answered = ~np.isnan(errors)
         counts = (self.solver.column, int(answered.sum()), int((~answered).sum()))
         if not answered.any():
             return Accuracy(*counts, np.nan, np.nan, np.nan, np.nan)
-        own = np.where(places >= 0, values[places, np.arange(len(table))], np.nan)
+        own = np.where(places >= 0, values[places, np.arange(len(cells))], np.nan)
         nearest = np.fmin.reduce(np.abs(values - actual))
         known = np.where(np.isnan(own), nearest, np.abs(own - actual))
         right = np.isclose(found["predicted"], own, rtol=1e-9, atol=0)
@@ -190,10 +195,8 @@ class _Chooser:
         return np.hstack([encoded(self.traits, table), np.nan_to_num(told, nan=2 * _LARGEST).T])
 
 
-def _replayed(
-    review: Review, table: pd.DataFrame, solver: Solver
-) -> tuple[pd.DataFrame, Mask, list[str]]:
-    """The new table prepared, which rows pass the filters, and the columns to choose groups by."""
+def _replayed(review: Review, table: pd.DataFrame, solver: Solver) -> tuple[Evaluator, list[str]]:
+    """The new table prepared, and the columns to choose groups by."""
     analysis, old = review.analysis, review.reading.table
     empty = [n for n in old if n in solver.hidden and (n not in table or table[n].isna().all())]
     table = table.assign(**dict.fromkeys(empty, np.nan))
@@ -205,8 +208,10 @@ def _replayed(
         if {*feature.sources} <= alike:
             alike.add(feature.name)
     # A filter on the missing column would turn away the very rows that need it.
-    filters = tuple(each for each in steps.filters if each.column not in solver.hidden)
+    filters = tuple(each for each in steps.filters if solver.hidden.isdisjoint(each.columns))
     analysis = replace(analysis, recipe=replace(analysis.recipe, filters=filters))
-    new, scope = analysis.replayed(table, [*alike, *solver.columns, solver.column])
-    solver.solved(new.head(1))  # names a column that is absent, before anything is learnt
-    return new, scope, [name for name in review.table.columns if name in alike]
+    new = analysis.replayed(table, [*alike, *solver.columns, solver.column])
+    solver.solved(
+        new.take(np.arange(min(len(new), 1)))
+    )  # names a column that is absent, before anything is learnt
+    return new, [name for name in review.table.columns if name in alike]

@@ -3,16 +3,15 @@
 from collections.abc import Callable
 
 import numpy as np
-import pandas as pd
 
 from cplcore.arrays import Floats, Mask
 from cplcore.errors import InputError
-from cplcore.review.conditions import all_hold
 from cplcore.review.insight.traits import kin
-from cplcore.review.labelling import residuals, values_of
 from cplcore.review.outcome import without_dust
 from cplcore.review.review import Review
-from cplcore.review.rules import Rule
+from cplcore.rules.evaluator import Evaluator
+from cplcore.rules.expressions import Sum, parts_of
+from cplcore.rules.rule import Rule
 
 INVERSES: dict[str, Callable[[Floats], Floats]] = {
     "log": np.exp,
@@ -42,36 +41,39 @@ class Solver:
     def columns(self) -> set[str]:
         """Those that a new table must have."""
         rules = (rule for group in self.groups.values() for rule in group)
-        names = (n for rule in rules for n in (*rule.coef, *(c.column for c in rule.conditions)))
-        return {*names} - self.unknown
+        return {name for rule in rules for name in rule.columns} - self.unknown
 
-    def solved(self, table: pd.DataFrame) -> tuple[Floats, Mask]:
+    def solved(self, cells: Evaluator) -> tuple[Floats, Mask]:
         """groups x rows: the column's value in each group, and whether the row could be in it."""
-        values = np.full((len(self.groups), len(table)), np.nan)
+        values = np.full((len(self.groups), len(cells)), np.nan)
         possible = np.ones(values.shape, dtype=bool)
         for k, group in enumerate(self.groups.values()):
             solvable = [(rule, term) for rule in group if (term := self._term(rule))]
-            for rule, term in sorted(solvable, key=lambda s: s[0].tolerance / abs(s[0].coef[s[1]])):
+            for rule, term in sorted(
+                solvable, key=lambda s: s[0].reach / abs(s[0].coef.get(s[1], 1))
+            ):
                 with np.errstate(all="ignore"):
-                    value = self.inverses[term](_solution(rule, term, table))
+                    value = self.inverses[term](_solution(rule, term, cells))
                 values[k] = np.where(np.isnan(values[k]) & np.isfinite(value), value, values[k])
             for rule in group:
-                if not self.unknown & {*rule.coef}:
-                    possible[k] &= ~(np.abs(residuals(rule, table)) > rule.tolerance)
-                plain = [c for c in rule.conditions if c.column not in self.unknown]
-                own = [c for c in rule.conditions if c.column == self.column]
-                possible[k] &= all_hold(plain, table)
-                possible[k] &= all_hold(own, pd.DataFrame({self.column: values[k]}))
+                if self.unknown.isdisjoint(rule.equation.columns):
+                    possible[k] &= rule.obeyed(cells) | np.isnan(rule.residuals(cells))
+                for condition in parts_of(rule.where):
+                    if self.unknown.isdisjoint(condition.columns):
+                        possible[k] &= cells.holds(condition)
+                    elif self.unknown & {*condition.columns} == {self.column}:
+                        filled = cells.table.assign(**{self.column: values[k]})
+                        possible[k] &= Evaluator(filled).holds(condition)
         return values, possible
 
     def _term(self, rule: Rule) -> str | None:
-        """The one term through which the column enters."""
-        terms = [name for name in rule.coef if name in self.unknown]
-        return terms[0] if len(terms) == 1 and terms[0] in self.inverses else None
+        """The one column through which the missing one enters, if it can be isolated."""
+        names = [name for name in rule.equation.columns if name in self.unknown]
+        alone = len(names) == 1 and names[0] in self.inverses
+        return names[0] if alone and rule.equation.isolated(names[0]) else None
 
 
-def _solution(rule: Rule, term: str, table: pd.DataFrame) -> Floats:
-    others = [name for name in rule.coef if name != term]
-    slopes, values = np.array([rule.coef[name] for name in others]), values_of(table, others)
-    size = (abs(rule.threshold) + np.abs(slopes) @ np.abs(values)) / abs(rule.coef[term])
-    return without_dust((rule.threshold - slopes @ values) / rule.coef[term], size)
+def _solution(rule: Rule, name: str, cells: Evaluator) -> Floats:
+    solved = Sum.of(rule.equation.isolated(name) or np.nan)
+    size = abs(solved.constant) + sum(np.abs(w * cells.numbers(term)) for w, term in solved.items())
+    return without_dust(cells.numbers(solved), np.asarray(size))

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from cplcore.arrays import Ints, Mask
+from cplcore.kinds import kind_of
 from cplcore.review.insight.phrases import rough
 from cplcore.review.insight.traits import as_value, comparable
-from cplcore.tables.kinds import kind_of
 
 _STRETCHES = 12  # as many as a chart can label
 _OWN_STRETCH = 24  # up to this many values have one each: enough for the hours of a day

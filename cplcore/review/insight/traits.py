@@ -11,12 +11,16 @@ import numpy as np
 import pandas as pd
 
 from cplcore.arrays import Floats, Ints
-from cplcore.review.conditions import NAMES, PARTS, Part, part_of
+from cplcore.kinds import Kind, column_named, kind_of
 from cplcore.review.review import Review
-from cplcore.tables.kinds import Kind, kind_of
+from cplcore.rules.evaluator import Evaluator
+from cplcore.rules.expressions import NAMES, Column, DatePart, Part
 from cplcore.tables.roles import reasons_to_describe
 
-_PARTS_OF: dict[Kind, tuple[Part | None, ...]] = {"date": (None, *PARTS), "time": ("hour",)}
+_PARTS_OF: dict[Kind, tuple[Part | None, ...]] = {
+    "date": (None, "hour", "weekday", "month"),
+    "time": ("hour",),
+}
 _QUANTILES = np.linspace(0, 1, 129)  # cuts are round numbers near these
 _DECADES = 12  # of rounding, below a column's range: enough for one that spans as many
 _DATE_UNITS = ("Y", "M", "D", "h", "m")
@@ -60,6 +64,17 @@ def parts_of(column: pd.Series) -> tuple[Part | None, ...]:
     return _PARTS_OF.get(kind_of(column), (None,))
 
 
+def part_of(table: pd.DataFrame, column: str, part: Part | None) -> pd.Series:
+    """A column itself, its hours from 0 to 23, or its weekdays or months by their `NAMES`."""
+    if part is None:
+        return column_named(table, column)
+    values = Evaluator(table).cells(DatePart(part, Column(column)))
+    if part not in NAMES:
+        return values
+    codes = values.fillna(0).astype(int) - 1
+    return pd.Series(pd.Categorical.from_codes(codes, NAMES[part], ordered=True), table.index)
+
+
 def comparable(values: pd.Series) -> pd.Series:
     """Floats, dates by the local clock, or strings."""
     match kind_of(values):
@@ -71,7 +86,7 @@ def comparable(values: pd.Series) -> pd.Series:
 
 
 def as_value(value: object) -> str:
-    """One of `comparable`'s values, as a `Condition` takes it."""
+    """One of `comparable`'s values, as a `Comparison` takes it."""
     if isinstance(value, pd.Timestamp):
         return value.isoformat(" ", "minutes").removesuffix(" 00:00")
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)

@@ -7,18 +7,18 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from cplcore.arrays import Floats, Ints, Mask
+from cplcore.arrays import Floats, Mask
 from cplcore.errors import InputError
-from cplcore.linear.dependency import number
 from cplcore.linear.remarks import listed
 from cplcore.progress import Progress, ProgressCallback
 from cplcore.review.insight.blocks import block_length, drawn
 from cplcore.review.insight.mixture import Mixture, Regression, State
 from cplcore.review.insight.phrases import percent, rough
 from cplcore.review.insight.sampling import stratified
-from cplcore.review.labelling import rows_of, values_of
+from cplcore.review.outcome import Outcome
 from cplcore.review.review import Review
-from cplcore.review.rules import Rule
+from cplcore.rules.rule import Rule
+from cplcore.rules.text import number
 from cplcore.threads import one_blas_thread
 
 LEVEL = 0.95
@@ -158,14 +158,14 @@ def assess(
     outcome, report = review.outcome(view), Progress(progress)
     prices = review.prepared.prices
     prices = np.ones(len(review.table)) if prices is None else prices
-    checked = np.flatnonzero(outcome.judged & (prices > 0))
+    checked = np.flatnonzero(outcome.checked & (prices > 0))
     if not (outcome.labels[checked] >= 0).any():
         raise InputError("No row obeys an equation of this view, so there is nothing to assess.")
     limit = min(_MOST_ROWS, _MOST_CELLS // max(len(rule.coef) for rule in outcome.rules))
     chosen, weights = stratified(outcome.labels[checked], limit)
     rows = checked[chosen]
     weights *= prices[rows]
-    mixture = Mixture(outcome.groups, review.table.iloc[rows], outcome.labels[rows])
+    mixture = Mixture(outcome.groups, review.cells.take(rows), outcome.labels[rows])
     rng = np.random.default_rng(random_state)
     with one_blas_thread():
         whole = mixture.settled(mixture.start, weights)
@@ -179,8 +179,7 @@ def assess(
             for record in records:
                 record.add(state, assigned, counts)
     found = (
-        record.summary(whole, block, _seen(record.regression.rule, review.table, outcome.labels))
-        for record in records
+        record.summary(whole, block, _seen(record.regression.rule, outcome)) for record in records
     )
     return Trust(tuple(found), _RESAMPLES, block, len(rows), len(checked))
 
@@ -273,10 +272,11 @@ class _Record:
         rule = self.regression.rule
         if not errors[1]:
             return math.nan
-        return 0.0 if rule.exact_to == 0 else float(errors[0] / errors[1] * rule.tolerance)
+        return 0.0 if rule.exact_to == 0 else float(errors[0] / errors[1] * rule.reach)
 
 
-def _seen(rule: Rule, table: pd.DataFrame, labels: Ints) -> dict[str, tuple[float, float]]:
-    values = values_of(table, [*rule.coef])[:, rows_of(rule, table, labels)]
+def _seen(rule: Rule, outcome: Outcome) -> dict[str, tuple[float, float]]:
+    rows = outcome.rows_of(rule)
+    values = [outcome.cells.numbers(term)[rows] for term in rule.equation.terms]
     spans = zip(rule.coef, values, strict=True)
     return {name: (float(v.min()), float(v.max())) for name, v in spans if len(v)}

@@ -6,6 +6,7 @@ The results of two batches add up with `+`, in any order, so one machine or many
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -14,8 +15,11 @@ import pandas as pd
 from cplcore.arrays import Floats, Mask
 from cplcore.progress import Progress
 from cplcore.review.analysis import Analysis
-from cplcore.review.labelling import errors_of, label
+from cplcore.review.measuring import counts_of, with_counts
 from cplcore.review.outcome import Outcome
+from cplcore.rules import windows
+from cplcore.rules.evaluator import Context
+from cplcore.rules.expressions import Window
 
 Sum = TypeVar("Sum")
 
@@ -86,7 +90,7 @@ class Counts:
     rules: Counter[tuple[int, str]]
     """By a rule's id: its "rows", and the sum of their "errors"."""
     views: Counter[tuple[int, str]]
-    """By a view's number: rows "checked", "misfits", "grouped" and "shared"."""
+    """By a view's number: its `counts_of`, and the rows "grouped" and "shared"."""
     rows: int
 
     @classmethod
@@ -94,16 +98,21 @@ class Counts:
         rules: Counter[Any] = Counter()
         views: Counter[Any] = Counter()
         for number, outcome in outcomes.items():
-            masks = {"checked": outcome.judged, "misfits": outcome.misfits}
-            masks |= {"grouped": outcome.labels >= 0, "shared": outcome.labelling.shared}
-            views.update({(number, what): int(mask.sum()) for what, mask in masks.items()})
-            for rule in (rule for group in outcome.groups.values() for rule in group):
-                off = errors_of(rule, outcome.table, outcome.labels)
-                rules.update({(rule.id, "rows"): len(off), (rule.id, "errors"): float(off.sum())})
+            counts = counts_of(outcome)
+            counts["grouped"] = int((outcome.labels >= 0).sum())
+            counts["shared"] = int(outcome.labelling.shared.sum())
+            views.update({(number, what): count for what, count in counts.items()})
+            for rule in outcome.live:
+                own = rule.measured(outcome.cells, outcome.labels == rule.group)
+                errors = own.rows * own.typical_error
+                rules.update({(rule.id, "rows"): own.rows, (rule.id, "errors"): errors})
         return cls(rules, views, rows)
 
     def __add__(self, other: "Counts") -> "Counts":
         return Counts(self.rules + other.rules, self.views + other.views, self.rows + other.rows)
+
+    def of_view(self, number: int) -> Counter[str]:
+        return Counter({what: n for (view, what), n in self.views.items() if view == number})
 
     def written_into(self, analysis: Analysis) -> Analysis:
         rules = (
@@ -111,18 +120,33 @@ class Counts:
             for r in analysis.rules
             for rows in [self.rules[r.id, "rows"]]
         )
-        views = (
-            replace(
-                split,
-                checked=self.views[split.number, "checked"],
-                misfits=self.views[split.number, "misfits"],
-            )
-            for split in analysis.views
-        )
+        views = (with_counts(split, self.of_view(split.number)) for split in analysis.views)
         return replace(analysis, rules=tuple(rules), views=tuple(views))
 
 
-def outcome_of(analysis: Analysis, view: int, prepared: pd.DataFrame) -> Outcome:
-    """A batch that is prepared and filtered already, with each row judged on its own."""
-    rules = analysis.rules_in(view)
-    return Outcome(rules, prepared, label(rules, prepared), departures=())
+@dataclass(frozen=True, eq=False)
+class _Digests:
+    """Of some batches, in their order: what the terms that read other rows need of them."""
+
+    parts: dict[Window, list[pd.DataFrame]]
+
+    @classmethod
+    def of(
+        cls, analysis: Analysis, terms: list[Window], batch: pd.DataFrame, start: int
+    ) -> "_Digests":
+        cells = analysis.replayed(batch, (name for term in terms for name in term.columns), start)
+        return cls({term: [cells.digest(term)] for term in terms})
+
+    def __add__(self, later: "_Digests") -> "_Digests":
+        return _Digests({term: own + later.parts[term] for term, own in self.parts.items()})
+
+
+def context_of(
+    analysis: Analysis, terms: list[Window], batches: Batches, progress: Progress
+) -> Context:
+    """For `terms` that read other rows. If there are any, this takes a pass of its own."""
+    if not terms:
+        return {}
+    step = partial(_Digests.of, analysis, terms)
+    digests = batches.summed(step, progress, "Linking the rows across batches")
+    return {term: windows.resolved(term, parts) for term, parts in digests.parts.items()}

@@ -1,10 +1,10 @@
 """Searching and checking a partitioned Dask DataFrame, on whatever cluster Dask is using."""
 
 import operator
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import accumulate, repeat
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -13,14 +13,16 @@ from cplcore.errors import InputError
 from cplcore.linear.estimator import PlaneEstimator
 from cplcore.progress import Progress
 from cplcore.review.analysis import Analysis
-from cplcore.review.checking import Checker, Tally
+from cplcore.review.checking import Checker, Departures
 from cplcore.review.large import search
-from cplcore.review.large.batches import Sum
+from cplcore.review.large.batches import Sum, context_of
 from cplcore.review.large.checking import Survey, checked
 from cplcore.review.review import Review
-from cplcore.review.runs import model_for
-from cplcore.review.variants import Departure
+from cplcore.review.runs import model_for, with_choices_of
+from cplcore.review.tally import Tally
+from cplcore.rules.evaluator import Context
 from cplcore.tables import Recipe
+from cplcore.tables.parquet import as_read
 
 if TYPE_CHECKING:
     from dask.dataframe import DataFrame
@@ -35,8 +37,8 @@ def extract(
     batches, model = _Partitions(frame), model or model_for(None)
     sample = search.sample_of(batches, recipe or Recipe(), search.seed_of(model))
     if recipe is None:
-        head = frame.partitions[0].map_partitions(pd.DataFrame.head, _HEAD).compute()
-        recipe = search.suggested(sample.table, head)
+        recipe = search.suggested(sample.table, batches.parts[0].head(_HEAD).compute())
+    recipe = with_choices_of(model, recipe)
     return search.searched(batches, sample, Review.of(sample.table, recipe), model).analysis
 
 
@@ -46,14 +48,26 @@ def tally(checker: Checker, frame: "DataFrame") -> Tally:
 
 
 def labelled(checker: Checker, frame: "DataFrame") -> "DataFrame":
-    """`Outcome.rows`, partition by partition, with the frame's index. Nothing is computed yet."""
-    partitions, rows = _Partitions(frame), partial(_rows, checker)
-    survey = partitions.sum_of(partial(Survey.of, checker), repeat(0))  # it needs no positions
-    return frame.map_partitions(rows, survey.departures(), meta=rows(frame._meta, ()))
+    """`Checked.rows`, partition by partition, with the frame's index. Nothing is computed yet,
+    unless a rule reads other rows."""
+    partitions = _Partitions(frame)
+    from dask import delayed
+    from dask.dataframe import from_delayed
+
+    context = context_of(checker.analysis, checker.windows, partitions, Progress())
+    starts = partitions.starts if context else [0] * len(partitions.parts)
+    departures = partitions.sum_of(partial(Survey.of, checker, context), starts).departures()
+    rows = delayed(partial(_rows, checker, context))
+    parts = [rows(departures, *each) for each in zip(partitions.parts, starts, strict=True)]
+    divisions = frame.divisions if frame.npartitions == len(parts) else None
+    meta = _rows(checker, None, {}, as_read(frame._meta), 0)
+    return from_delayed(parts, meta, divisions, verify_meta=False)
 
 
-def _rows(checker: Checker, batch: pd.DataFrame, departures: Sequence[Departure]) -> pd.DataFrame:
-    return checker.outcome(batch, departures).rows
+def _rows(
+    checker: Checker, context: Context | None, found: Departures, batch: pd.DataFrame, start: int
+) -> pd.DataFrame:
+    return checker.outcome(batch, found, start, context).rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,19 +87,28 @@ class _Partitions:
             raise InputError("The columns' names must be text.")
 
     @cached_property
-    def _starts(self) -> list[int]:
-        return [0, *accumulate(map(int, self.frame.map_partitions(len).compute()))]
+    def parts(self) -> list[Any]:
+        """Dask fuses partitions as each query suits it, so every pass must use these very ones."""
+        from dask import delayed
+
+        return [delayed(as_read)(part) for part in self.frame.to_delayed()]
+
+    @cached_property
+    def starts(self) -> list[int]:
+        from dask import compute, delayed
+
+        return [0, *accumulate(compute(*map(delayed(len), self.parts)))][:-1]
 
     def summed(
         self, step: Callable[[pd.DataFrame, int], Sum], progress: Progress, doing: str
     ) -> Sum:
-        return self.sum_of(step, self._starts).compute()
+        return self.sum_of(step, self.starts).compute()
 
     def sum_of(self, step: Callable[[pd.DataFrame, int], Any], starts: Iterable[int]) -> Any:
         """Not yet computed. Added up in pairs, so that no machine holds more than a few results."""
         from dask import delayed
 
-        parts = zip(self.frame.to_delayed(), starts, strict=False)
+        parts = zip(self.parts, starts, strict=True)
         sums: list[Any] = [delayed(step)(part, start) for part, start in parts]
         while len(sums) > 1:
             pairs = map(delayed(operator.add), sums[::2], sums[1::2])

@@ -16,12 +16,15 @@ from cplcore.linear.estimator import PlaneEstimator
 from cplcore.linear.leftovers import LOOSER, TAILS
 from cplcore.progress import Progress, ProgressCallback
 from cplcore.review.analysis import Analysis
-from cplcore.review.carrying import restates
-from cplcore.review.labelling import label, residuals
-from cplcore.review.large.batches import Batches, Counts, Sample, outcome_of
+from cplcore.review.carrying import restates, same_fit
+from cplcore.review.large.batches import Batches, Counts, Sample, context_of
+from cplcore.review.outcome import Outcome
 from cplcore.review.review import Review
-from cplcore.review.rules import Rule, groups_of, rules_of
-from cplcore.review.runs import fitted, run_of
+from cplcore.review.runs import fitted, rules_of, run_of
+from cplcore.rules.evaluator import Context, Evaluator
+from cplcore.rules.expressions import Window
+from cplcore.rules.labelling import label
+from cplcore.rules.rule import Rule, groups_of, windows_of
 from cplcore.tables import Recipe
 from cplcore.tables.roles import reasons_to_describe
 
@@ -42,12 +45,16 @@ class Found:
     model: PlaneEstimator
     dependencies: dict[int, Dependency]
     """By a rule's id, what the search that found it reported."""
+    context: Context
+    """For the terms that read other rows, in any batch."""
 
-    def labelled(self, batch: pd.DataFrame) -> tuple[View | None, pd.DataFrame]:
+    def labelled(self, batch: pd.DataFrame, start: int) -> tuple[View | None, pd.DataFrame]:
         """The groups of the rows that pass the filters, and those rows as they are prepared."""
-        table, scope = self.analysis.replayed(batch, self.review.table.columns)
-        table, view = table if scope.all() else table[scope], self.analysis.view
-        return None if view is None else outcome_of(self.analysis, view, table).view, table
+        cells = self.analysis.replayed(batch, self.review.table.columns, start, self.context)
+        cells = cells.take(np.flatnonzero(cells.scope))
+        if self.analysis.view is None:
+            return None, cells.table
+        return Outcome.of(self.analysis.rules_in(), cells, departures=()).view, cells.table
 
 
 def sample_of(
@@ -83,6 +90,14 @@ def searched(
     The leftovers are those of `view`, by default the one that files will be checked against.
     """
     stage = Progress(progress).part
+    context: dict[Window, pd.Series] = {}
+
+    def verified(analysis: Analysis, progress: Progress, doing: str) -> _Verified:
+        terms = [term for term in windows_of(analysis.rules) if term not in context]
+        context.update(context_of(analysis, terms, batches, progress))
+        step = partial(_verified, analysis, context, sample.size, seed_of(model))
+        return batches.summed(step, progress, doing)
+
     run = run_of(fitted(model, review.prepared, stage(0, 0.1)), review.analysis.recipe)
     if view is not None and view >= len(model.views_):
         raise InputError(f"There is no view {view}, so nothing was written.")
@@ -92,29 +107,28 @@ def searched(
     if view is None or sample.is_complete:
         outcomes = {split.number: review.outcome(split.number) for split in review.analysis.views}
         counts = Counts.of(outcomes, sample.wanted)
+        context |= context_of(review.analysis, windows_of(review.rules), batches, stage(0.1, 1))
     else:
-        step = partial(_verified, review.analysis, sample.size, seed_of(model))
-        first = batches.summed(step, stage(0.1, 0.55), "Verifying on every row")
+        first = verified(review.analysis, stage(0.1, 0.55), "Verifying on every row")
         counts, leftovers, known = first.counts, first.leftovers.table, review.rules
         with suppress(InputError):  # they may be too few to search, or too much alike
             prepared = run.recipe.pinned(review.reading.table).apply(leftovers)
-            table, _ = review.analysis.replayed(leftovers, review.table.columns)
+            cells = review.analysis.replayed(leftovers, review.table.columns)
             second = fitted(clone(model), prepared, stage(0.55, 0.6))
             reported += zip(found := rules_of(second), second.dependencies_, strict=True)
-            if rare := _rare_groups(found, review.analysis, table):
-                review = _with_groups(review, view, rare, leftovers, label(rare, table).labels)
+            if rare := _rare_groups(found, review.analysis, cells):
+                review = _with_groups(review, view, rare, leftovers, label(rare, cells).labels)
         if len(review.rules) > len(known):
-            step = partial(_verified, review.analysis, sample.size, seed_of(model))
-            counts = batches.summed(step, stage(0.6, 1), "Counting the rare groups").counts
+            counts = verified(review.analysis, stage(0.6, 1), "Counting the rare groups").counts
     analysis = counts.written_into(review.analysis)
     analysis = replace(analysis, source=replace(analysis.source, rows=sample.rows))
     dependencies = {
         rule.id: dependency
         for rule in analysis.rules
         for its, dependency in reported
-        if (its.admission, its.coef) == (rule.admission, rule.coef)
+        if same_fit(its, rule) and its.equation == rule.equation
     }
-    return Found(analysis, counts, review, model, dependencies)
+    return Found(analysis, counts, review, model, dependencies, context)
 
 
 @dataclass(frozen=True)
@@ -133,23 +147,24 @@ def _sampled(steps: Recipe, most: int, seed: int, batch: pd.DataFrame, start: in
 
 
 def _verified(
-    analysis: Analysis, size: int, seed: int, batch: pd.DataFrame, start: int
+    analysis: Analysis, context: Context, size: int, seed: int, batch: pd.DataFrame, start: int
 ) -> _Verified:
-    table, scope = analysis.replayed(batch, (n for rule in analysis.rules for n in rule.columns))
-    table = table if scope.all() else table[scope]
-    outcomes = {split.number: outcome_of(analysis, split.number, table) for split in analysis.views}
+    columns = (name for rule in analysis.rules for name in rule.columns)
+    cells = analysis.replayed(batch, columns, start, context)
+    outcomes = {
+        split.number: Outcome.of(analysis.rules_in(split.number), cells, departures=())
+        for split in analysis.views
+    }
     outcome = outcomes[analysis.split().number]
-    lost: Mask = (outcome.labels < 0) & outcome.judged
-    for rule in outcome.rules:
-        if rule.exact_to is None and rule.verdict != "rejected":
-            lost &= ~(np.abs(residuals(rule, table)) <= TAILS * rule.tolerance)
-    wanted = scope.copy()
-    wanted[scope] = lost
-    leftovers = Sample.of(batch, start, size, seed, wanted).only_wanted()
-    return _Verified(Counts.of(outcomes, len(table)), leftovers)
+    lost: Mask = (outcome.labels < 0) & outcome.checked
+    for rule in outcome.live:
+        if rule.exact_to is None:
+            lost &= ~(np.abs(cells.numbers(rule.equation.difference)) <= TAILS * rule.reach)
+    leftovers = Sample.of(batch, start, size, seed, lost).only_wanted()
+    return _Verified(Counts.of(outcomes, int(cells.scope.sum())), leftovers)
 
 
-def _rare_groups(found: Sequence[Rule], analysis: Analysis, table: pd.DataFrame) -> list[Rule]:
+def _rare_groups(found: Sequence[Rule], analysis: Analysis, cells: Evaluator) -> list[Rule]:
     """One view of `found`: the rules that are new, about the same columns, and about as sharp."""
     noise: dict[str, float] = {}
     for rule in analysis.rules_in():
@@ -157,11 +172,12 @@ def _rare_groups(found: Sequence[Rule], analysis: Analysis, table: pd.DataFrame)
         noise[rule.left] = max(noise.get(rule.left, 0.0), error)
 
     def belongs(rule: Rule) -> bool:
-        if any(restates(rule, known, table) for known in analysis.rules):
+        if any(restates(rule, known, cells) for known in analysis.rules):
             return False
-        off = np.abs(residuals(rule, table))
-        off = off[off <= rule.tolerance]
-        error = 0.0 if rule.exact_to is not None or not len(off) else off.mean()
+        if rule.windows:  # the leftovers are not neighbours
+            return False
+        own = rule.measured(cells, rule.obeyed(cells))
+        error = own.typical_error if rule.exact_to is None else 0.0
         return any(
             error <= LOOSER * noise[name] * abs(weight)
             for name, weight in rule.coef.items()

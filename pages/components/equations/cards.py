@@ -9,7 +9,8 @@ import streamlit as st
 
 from cplcore.export import wording
 from cplcore.figures.palette import colour, group_name
-from cplcore.linear.dependency import Dependency, View, number, parallel_rules
+from cplcore.linear.dependency import Dependency, View, parallel_rules
+from cplcore.rules.text import number
 from pages.components.text import notice
 
 

@@ -60,7 +60,7 @@ def solve(name: str, view: View) -> None:
     """One equation with any of its columns on the left."""
     with st.container(horizontal=True):
         dependency = _choose_equation(name, view)
-        columns = [*dependency.slopes.index, dependency.left]
+        columns = [*dependency.rule.solvable, dependency.left]
         place = pick(st.selectbox, "Solve for", list(map(str, columns)), f"{name}-solve", width=240)
     st.code(str(dependency.solved_for(columns[place])), language=None, wrap_lines=True)
 

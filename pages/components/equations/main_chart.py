@@ -9,6 +9,7 @@ from cplcore.export.wording import rule_text
 from cplcore.figures.fit import actual_against_computed, edge_on
 from cplcore.figures.palette import group_name
 from cplcore.figures.planes import rows_and_planes, rows_by_group, view_columns
+from cplcore.figures.points import with_terms
 from cplcore.figures.terms import term_spreads
 from cplcore.linear.dependency import Dependency, View, parallel_rules
 from pages.components.charts import chart
@@ -27,7 +28,7 @@ def main_chart(name: str, table: pd.DataFrame, view: View, searched: Sequence[Ha
     place = st.container(gap="xsmall")
     if kind == _COLUMNS:
         axes = choose_axes(name, telling_columns(table, view, searched))
-        figure = rows_by_group(table, view.labels, axes)
+        figure = rows_by_group(with_terms(table, view.dependencies), view.labels, axes)
     elif kind in (_ACTUAL, _EDGE_ON):
         draw = edge_on if kind == _EDGE_ON else actual_against_computed
         figure = draw(table, view, _choose_rule(name, rules, by_left=kind == _ACTUAL))

@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from cplcore.kinds import columns_of
 from cplcore.linear.dependency import Dependency
-from cplcore.tables.kinds import columns_of
 from pages.components import state
 from pages.components.controls import (
     auto_slider,

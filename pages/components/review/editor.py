@@ -9,11 +9,12 @@ import streamlit as st
 from cplcore.errors import InputError
 from cplcore.figures.palette import group_name
 from cplcore.review import Review
-from cplcore.review.conditions import parse_conditions, written
 from cplcore.review.insight.describing import Description
 from cplcore.review.merging import TextField, annotate_from
 from cplcore.review.review import LONGEST_TEXT
-from cplcore.review.rules import Rule
+from cplcore.rules.expressions import all_of, parts_of
+from cplcore.rules.parser import parse_condition
+from cplcore.rules.rule import Rule
 from pages.components import keeping, state, work
 from pages.components.controls import keep, kept, text_field
 from pages.components.review import searching_again
@@ -21,7 +22,7 @@ from pages.components.text import code
 
 
 def show(review: Review, rule: Rule, who: Description | None) -> None:
-    st.markdown(f"**{group_name(rule.group)}** {code(rule.dependency())}")
+    st.markdown(f"**{group_name(rule.group)}** {code(rule.equation)}")
     _field(st.text_input, rule, "Name", rule.name, partial(_annotate, rule, "name"))
     area = partial(st.text_area, height=80)
     _field(area, rule, "Note", rule.note, partial(_annotate, rule, "note"))
@@ -29,14 +30,14 @@ def show(review: Review, rule: Rule, who: Description | None) -> None:
         st.text_input,
         rule,
         "Applies only where",
-        written(rule.conditions),
+        str(rule.where or ""),
         partial(_condition, rule),
         placeholder="Every row",
-        help="Such as `color = green`, `fare >= 5 and hour(pickup) < 6` or `weekday(day) = Sat or "
-        "Sun`. A row that does not meet it cannot be in this group, here or in a new file.",
+        help="Such as `color = green`, `hour(pickup) >= 20 or hour(pickup) < 6` or `weekday(day) = "
+        "Sat or Sun`. A row that does not meet it cannot be in this group, here or in a new file.",
     )
-    if who is not None and who.conditions and not set(who.conditions) <= set(rule.conditions):
-        text = written(who.conditions)
+    if who is not None and who.conditions and not set(who.conditions) <= set(parts_of(rule.where)):
+        text = str(all_of(who.conditions))
         st.button(
             "Use the description as its condition",
             icon=":material/filter_alt:",
@@ -88,17 +89,17 @@ def _annotate(rule: Rule, field: TextField, review: Review, base: str, text: str
 
 def _condition(rule: Rule, review: Review, base: str, text: str) -> Review:
     """Two conditions cannot be joined as two notes can, so the first stays."""
-    saved = review.analysis.rule(rule.id).conditions
-    if saved != rule.conditions and saved != parse_conditions(base, review.table):
+    saved = review.analysis.rule(rule.id).where
+    if saved != rule.where and saved != parse_condition(base, review.table):
         raise InputError(f"Another tab has changed this condition. Yours was not applied: {text}")
     return review.conditioned(rule.id, text)
 
 
 def _changes(review: Review, rule: Rule) -> None:
     id, terms, live = rule.id, list(rule.coef)[1:], rule.verdict != "rejected"
-    if terms:
+    if rule.solvable:
         with st.popover("Solve for"):
-            for name in terms:
+            for name in rule.solvable:
                 _action(code(name), f"solve-{name}", Review.solved_for, id, name)
     if terms and live:
         with st.popover("Drop a term"):

@@ -1,4 +1,4 @@
-"""Using a view's equations outside the app: on the command line, in a spreadsheet, in SQL."""
+"""Using the equations outside the app: on the command line, in a spreadsheet, in SQL."""
 
 import shlex
 from pathlib import PurePath
@@ -14,9 +14,7 @@ from pages.components.text import notice
 
 
 def show(review: Review, view: int) -> None:
-    if not review.outcome(view).groups:
-        st.markdown("Every equation of this view is rejected. Reopen one, or choose another view.")
-        return
+    st.caption("Each of these checks every finding. A row's `group` is that of the view shown.")
     parts = {"Command line": _command, "Spreadsheet": _formulas, "SQL": _sql}
     for title, draw in parts.items():
         st.subheader(title, anchor=False)
@@ -28,16 +26,15 @@ def show(review: Review, view: int) -> None:
 
 def _command(review: Review, view: int) -> None:
     saved = shlex.quote(f"{PurePath(review.reading.name).stem}.cpl")
-    other = view != review.analysis.view
     st.markdown("Download the analysis, then check any file that has the same columns:")
-    st.code(f"cpl check {saved} new.csv --output checked.csv{f' --view {view}' * other}", "sh")
-    if other:
-        st.button("Make this the default view", on_click=work.action(Review.checking_against, view))
+    st.code(f"cpl check {saved} new.csv --output checked.csv", "sh")
+    if view != review.analysis.view:
+        st.button("Make this the main view", on_click=work.action(Review.checking_against, view))
 
 
 def _formulas(review: Review, view: int) -> None:
     st.markdown(f"Paste this at cell **{paste_at(review)}**, and fill its second line down.")
-    st.code(as_formulas(review, view), language=None)
+    st.code(as_formulas(review.checking_against(view)), language=None)
 
 
 def _sql(review: Review, view: int) -> None:
@@ -52,4 +49,4 @@ def _sql(review: Review, view: int) -> None:
         table = st.text_input(
             "Table name", "my_table", key=state.key("sql-table"), persist_state="session"
         )
-    st.code(as_sql(review.analysis, view, dialect, table), "sql", height=320)
+    st.code(as_sql(review.checking_against(view).analysis, None, dialect, table), "sql", height=320)

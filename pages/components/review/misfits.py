@@ -8,7 +8,7 @@ import streamlit as st
 from cplcore.arrays import Ints
 from cplcore.figures.fit import off_by
 from cplcore.review import Review
-from cplcore.review.outcome import Outcome
+from cplcore.review.outcome import FLAGS, UNCHECKED, Outcome
 from cplcore.review.variants import Variant
 from pages.components import keeping, work
 from pages.components.charts import chart
@@ -24,13 +24,13 @@ def show(review: Review, view: int) -> None:
     ranked, extreme = outcome.ranked, np.flatnonzero(outcome.extreme)
     with st.container(horizontal=True, vertical_alignment="center"):
         words = f"No rule holds for {counted(len(ranked), 'row')}"
-        st.subheader(
-            words if len(ranked) else "No row breaks the rules", anchor=False, width="stretch"
-        )
+        clean = f"No {'checked ' * (not outcome.checked.all())}row breaks these rules"
+        st.subheader(words if len(ranked) else clean, anchor=False, width="stretch")
         if (outcome.labels[ranked] < 0).any():
             searching_again.button("Search these rows again", review, view, -1)
         if len(ranked):
             keeping.misfits_download(review, view)
+    _other_rows(outcome)
     if len(ranked) and outcome.groups:
         with st.grid(2, min_column_width=400, gap="medium"):
             if outcome.exceptions:
@@ -48,6 +48,16 @@ def show(review: Review, view: int) -> None:
         with st.expander(f"Extreme rows that do fit: {len(extreme):,}"):
             st.caption("Each obeys its equation, with a value far outside the usual ones.")
             show_misfits(outcome, extreme, "Extreme rows that fit")
+
+
+def _other_rows(outcome: Outcome) -> None:
+    """Rows that are no misfits, and yet may be wrong: each kind with its count, and its list."""
+    flags = outcome.marks["flag"]
+    for flag in (*UNCHECKED, "fits another"):
+        if len(rows := np.flatnonzero(flags == flag)):
+            title = f"{'Not checked: rows' if flag in UNCHECKED else 'Rows'} that {FLAGS[flag]}"
+            with st.expander(f"{title} ({len(rows):,})", icon=":material/help:"):
+                show_misfits(outcome, rows, title)
 
 
 def _exceptions(exceptions: Sequence[Variant]) -> None:

@@ -9,24 +9,24 @@ import streamlit as st
 from cplcore.errors import InputError
 from cplcore.export import checks
 from cplcore.review import Analysis, Checker, Review
-from cplcore.review.checking import Tally
+from cplcore.review.checking import Checked
 from cplcore.review.insight.predicting import predict, predictable
-from cplcore.review.outcome import Outcome
 from cplcore.review.rereading import read_like
 from cplcore.review.sharing import shared_columns
+from cplcore.review.tally import FindingTally, Tally
 from cplcore.tables import Reading, ReadOptions
 from pages.components import jobs, keeping
 from pages.components.controls import pick
 from pages.components.rows import ROWS_SHOWN, show_misfits, show_rows
 from pages.components.table.reading import answer_to_questions
-from pages.components.text import notice
+from pages.components.text import code, notice
 
 _NOTICES_SHOWN = 4
 
 
 class _Checked(NamedTuple):
     reading: Reading
-    outcome: Outcome
+    outcome: Checked
     tally: Tally
 
 
@@ -36,18 +36,18 @@ def check_or_predict(review: Review, view: int) -> None:
     if pick(st.segmented_control, "Task", tasks, "new-file-task", **options):
         _predict(review, view)
     else:
-        check(review.analysis, view)
+        check(review.checking_against(view).analysis)
 
 
-def check(analysis: Analysis, view: int | None) -> None:
+def check(analysis: Analysis) -> None:
     reading = _uploaded(analysis)
-    accepted = any(rule.verdict == "accepted" for rule in analysis.rules_in(view))
+    accepted = any(rule.verdict == "accepted" for rule in analysis.rules)
     only = accepted and st.toggle("Count only the accepted equations")
     if reading is None:
         st.caption("Columns are matched by name. The file is not kept.")
         return
     done = jobs.latest(
-        "check", (reading, analysis, view, only), lambda _: _check(analysis, view, only, reading)
+        "check", (reading, analysis, only), lambda _: _check(analysis, only, reading)
     )
     if done is not None:
         _show(done)
@@ -102,21 +102,36 @@ def _uploaded(analysis: Analysis) -> Reading | None:
     return None if reading.unsettled else reading
 
 
-def _check(analysis: Analysis, view: int | None, only: bool, reading: Reading) -> _Checked:
-    checker = Checker.of(analysis, view, only)
+def _check(analysis: Analysis, only: bool, reading: Reading) -> _Checked:
+    checker = Checker.of(analysis, accepted_only=only)
     outcome = checker.outcome(reading.table)
-    return _Checked(reading, outcome, checker.tally(outcome.rows))
+    return _Checked(reading, outcome, checker.tally(outcome.marks).with_lines(reading))
 
 
 def _show(done: _Checked) -> None:
     reading, outcome, tally = done
     with st.container(horizontal=True, vertical_alignment="center"):
         notice(checks.verdict(tally), "success" if tally.passes() else "error")
-        table = shared_columns(tally.checker.analysis, reading.table)
+        table = shared_columns(outcome.checker.analysis, reading.table)
         rows = partial(checks.flagged_rows, outcome, table)
         keeping.rows_button("Checked rows (CSV)", reading.name, "-checked.csv", rows)
+    st.caption(" ".join(checks.account(tally)))
+    if len(tally.findings) == 1:
+        _finding(tally.findings[0])
+    for each in tally.findings if len(tally.findings) > 1 else ():
+        failed = bool(each.failures(checks.USUAL))
+        title = f"View {each.finding.view}: {code(each.finding.live[0])}"
+        with st.expander(title, failed, icon=f":material/{'error' if failed else 'check'}:"):
+            notice(checks.result(each), "error" if failed else "success")
+            _finding(each)
+    if tally.misfits:
+        st.markdown("**Rows that fit no rule**, the furthest off first")
+        show_misfits(outcome, outcome.ranked, "The new file's rows that fit no rule")
+
+
+def _finding(tally: FindingTally) -> None:
     st.caption(" ".join(checks.remarks(tally)))
-    shares: pd.DataFrame = tally.shares()
+    shares: pd.DataFrame = tally.shares().drop(columns="view")
     shares = shares.assign(change=100 * (shares["now"] - shares["before"]))
     percent = st.column_config.NumberColumn
     st.dataframe(
@@ -128,6 +143,3 @@ def _show(done: _Checked) -> None:
         },
         alt="Each group's share of the rows, before and now",
     )
-    if tally.misfits:
-        st.markdown("**Rows that fit no rule**, the furthest off first")
-        show_misfits(outcome, outcome.ranked, "The new file's rows that fit no rule")

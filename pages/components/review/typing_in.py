@@ -9,8 +9,9 @@ from cplcore.figures.fit import edge_on
 from cplcore.figures.palette import group_name
 from cplcore.review import Review
 from cplcore.review.outcome import Outcome
-from cplcore.review.rules import Rule
-from cplcore.review.typed import LONGEST
+from cplcore.rules.expressions import parts_of
+from cplcore.rules.rule import Rule
+from cplcore.rules.scanner import LONGEST
 from pages.components import state, work
 from pages.components.charts import chart
 from pages.components.controls import keep
@@ -28,6 +29,8 @@ def form(review: Review, view: int | None) -> None:
         placeholder="total = fare + tip + 3.3",
     )
     st.caption(
+        "Terms may be like `qty*price`, `log(x)`, `max(hours - 40, 0)`, `previous(balance)`, "
+        "`by(country, DE: 0.19, FR: 0.2)`, `days(end - start)` or `sum(amount per unit)`. "
         "Add `within 0.5` to say how far off a row may be, and `where color = green` to say which "
         "rows it applies to. Press Enter to see where it holds."
     )
@@ -54,7 +57,8 @@ def form(review: Review, view: int | None) -> None:
 def add(text: str, view: int | None = None) -> None:
     """Add a typed equation, and show it in the list."""
     if work.change(lambda review: review.with_typed(text, view)):
-        new = max(work.required().review.rules, key=lambda rule: rule.id)
+        typed = (rule for rule in work.required().review.rules if rule.origin == "typed")
+        new = max(typed, key=lambda rule: rule.id)
         keep("review-view", new.view)
         keep("review-rule", new.id)
         keep("typed", "")
@@ -65,11 +69,17 @@ def add_for_label(text: str) -> None:
     """The equations of one column's labels go in one view."""
 
     def kind(rule: Rule) -> tuple[object, ...]:
-        return rule.origin, rule.left, [condition.subject for condition in rule.conditions]
+        return rule.origin, rule.left, [each.columns for each in parts_of(rule.where)]
 
     review = work.required().review
     [new] = review.typed(text).rules
     add(text, next((rule.view for rule in review.rules if kind(rule) == kind(new)), None))
+
+
+def _leeway(rule: Rule) -> str:
+    if rule.exact_to == 0 and not rule.tolerance.within:
+        return "No row may be off at all."
+    return f"A row may be off by up to {rule.reach:.2g}."
 
 
 def _where_it_holds(typed: Outcome, present: Outcome | None) -> None:
@@ -80,8 +90,7 @@ def _where_it_holds(typed: Outcome, present: Outcome | None) -> None:
         return
     st.markdown(
         f"It holds on **{wording.counted(rule.rows, 'row')}**, {wording.share(rule.rows, checked)} "
-        f"of those it applies to: {rule.dependency().precision}. A row may be off by "
-        f"{rule.tolerance:.2g}."
+        f"of those it applies to: {rule.precision}. {_leeway(rule)}"
     )
     if present is not None:
         groups, counts = np.unique(present.labels[typed.labels >= 0], return_counts=True)

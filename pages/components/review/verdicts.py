@@ -4,24 +4,27 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from html import escape
 
+import pandas as pd
 import streamlit as st
 
 from cplcore.export import wording
 from cplcore.figures.palette import colour, group_name
 from cplcore.review import Review
 from cplcore.review.insight.describing import Description, describe_groups
-from cplcore.review.rules import Rule, Verdict
+from cplcore.rules.rule import Rule, Verdict
+from cplcore.tables import power_law
 from pages.components import layout, state, work
 from pages.components.controls import controlled, keep, kept, remembered
 from pages.components.equations.cards import coverage_bar
 from pages.components.review import editor
+from pages.components.text import notice
 
 _VERDICTS = {"accepted": ":material/check: Accept", "rejected": ":material/close: Reject"}
 _ORIGINS = {"found": "", "edited": "edited", "typed": "typed"}
 
 
 def choose_view(review: Review) -> int | None:
-    """The number of the view to show: at first, the one that files are checked against."""
+    """The number of the view to show: at first, the main one."""
     analysis = review.analysis
     if not analysis.views:
         return None
@@ -57,11 +60,16 @@ def show(review: Review, view: int) -> None:
     rules = outcome.rules
     chosen = next((rule for rule in rules if rule.id == kept("review-rule", None)), rules[0])
     who = _descriptions(review, view)
+    for sentence in review.analysis.notices:
+        notice(sentence, "warning")
     listed, panel = st.columns([3, 2], gap="medium")
     with listed.container(gap="xsmall", key="equations"):
         coverage_bar(outcome.view)
-        lost = review.analysis.split(view).misfits
-        st.caption(f"{_tally(rules)}. Rows that fit none, or only an exception: {lost:,}.")
+        split = review.analysis.split(view)
+        lost = f"Rows that fit none, or only an exception: {split.misfits:,}."
+        if unchecked := len(review.table) - split.checked:
+            lost += f" Not checked: {unchecked:,}."
+        st.caption(f"{_tally(rules)}. {lost}")
         for rule in rules:
             _card(review, rule, who.get(rule.group), rule is chosen)
     with panel.container(border=True, gap="small", key="editor"):
@@ -70,8 +78,8 @@ def show(review: Review, view: int) -> None:
 
 def _descriptions(review: Review, view: int) -> dict[int, Description]:
     """Names, notes and most verdicts move no row, so they need no new descriptions."""
-    groups = review.outcome(view).groups.values()
-    deciding = [(r.group, r.admission, r.bonus, r.conditions) for group in groups for r in group]
+    rules = review.outcome(view).live
+    deciding = [(r.group, r.equation, r.tolerance, r.bonus, r.where) for r in rules]
     key = (review.analysis.recipe, review.analysis.source, deciding)
     return remembered(f"who-{view}", key, lambda: describe_groups(review, view))
 
@@ -108,7 +116,7 @@ def _card(review: Review, rule: Rule, who: Description | None, chosen: bool) -> 
                 on_click=keep,
                 args=("review-rule", rule.id),
             )
-        law = wording.as_power_law(rule.dependency(), review.table)
+        law = power_law(pd.Series(rule.coef), rule.threshold, review.prepared.derived)
         for text in filter(None, (law, str(rule))):
             st.code(text, language=None, wrap_lines=True)
         if remarks := "".join(_remarks(review, rule, who)):
@@ -116,7 +124,7 @@ def _card(review: Review, rule: Rule, who: Description | None, chosen: bool) -> 
 
 
 def _title(review: Review, rule: Rule) -> str:
-    facts = [wording.counted(rule.rows, "row"), rule.dependency().precision]
+    facts = [wording.counted(rule.rows, "row"), rule.precision]
     facts = ["rejected, so it takes no rows"] if rule.verdict == "rejected" else facts
     name = escape(f"{group_name(rule.group)}{f': {rule.name}' * bool(rule.name)}")
     about = " · ".join(filter(None, [*facts, _ORIGINS[rule.origin]]))

@@ -9,8 +9,8 @@ import streamlit as st
 
 from cplcore.errors import InputError
 from cplcore.figures.columns import distribution
+from cplcore.kinds import Kind, columns_of, kind_of
 from cplcore.tables import FEATURE_MAPS, Feature, Filter, Join, MissingCode, Reading, Recipe
-from cplcore.tables.kinds import Kind, columns_of, kind_of
 from cplcore.tables.recipe import Step
 from pages.components import state
 from pages.components.charts import chart
@@ -32,7 +32,7 @@ def filters(recipe: Recipe, table: pd.DataFrame) -> None:
         column = table[name]
         chart(distribution(column), alt="How the column's values are spread")
         conditions = _by_value(column) if kind_of(column) == "text" else _by_range(column)
-        _add_button("Add filter", recipe, [Filter(name, *condition) for condition in conditions])
+        _add_button("Add filter", recipe, [Filter.on(name, *condition) for condition in conditions])
     _removable(recipe, ((rule, str(rule)) for rule in recipe.filters))
 
 
