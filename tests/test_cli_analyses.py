@@ -62,7 +62,8 @@ def test_the_next_files_columns_keep_their_kinds(
     cpl("extract", "march.csv", "--as-text", "kind", "--as-number", "tip", *options)
     change(bills(200, seed=1).assign(zone="01")).to_csv("april.csv", index=False)
     result = cpl("check", "a.cpl", "april.csv", "--json", *stream)
-    assert json.loads(result.stdout)["flags"]["not covered"] == 200 - covered
+    flags = json.loads(result.stdout)["flags"]
+    assert flags["not covered"] + flags["new category"] == 200 - covered
 
 
 def test_too_many_misfits_fail_with_their_own_exit_code(march, bills):
@@ -99,7 +100,7 @@ def test_saving_again_keeps_verdicts_and_notes(march, bills):
         (["kplans", "march.csv", "-k", "2", "--save-recipe", "a.cpl"], "is not a recipe"),
         (["extract", "march.csv", "--save-recipe", "new", "--save", "new"], "would overwrite new"),
         (["check", "march.csv", "a.cpl"], "not an analysis file"),
-        (["check", "a.cpl", DATA / "bikes.csv"], "no column 'fare'"),
+        (["check", "a.cpl", DATA / "bikes.csv"], "no column 'total'"),
         (["check", "a.cpl", "march.csv", "--accepted-only"], "has been accepted"),
         (["check", "a.cpl", "march.csv", "--view", 7], "no view 7"),
     ],

@@ -52,7 +52,7 @@ def read_like(
 
 def read_same(analysis: Analysis, source: Source, name: str | None = None) -> Reading | None:
     """The analysed table itself, from its file or from a copy in another form; else None."""
-    for options in dict.fromkeys([analysis.source.options, ReadOptions()]):
+    for options in dict.fromkeys([analysis.source.options, ReadOptions(), analysis.source.used]):
         with suppress(InputError):
             reading = read(source, options, name)
             if table_hash(reading.table) in analysis.source.hashes:

@@ -11,7 +11,6 @@ it is pressed and `watch` on every run.
 """
 
 import logging
-import os
 import threading
 import weakref
 from collections.abc import Callable
@@ -23,6 +22,7 @@ import streamlit as st
 from cplcore.compiling import while_compiling
 from cplcore.errors import InputError
 from cplcore.progress import Cancelled, ProgressCallback
+from cplcore.threads import CORES
 from pages.components.text import code, notice
 
 Result = TypeVar("Result")
@@ -30,7 +30,7 @@ Work = Callable[[ProgressCallback], Result]
 
 FAULT = "Something went wrong on our side. The server's log has the details; your table is safe."
 _POLL_SECONDS = 0.25  # often enough to look live; a fit quicker than this shows no bar at all
-_CORES = threading.Semaphore(os.cpu_count() or 1)  # more fits at once would only slow each other
+_CORES = threading.Semaphore(CORES)  # more fits at once would only slow each other
 
 
 class Job:

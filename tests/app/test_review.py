@@ -39,7 +39,7 @@ def test_undo_takes_back_one_change_at_a_time(auditor):
     judge(auditor, 2, "accepted").set("text_input", "Name", "Suburb").press("Use the description")
     assert auditor.equations[1] == f"{SUBURB} where kind = suburb"
     rule = auditor.press("Undo").press("Undo").review.analysis.rule(2)
-    assert (rule.verdict, rule.name, rule.conditions) == ("accepted", "", ())
+    assert (rule.verdict, rule.name, rule.where) == ("accepted", "", None)
     assert auditor.widget("text_input", "Name").value == ""
 
 

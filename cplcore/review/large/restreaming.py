@@ -17,7 +17,7 @@ def stream_like(
     options = given = given or ReadOptions()
     if not is_parquet(path):
         first = next(blocks(path, given))
-        content = first.data.decode().encode(first.encoding or "utf-8")
+        content = first.data.decode().encode(first.encoding or "utf-8", "replace")
         options = read_like(analysis, content, given).options
         options = replace(options, decimal=given.decimal, dates=given.dates)
     stream = Stream(path, options, name)

@@ -18,7 +18,7 @@ from pages.components.table.reading_options import options_form
 from pages.components.text import code, notice
 
 _NOTICES_IN_SIGHT = 4
-_FORMATS = "CSV or other delimited text, xlsx, xls, ods or Parquet, gzipped or not"
+_FORMATS = "CSV or other delimited text, xlsx, xls, ods, Parquet, Feather, JSON lines, Stata or SAS"
 
 
 class _Unread(NamedTuple):
