@@ -24,7 +24,6 @@ _WITNESSES = 5
 # ... and to be cut to significant digits if this share of all values use every one of them.
 _FULL = 0.6
 _FEWEST_DIGITS = 2
-_STORED_DIGITS = 6  # from here on, digits are a program's and not a measurement's
 # Inputs are let in by how much their rounding adds, in bands: up to these times the left side's.
 _BANDS = (0.5, 1.01, 4.0, 20.0)
 _DUST = 1e-10  # share of an unrounded result that a fitted or retyped coefficient may leave
@@ -65,7 +64,7 @@ def roundings(equation: Equation, cells: Evaluator) -> Iterator[Rounding]:
         for name in equation.columns
         if kind_of(cells.table[name]) == "number"
     }
-    stored = {name: found for name, each in own.items() if (found := _storage(each)) != Precision()}
+    stored = {name: each.stored for name, each in own.items() if each.stored != Precision()}
     yield Rounding(Tolerance(rounding=stored), 0.0)
     left = own.get(equation.column, Precision())
     result = stored | {
@@ -79,12 +78,14 @@ def roundings(equation: Equation, cells: Evaluator) -> Iterator[Rounding]:
 
     # Whole numbers are counts, unless the result is as coarse as they are.
     inputs = {n: share(n) for n, each in own.items() if 0 < each.step <= max(left.step, 0.1)}
-    unit, last = inputs.get(equation.column, 0.0), result
+    unit, last = inputs.get(equation.column, 0.0), Tolerance(rounding=result)
+    reads_itself = equation.column in equation.right.columns
     for most in (unit * band for band in _BANDS):
         wider = result | {name: own[name] for name, width in inputs.items() if width <= most}
-        if wider != last:
-            last = wider
-            yield Rounding(Tolerance(rounding=wider), left.step)
+        tolerance = Tolerance(rounding=wider, carried=most >= unit and reads_itself)
+        if tolerance != last:
+            last = tolerance
+            yield Rounding(tolerance, left.step)
 
 
 def explaining(
@@ -118,12 +119,3 @@ def _is_single(values: Floats, digits: int) -> bool:
     single = some.astype(np.float32)
     at_length = digits > 9 and (np.abs(single - some) <= 1e-3 * _SINGLE * some).all()
     return bool(at_length or (single.astype(str).astype(np.float64) == some).all())
-
-
-def _storage(precision: Precision) -> Precision:
-    """The part of a column's precision that a program lost, and that every formula must allow."""
-    return (
-        precision
-        if (precision.digits or 0) >= _STORED_DIGITS
-        else Precision(relative=precision.relative)
-    )

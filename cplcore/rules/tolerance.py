@@ -23,6 +23,7 @@ from cplcore.rules.expressions import (
 
 FLOAT_ERROR = 8 * float(np.finfo(np.float64).eps)
 """A few units in the last place, as a share of a number."""
+_STORED_DIGITS = 6  # from here on, digits are a program's and not a measurement's
 _NONE = Number(0.0)
 _LONG_SUM = 64  # times that: what adding thousands of rows in another order can change
 
@@ -37,6 +38,11 @@ class Precision:
     """The significant digits that they are cut to, if any."""
     relative: float = 0.0
     """A further error, as a share of the number: what single precision loses."""
+
+    @property
+    def stored(self) -> "Precision":
+        """The part that a program lost, and that every formula must allow."""
+        return self if (self.digits or 0) >= _STORED_DIGITS else Precision(relative=self.relative)
 
     def half_width(self, cell: Expression) -> Expression:
         """How far the true value may be from the written one."""
@@ -55,12 +61,18 @@ class Tolerance:
     rounding: dict[str, Precision] | None = None
     """The columns whose half-widths are allowed too, carried through the formula, and with them
     floating-point error. None for a noisy rule, whose `within` covers all that."""
+    carried: bool = False
+    """Whether the explained column's rounding counts on the right too, as on a previous row."""
 
     def of(self, equation: Equation) -> Expression:
         """The largest difference between the equation's sides that is accepted on a row."""
         if self.rounding is None:
             return Number(self.within)
-        return half_width(equation.difference, self.rounding) + self.within
+        inputs = dict(self.rounding)
+        if equation.column in inputs and not self.carried:
+            inputs[equation.column] = inputs[equation.column].stored
+        own = half_width(equation.left, self.rounding)
+        return own + half_width(equation.right, inputs) + self.within
 
 
 def half_width(expression: Expression, rounding: Mapping[str, Precision]) -> Expression:
