@@ -95,7 +95,8 @@ def test_rows_that_fit_two_groups_teach_nothing():
     table["y"] = table["x"] * np.where(table["kind"] == "a", 3, 2)
     review = Review.of(table).with_typed("y = 2*x").with_typed("y = 3*x", 0)
     found = describe_groups(review, 0)[1]
-    assert (str(found), found.precision) == ("kind is a", 1)
+    assert str(found) == "kind is a"
+    assert found.precision == pytest.approx(0.3, abs=0.05)  # but they count: they went to group 0
 
 
 def test_a_sample_keeps_a_rare_group_and_its_true_rates(monkeypatch):
@@ -125,3 +126,21 @@ def test_the_taxi_surcharges():
     found = describe_groups(review, 0)
     assert "pickup 20-6 h" in str(found[1])
     assert "pickup on weekdays, 16-20 h" in str(found[2])
+
+
+def test_the_figures_count_rows_that_no_rule_covers():
+    table = others()
+    chosen = table["member"] & (table["x"] < 30)
+    review = split_by(table, chosen).conditioned(1, "member = False")
+    found = describe_groups(review, 0)[1]
+    assert found.conditions
+    met = review.cells.holds(found.condition)
+    assert found.precision == pytest.approx(chosen[met].mean(), abs=0.06)
+
+
+@pytest.mark.parametrize(("start", "end", "joint"), [(22, 5, "or"), (9, 17, "and")])
+def test_a_run_of_hours_is_adopted_as_a_range(start, end, joint):
+    table = others()
+    chosen = (table["when"].dt.hour - start) % 24 < (end - start) % 24
+    found = describe_groups(split_by(table, chosen), 0)[1]
+    assert str(found.condition) == f"hour(when) >= {start} {joint} hour(when) < {end}"

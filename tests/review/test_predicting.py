@@ -90,3 +90,19 @@ def test_bad_input_gets_a_sentence_and_no_rows_get_none():
     with pytest.raises(Cancelled):
         predict(review, coin(), "y", progress=lambda *_: False)
     assert predict(review, coin().head(0), "y").rows.empty
+
+
+@pytest.mark.parametrize("unseen", ["c", None])
+def test_an_unseen_category_makes_it_unsure(unseen):
+    table = coin()
+    review = two_rules(table.assign(y=table["x"] + np.where(table["kind"] == "a", 10, 20)))
+    new = coin(1).drop(columns="y")
+    new.loc[:399, "kind"] = unseen
+    sureness = predict(review, new, "y").rows["sureness"]
+    assert sureness[:400].mean() < 0.7 < 0.9 < sureness[400:].mean()
+
+
+def test_a_factor_of_a_product_is_predicted():
+    table = coin().assign(qty=np.arange(800) % 7 + 1).eval("y = x*qty")
+    found = predict(Review.of(table).with_typed("y = x*qty"), table.drop(columns="x"), "x")
+    assert found.rows["predicted"].equals(table["x"])

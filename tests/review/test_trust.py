@@ -125,3 +125,24 @@ def test_it_is_seeded_samples_large_tables_and_can_be_cancelled(monkeypatch):
         assess(review, progress=lambda done, _: done < 0.1)
     with pytest.raises(InputError, match="No row obeys"):
         assess(review.judged(review.rules[0].id, "rejected"))
+
+
+def test_a_small_group_keeps_its_tails_among_groups_with_conditions():
+    table = line(340).assign(kind=np.repeat(["a", "b", "c"], [150, 120, 70])).round(1)
+    table["y"] = (table["y"] + np.random.default_rng(1).normal(0, 6, 340)).round(1)
+    review = Review.of(table)
+    for place, kind in enumerate("abc"):
+        review = review.with_typed(
+            f"y = 2*x + 5 within 21 where kind = {kind}", 0 if place else None
+        )
+    own, slope = table[table["kind"] == "c"], assess(review).rules[2].estimates[0]
+    error = 6 / (own["x"].std() * math.sqrt(len(own)))
+    assert slope.high - slope.low > 2 * 1.96 * error
+
+
+@pytest.mark.parametrize(("apart", "twins"), [(0, [(1,), (0,)]), (2.5, [(), ()])])
+def test_a_split_of_noise_is_told_from_two_lines(apart, twins):
+    table = line(150)[["x", "y"]]
+    table["y"] += apart * (table.index % 2)
+    found = assess(Review.of(table).searched(KPlans(2, random_state=0)))
+    assert [each.twins for each in found.rules] == twins

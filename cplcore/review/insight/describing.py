@@ -15,10 +15,11 @@ from cplcore.review.insight.sampling import fingerprints, held_out, stratified
 from cplcore.review.insight.traits import Trait, as_value, encoded, kin, traits_of
 from cplcore.review.review import Review
 from cplcore.rules.evaluator import Evaluator
-from cplcore.rules.expressions import Comparison, all_of
+from cplcore.rules.expressions import Comparison, Condition, all_of, any_of
 
 NOTHING = "nothing found"
 _HELD_OUT = 1 / 3
+_UNCHECKED = -2  # the label of rows that are neither in a group nor misfits
 _MOST_ROWS = 60_000  # enough to measure a precision to within a point
 _MOST_LEARNT = 10_000  # more rows do not change a rule of three clauses
 _LUCK = 0.001  # a rule is dropped if chance would do as well on the held-out rows more often
@@ -41,6 +42,11 @@ class Description:
     """How many rows those figures rest on."""
 
     @property
+    def condition(self) -> Condition | None:
+        """All of `conditions`, with a run of hours as a range."""
+        return all_of(map(_as_range, self.conditions))
+
+    @property
     def evidence(self) -> str:
         """The figures in a sentence, which holds no users' text."""
         if not self.conditions:
@@ -58,19 +64,21 @@ class Description:
 def describe_groups(review: Review, view: int | None = None) -> dict[int, Description]:
     """For each group that is not rejected, and under -1 for the misfits.
 
-    Rows that fit several groups, or that cannot be checked, take no part.
+    Rows that fit several groups, or that cannot be checked, teach nothing; but they count in the
+    figures, as a reader would count them.
     """
     outcome = review.outcome(view)
     found = dict.fromkeys([*outcome.groups, -1], Description())
-    rows = np.flatnonzero(outcome.checked & ~outcome.labelling.shared)
-    if not len(rows):
+    clear = outcome.checked & ~outcome.labelling.shared
+    if not clear.any():
         return found
-    chosen, weights = stratified(outcome.labels[rows], _MOST_ROWS)
-    rows = rows[chosen]
-    table, labels = review.table.iloc[rows], outcome.labels[rows]
+    strata = np.where(outcome.checked, outcome.labels, _UNCHECKED)
+    rows, weights = stratified(strata, _MOST_ROWS)
+    table, labels = review.table.iloc[rows], strata[rows]
     prints = fingerprints(table)
     held = held_out(prints, labels, _HELD_OUT)
-    learnt = np.flatnonzero(~held)[stratified(labels[~held], _MOST_LEARNT)[0]]
+    teaching = np.flatnonzero(~held & clear[rows])
+    learnt = teaching[stratified(labels[teaching], _MOST_LEARNT)[0]]
 
     used = kin(review, {name for rule in outcome.live for name in rule.equation.columns})
     lessons = table.iloc[learnt]
@@ -105,6 +113,15 @@ class _Trial:
         coverage = float(np.average(met[wanted], weights=weights[wanted]))
         words = in_words(conditions, columns_of(self.table, "date"))
         return Description(conditions, words, base_rate, precision, coverage, size)
+
+
+def _as_range(comparison: Comparison) -> Condition | None:
+    if comparison.part != "hour" or len(comparison.values) < 3:
+        return comparison
+    start, end = int(comparison.values[0]), int(comparison.values[-1]) + 1
+    ends = [Comparison(comparison.subject, ">=", (str(start),))] * (start > 0)
+    ends += [Comparison(comparison.subject, "<", (str(end),))] * (end < 24)
+    return all_of(ends) if start < end else any_of(ends)
 
 
 def _conditions(clauses: Sequence[Clause], traits: Sequence[Trait]) -> tuple[Comparison, ...]:

@@ -21,6 +21,9 @@ _MOST_ROUNDS = 25
 _SETTLED = 0.002  # the share of a group's rows that may still be changing hands
 _NEGLIGIBLE = 1e-3  # a row with a smaller chance is left out of a group's fit
 _FINEST = 1e-3  # the least scale of noise, in tolerances: tied rows would shrink it to nothing
+# Rows in no group also fall within the tolerances, but are at most this many times those outside.
+# With no bound they would take a group's tails, and its fit would shrink to a few rows in a line.
+_MOST_CLUTTER = 2.0
 _FLAT = 1e-12  # relative variance below which a mix of columns does not vary
 
 
@@ -70,6 +73,10 @@ class Regression:
 
     def residuals(self, w: Floats) -> Floats:
         return self.target - self.design @ w
+
+    def differences(self, w: Floats) -> Floats:
+        """`residuals`, in the units of the side that it was fitted for."""
+        return self.residuals(w) * self.unit[0]
 
     def score(self, w: Floats) -> Floats:
         """The log odds that the rule gives those residuals."""
@@ -150,6 +157,7 @@ class Mixture:
             if not self.eligible[:-1].any():
                 break
             sizes = chances @ prices
+            sizes[-1] = min(sizes[-1], _MOST_CLUTTER * (self.members[-1] @ prices))
             before, chances = chances, self._chances(fits, sizes)
             moving = np.abs(chances - before) @ prices > _SETTLED * sizes
             if not moving[:-1].any():

@@ -25,6 +25,7 @@ _HELD_OUT = 0.25
 _TREES, _TREES_AT_ONCE = 60, 10
 _LEAF = 3  # rows; single rows would make the forest surer than it has cause to be
 _UNSEEN = 1e-3  # a group's least chance, so that one is left when conditions rule out the rest
+_DONORS = 30  # rows whose values stand in for an unseen one
 _ROWS_AT_ONCE = 100_000
 _LARGEST = 1e30  # trees work in single precision
 
@@ -148,6 +149,7 @@ class _Chooser:
     def learn(self, cells: Evaluator, places: Ints, weights: Floats, report: Progress) -> None:
         """`places` are those of the rows' groups, and -1 for misfits."""
         features = self._features(cells.table, *self.solver.solved(cells))
+        self.learnt = features[:, : len(self.traits)]
         for trees in range(0, _TREES, _TREES_AT_ONCE):
             report(trees / _TREES, "Learning which rows are in which group")
             self.forest.set_params(n_estimators=trees + _TREES_AT_ONCE)
@@ -159,7 +161,7 @@ class _Chooser:
         chances = np.zeros((len(values) + 1, len(table)))  # the last is that of a misfit
         if len(table):
             features = self._features(table, values, possible)
-            chances[self.forest.classes_] = self.forest.predict_proba(features).T
+            chances[self.forest.classes_] = self._chances(features).T
         chances[:-1] = np.maximum(chances[:-1], _UNSEEN) * (possible & cells.scope)
         best, each = chances[:-1].argmax(axis=0), np.arange(len(table))
         some = chances[best, each] > 0
@@ -189,6 +191,21 @@ class _Chooser:
             error_if_known=float(np.average(known[answered], weights=weights)),
             right=float(np.average(right[answered], weights=weights)),
         )
+
+    def _chances(self, features: Floats) -> Floats:
+        """A tree would take a category or a gap that it has never seen for its neighbour. Such a
+        value tells nothing, so the chances are averaged over those of the rows learnt from."""
+        chances = self.forest.predict_proba(features)
+        unseen = np.zeros((len(features), len(self.traits)), dtype=bool)
+        for k, trait in enumerate(self.traits):
+            nameless = features[:, k] >= trait.bins - (2 if trait.shape == "names" else 1)
+            unseen[:, k] = nameless & ~np.isin(features[:, k], self.learnt[:, k])
+        if len(rows := np.flatnonzero(unseen.any(axis=1))):
+            own, chances[rows] = features[rows], 0.0
+            for donor in np.random.default_rng(0).choice(self.learnt, _DONORS):
+                np.copyto(own[:, : len(self.traits)], donor, where=unseen[rows])
+                chances[rows] += self.forest.predict_proba(own) / _DONORS
+        return chances
 
     def _features(self, table: pd.DataFrame, values: Floats, possible: Mask) -> Floats:
         told = np.where(possible, values.clip(-_LARGEST, _LARGEST), -2 * _LARGEST)

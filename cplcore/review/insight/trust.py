@@ -1,7 +1,8 @@
 """Can I trust it? How a view's equations and groups change when the rows are drawn again."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -15,8 +16,10 @@ from cplcore.review.insight.blocks import block_length, drawn
 from cplcore.review.insight.mixture import Mixture, Regression, State
 from cplcore.review.insight.phrases import percent, rough
 from cplcore.review.insight.sampling import stratified
+from cplcore.review.insight.splitting import are_rivals, is_one_group
 from cplcore.review.outcome import Outcome
 from cplcore.review.review import Review
+from cplcore.rules.evaluator import Evaluator
 from cplcore.rules.rule import Rule
 from cplcore.rules.text import number
 from cplcore.threads import one_blas_thread
@@ -72,6 +75,8 @@ class RuleTrust:
     """Mean absolute residuals: of the rows fitted, and of those that a resample left out."""
     seen: dict[str, tuple[float, float]]
     """Each column's lowest and highest value on the group's rows."""
+    twins: tuple[int, ...] = ()
+    """Other groups whose rows, with its own, are described as well by one equation."""
 
     @property
     def doubts(self) -> list[str]:
@@ -91,6 +96,9 @@ class RuleTrust:
                 shaky.append(each.column)
         if shaky:
             doubts.append(f"The evidence that it needs {listed(shaky)} is thin.")
+        if self.twins:
+            others = listed([f"group {group}" for group in self.twins], "or")
+            doubts.append(f"One equation does as well for its rows and those of {others}.")
         if self.stability < STABLE:
             doubts.append(f"Only {percent(self.stability)} of its group stays the same.")
         if self.distinct < STABLE:
@@ -165,11 +173,13 @@ def assess(
     chosen, weights = stratified(outcome.labels[checked], limit)
     rows = checked[chosen]
     weights *= prices[rows]
-    mixture = Mixture(outcome.groups, review.cells.take(rows), outcome.labels[rows])
+    cells = review.cells.take(rows)
+    mixture = Mixture(outcome.groups, cells, outcome.labels[rows])
     rng = np.random.default_rng(random_state)
     with one_blas_thread():
         whole = mixture.settled(mixture.start, weights)
         records = [_Record(mixture, k, weights) for k in range(len(mixture.regressions))]
+        twins = _twins(mixture, whole, cells)
         block = max(record.block(whole) for record in records)
         for done in range(_RESAMPLES):
             report(done / _RESAMPLES, "Drawing the rows again, and refitting")
@@ -179,9 +189,28 @@ def assess(
             for record in records:
                 record.add(state, assigned, counts)
     found = (
-        record.summary(whole, block, _seen(record.regression.rule, outcome)) for record in records
+        replace(
+            record.summary(whole, block, _seen(record.regression.rule, outcome)),
+            twins=twins[record.place],
+        )
+        for record in records
     )
     return Trust(tuple(found), _RESAMPLES, block, len(rows), len(checked))
+
+
+def _twins(mixture: Mixture, whole: State, cells: Evaluator) -> list[tuple[int, ...]]:
+    """For each equation, the groups from which its own cannot be told."""
+    found: list[tuple[int, ...]] = [() for _ in mixture.regressions]
+    alone = (k for k, home in enumerate(mixture.homes) if mixture.homes.count(home) == 1)
+    for pair in combinations(alone, 2):
+        one, other = (mixture.regressions[k].rule.as_fitted() for k in pair)
+        rows = np.flatnonzero(mixture.members[[mixture.homes[k] for k in pair]].any(axis=0))
+        if are_rivals(one, other) and one.rows and other.rows:
+            off = np.array([mixture.regressions[k].differences(whole.fits[k].w) for k in pair])
+            if is_one_group(one, other, cells.take(rows), off[:, rows]):
+                found[pair[0]] += (other.group,)
+                found[pair[1]] += (one.group,)
+    return found
 
 
 class _Record:

@@ -12,7 +12,7 @@ from cplcore.review import Review
 from cplcore.review.insight.describing import Description
 from cplcore.review.merging import TextField, annotate_from
 from cplcore.review.review import LONGEST_TEXT
-from cplcore.rules.expressions import all_of, parts_of
+from cplcore.rules.expressions import parts_of
 from cplcore.rules.parser import parse_condition
 from cplcore.rules.rule import Rule
 from pages.components import keeping, state, work
@@ -36,8 +36,8 @@ def show(review: Review, rule: Rule, who: Description | None) -> None:
         help="Such as `color = green`, `hour(pickup) >= 20 or hour(pickup) < 6` or `weekday(day) = "
         "Sat or Sun`. A row that does not meet it cannot be in this group, here or in a new file.",
     )
-    if who is not None and who.conditions and not set(who.conditions) <= set(parts_of(rule.where)):
-        text = str(all_of(who.conditions))
+    if who is not None and not set(parts_of(who.condition)) <= set(parts_of(rule.where)):
+        text = str(who.condition)
         st.button(
             "Use the description as its condition",
             icon=":material/filter_alt:",
