@@ -45,44 +45,47 @@ def mixture_sweep(table: pd.DataFrame) -> GaussianMixture:
     return min(fits, key=lambda fit: fit.bic(values))
 
 
-def planted_rows(planted: Any, families: list[str], points: float, right: int) -> Iterator[Row]:
+def planted_rows(
+    planted: Any, families: list[str], points: float, right: float, seeds: int = SEEDS
+) -> Iterator[Row]:
+    """`right` is a share of the seeds. The peer is timed only beside a full run."""
     ratios = []
     for family in families:
         scores, times = [], []
-        for seed in range(SEEDS):
+        for seed in range(seeds):
             problem = planted.make(family, seed)
             model, seconds = timed(DependencyExtractor(random_state=seed).fit, problem.table)
             scores.append(planted.score(problem, model.labels_, model.dependencies_))
             times.append(seconds)
         excess = 100 * np.mean([score.excess_error for score in scores])
         wholly = sum(score.right_count and score.right_equations for score in scores)
-        cells = [family, f"{excess:+.2f}", f"{wholly} of {SEEDS}", f"{np.median(times):.2f}"]
-        if family in planted.FAMILIES:
+        cells = [family, f"{excess:+.2f}", f"{wholly} of {seeds}", f"{np.median(times):.2f}"]
+        if family in planted.FAMILIES and seeds == SEEDS:
             peer = [
                 timed(mixture_sweep, planted.make(family, s).table)[1] for s in range(PEER_SEEDS)
             ]
             ratios.append(np.mean(peer) / np.mean(times[:PEER_SEEDS]))
             cells.append(f"{ratios[-1]:.1f}x")
-        yield cells, excess <= points and wholly >= right
+        yield cells, excess <= points and wholly >= right * seeds
     if ratios:
         overall = statistics.geometric_mean(ratios)
         yield ["geometric mean", "", "", "", f"{overall:.1f}x"], overall >= OVER_SWEEP
 
 
-def null_rows(planted: Any, families: list[str]) -> Iterator[Row]:
+def null_rows(planted: Any, families: list[str], seeds: int = NULL_SEEDS) -> Iterator[Row]:
     for family in families:
         fits = (
             DependencyExtractor(random_state=seed).fit(planted.make(family, seed).table)
-            for seed in range(NULL_SEEDS)
+            for seed in range(seeds)
         )
         false = sum(bool(model.dependencies_) for model in fits)
-        yield [family, f"{false} of {NULL_SEEDS}"], false <= 1
+        yield [family, f"{false} of {seeds}"], false <= seeds / 100
 
 
-def real_rows(known_laws: Any) -> Iterator[Row]:
+def real_rows(known_laws: Any, seeds: int = REAL_SEEDS) -> Iterator[Row]:
     for name, case in known_laws.CASES.items():
         table, faults, counts, times = case.load(), [], [], []
-        for seed in range(REAL_SEEDS):
+        for seed in range(seeds):
             model, seconds = timed(DependencyExtractor(random_state=seed, **case.hints).fit, table)
             faults += known_laws.faults(case, table, model.dependencies_)
             counts.append(len(model.dependencies_))
@@ -91,10 +94,10 @@ def real_rows(known_laws: Any) -> Iterator[Row]:
         yield [name, found, "; ".join(faults) or "none", f"{np.median(times):.1f}"], not faults
 
 
-def kplans_rows(planted: Any) -> Iterator[Row]:
+def kplans_rows(planted: Any, seeds: int = SEEDS) -> Iterator[Row]:
     for family in KPLANS_FAMILIES:
         shares, times = [], []
-        for seed in range(SEEDS):
+        for seed in range(seeds):
             problem = planted.make(family, seed)
             model, seconds = timed(KPlans(len(problem.coef), random_state=seed).fit, problem.table)
             inliers = problem.labels >= 0
@@ -132,9 +135,9 @@ def main() -> int:
     met = [
         report("Real table | Dependencies | Faults | Seconds", real_rows(known_laws)),
         report(
-            f"Planted | {columns} | Mixture sweep over ours", planted_rows(planted, usual, 1, 9)
+            f"Planted | {columns} | Mixture sweep over ours", planted_rows(planted, usual, 1, 0.9)
         ),
-        report(f"Hard | {columns}", planted_rows(planted, list(planted.HARD), 2, 8)),
+        report(f"Hard | {columns}", planted_rows(planted, list(planted.HARD), 2, 0.8)),
         report("Independent columns | Runs with a dependency", null_rows(planted, nulls)),
         report("K-plans | Inliers on their plane | Worst seed | Seconds", kplans_rows(planted)),
     ]
