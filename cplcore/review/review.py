@@ -338,7 +338,9 @@ class Review:
                 each.verdict == "rejected",
             )
 
-        if any(gist(r) == gist(rule) and (splits or r.view == rule.view) for r in self.rules):
+        views = [r.view for r in self.rules]
+        homes = {rule.view, *(view for view in views if splits and views.count(view) == 1)}
+        if any(gist(r) == gist(rule) and r.view in homes for r in self.rules):
             return self
         group = max((r.group + 1 for r in self.rules if r.view == rule.view), default=0)
         rules = [*self.rules, *numbered([replace(rule, group=group)], self.rules)]

@@ -3,6 +3,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.optimize import linprog
 from sklearn.base import clone
@@ -96,3 +97,16 @@ def test_the_printed_procedures_give_equations_and_a_trace(estimator):
     assert all(len(str(d)) < 32 for d in model.dependencies_)
     assert model.labels_[0] == -1
     assert {len(step.labels) for step in model.trace_} == {len(table)}
+
+
+@pytest.mark.parametrize("model", [DependencyExtractor(random_state=0), KPlans(1, random_state=0)])
+def test_the_second_argument_is_the_prices_unless_it_is_class_labels(model):
+    x = np.random.default_rng(0).uniform(0, 10, 300)
+    first = np.arange(300) < 100
+    table = pd.DataFrame({"x": x, "y": np.where(first, 2 * x, 3 * x + 40)})
+
+    def found(*given, **named):
+        return [str(each) for each in model.fit(table, *given, **named).dependencies_]
+
+    assert found(1.0 * first) == found(5 * first) == found(sample_weight=first) != found()
+    assert found(1 * first) == found(np.where(first, "a", "b")) == found()

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from cplcore import DependencyExtractor, InputError, Review
@@ -59,6 +60,26 @@ def test_a_file_of_each_version_opens_whole(path, sort_keys):
     assert [run.method for run in review.analysis.runs] == ["kplans", "extract", "cluster"]
     assert np.bincount(review.clustering().labels).tolist() == [160, 140]
     assert Checker.of(review.analysis).outcome(review.reading.table).misfits.sum() == 5
+
+
+def test_a_file_of_the_third_version_opens_whole():
+    review = Review.reopened(*load(FIRST_VERSION.with_name("version-3.cpl")))
+    assert [(str(rule), rule.name, rule.verdict) for rule in review.rules] == [
+        (
+            "total = fare + tip + by(kind, city: 3.3, suburb: 0.8) "
+            "where hour(when) >= 20 or hour(when) < 16",
+            "Off peak",
+            "open",
+        ),
+        ("paid = previous(paid) + total", "", "accepted"),
+    ]
+    assert [len(review.outcome(rule.view).rows_of(rule)) for rule in review.rules] == [85, 119]
+
+
+def test_a_recipe_of_the_first_release_keeps_its_filters():
+    saved = {"filters": [{"column": "kind", "relation": "=", "values": ["tea or coffee", ""]}]}
+    table = pd.DataFrame({"kind": ["tea", "tea or coffee", None]})
+    assert Recipe.from_json(json.dumps(saved)).apply(table).table.index.tolist() == [1, 2]
 
 
 def edited(content, change):

@@ -233,3 +233,66 @@ def test_a_new_table_may_spell_a_name_otherwise_unless_that_is_ambiguous(review,
     assert checker.outcome(shouted).rows.equals(checker.outcome(april).rows)
     with pytest.raises(InputError, match="no column 'tip'"):
         checker.outcome(shouted.assign(TIP=0))
+
+
+RUSH = "total = fare + tip + 4.3 where kind = city and weekday(when) <= Fri and hour(when) = 16|17"
+
+
+def test_an_exception_keeps_to_its_rules_condition_and_is_added_once(bills):
+    table = bills()
+    meets = Review.of(table).typed(RUSH).labels == 0
+    odd = np.flatnonzero(meets)[:8]
+    table.loc[odd, "total"] -= 1  # which is what most other rows pay
+    review = Review.of(table).with_typed(RUSH)
+    [exception] = (each for each in review.outcome().exceptions if each.difference == -1)
+    assert exception.rows.tolist() == odd.tolist()
+    accepted = review.accepting(exception).accepting(exception)
+    assert len(accepted.rules) == 2
+    assert accepted.analysis.split().misfits == review.analysis.split().misfits - 8
+    assert not accepted.outcome().contradicting.any()
+
+
+def test_an_exception_is_set_only_against_rules_that_apply_to_its_rows(review):
+    strict = review.conditioned(rule_with(review, 3.3).id, "fare > 1e9")
+    assert all(each.base.threshold != 3.3 for each in strict.outcome().exceptions)
+
+
+def test_a_row_that_breaks_its_own_rule_is_listed_though_it_fits_another(review, bills):
+    strict, april = review.conditioned(rule_with(review, 0.8).id, "kind = suburb"), bills(seed=1)
+    row = april.index[21:][april["kind"][21:] == "suburb"][0]
+    april.loc[row, "total"] += 2.5
+    rows = Checker.of(strict.analysis).outcome(april).rows[21:]
+    assert rows.index[rows["flag"] == "fits another"].tolist() == [row]
+    assert rows["residual"][row] == 2.5
+
+
+def test_a_gap_in_a_column_that_one_group_needs_leaves_a_row_unchecked():
+    x = np.arange(40.0)
+    table = pd.DataFrame({"x": x, "z": x**2, "y": np.where(x < 20, 2 * x + 1, x**2 + 5)})
+    table.loc[[3, 30], "z"] = np.nan
+    review = Review.of(table).with_typed("y = 2*x + 1").with_typed("y = z + 5", 0)
+    assert review.outcome().rows["flag"][[3, 30]].tolist() == ["fits", "gap"]
+
+
+def test_the_estimators_own_target_and_costs_count(review):
+    model = DependencyExtractor(target="tip", feature_costs={"miles": 3}, random_state=0)
+    found = Review.of(review.reading).searched(model)
+    assert {rule.left for rule in found.rules} == {"tip"}
+    assert (found.analysis.recipe.target, found.analysis.recipe.costs) == ("tip", {"miles": 3})
+
+
+def test_a_rule_of_any_terms_can_be_refitted_solved_and_merged():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {"qty": rng.integers(1, 9, 200), "price": rng.uniform(1, 50, 200).round(2)}
+    )
+    table["post"] = np.where(table.index < 20, 4.9, 0)
+    table["due"] = (table["qty"] * table["price"] + table["post"]).round(2)
+    review = Review.of(table).with_typed("due = qty*price + post")
+    short = review.without_term(1, "post").rules[0]
+    assert (str(short), short.rows, short.precision) == ("due = qty*price", 180, "exact")
+    assert str(review.solved_for(1, "post").rules[0]) == "post = due - qty*price"
+    with pytest.raises(InputError, match="cannot be solved for 'qty'"):
+        review.solved_for(1, "qty")
+    both = Review.of(table).with_typed("due = qty*price").with_typed("due = qty*price + 4.9", 0)
+    assert both.merged(0, [0, 1]).rules[0].rows == 200
