@@ -77,6 +77,12 @@ class Rule:
     """The rows lie on a smooth curve, which this equation only approximates."""
     strength: float = 0.0
     """Base-10 logarithm of the odds against chance, after allowing for the search."""
+    explained: float | None = None
+    """The share of the explained column's variance that a noisy rule's finding accounts for."""
+    intervals: dict[str, tuple[float, float]] = field(default_factory=dict)
+    """Of a noisy rule's numbers, at 95%, by what each one is the coefficient of."""
+    remarks: tuple[str, ...] = ()
+    """Sentences on its finding that a reader should know. They hold users' text."""
 
     # Its place among the other rules. The groups of a view share no rows.
     view: int = 0
@@ -220,6 +226,7 @@ class Rule:
             tolerance=replace(self.tolerance, within=self.tolerance.within / size),
             likelihood=replace(noise, scale=noise.scale and noise.scale / size),
             exact_to=self.exact_to and self.exact_to / size,
+            intervals={},
             fitted_for=None if column == first else first,
             typical_error=self.typical_error / size,
             widest=self.widest / size,
