@@ -12,10 +12,13 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.metrics.pairwise import pairwise_kernels
 
 from cplcore.arrays import Floats, Ints
+from cplcore.kernel.functions import Kernel
 from cplcore.kernel.leader import Leader
 from cplcore.kernel.quality import held_out_accuracy
 from cplcore.progress import Progress, ProgressCallback
 from cplcore.threads import one_blas_thread
+
+KERNELS = {"poly": "polynomial", "sigmoid": "sigmoid"}
 
 DEGREE = 5
 """That of the paper's figure 2."""
@@ -26,8 +29,16 @@ HELD_OUT = 3498 / 10992
 TIMED_ROWS = 1000
 """The kernel is timed on all pairs of this many rows. Leader itself never needs the matrix."""
 
-TIMED_SECONDS = 0.04
-"""Work is repeated for this long, since some systems count processor time in steps of 16 ms."""
+BLOCK_ROWS = 10
+"""Rows of the matrix that are built at a time. So few stay in the processor's cache, and the time
+is then that of the kernel's arithmetic, not of how fast the system hands out memory."""
+
+TIMED_SECONDS = 0.02
+"""A timing repeats its work for this long: some systems count processor time in steps of 16 ms."""
+
+TIMED_ROUNDS = 5
+"""The trials are timed in turn, and each keeps its least time. Whatever else slows a round, such
+as memory that a new process has yet to touch, then counts against none of them."""
 
 MUCH_FASTER = 1.5
 """The least ratio of times that is worth the paper's "much less", and is beyond timing noise."""
@@ -73,6 +84,17 @@ class Experiment:
         """The adjusted Rand index between the two kernels' clusters: 1 is the same, 0 chance."""
         poly, sigmoid = (self.trials[name, pca].model.labels_ for name in ("poly", "sigmoid"))
         return float(adjusted_rand_score(poly, sigmoid))
+
+    def outcome(self) -> str:
+        """Which kernel sorted the digits better, in a sentence."""
+        worse, better = sorted(
+            (self.trials[name, False] for name in KERNELS), key=lambda trial: trial.accuracy
+        )
+        named = f"the {KERNELS[better.kernel]} names {better.accuracy:.1%} of new strokes rightly"
+        scores = f"{named}, and the {KERNELS[worse.kernel]} {worse.accuracy:.1%}"
+        if better.accuracy - worse.accuracy <= SAME_ACCURACY:
+            return f"The two kernels do about equally well: {scores}."
+        return f"The {KERNELS[better.kernel]} kernel does better: {scores}."
 
     def claims(self) -> list[Claim]:
         """The paper's conclusions, each judged by this run."""
@@ -135,30 +157,51 @@ def run_experiment(
     """
     order = np.random.default_rng(seed).permutation(len(strokes))
     test, train = np.split(order, [round(HELD_OUT * len(order))])
-    known, trials = strokes[train], {}
-    for index, (pca, name) in enumerate(product((False, True), ("poly", "sigmoid"))):
-        report = Progress(progress).part(index / 4, (index + 1) / 4)
+    known, report = strokes[train], Progress(progress)
+    models = {}
+    for index, (pca, name) in enumerate(product((False, True), KERNELS)):
         model = Leader(kernel=name, degree=DEGREE, reduction="pca" if pca else None)
-        model.set_params(n_clusters=n_clusters).fit(known, progress=report.part(0, 0.5))
+        part = report.part(index / 8, (index + 1) / 8)
+        model.set_params(n_clusters=n_clusters).fit(known, progress=part)
         threshold = model.threshold_ * (1 if n_clusters else tightness)
-        model.set_params(threshold=threshold, n_clusters=None)
-        cluster_seconds = _seconds(partial(model.fit, known, progress=report.part(0.5, 0.5)))
-        kernel, points = model.space_.kernel, model.space_.transform(known[:TIMED_ROWS], report)
-        parameters = {"gamma": kernel.gamma, "degree": kernel.degree, "coef0": kernel.coef0}
-        library = partial(pairwise_kernels, points, metric=name, filter_params=True, **parameters)
+        models[name, pca] = model.set_params(threshold=threshold, n_clusters=None).fit(known)
+    seconds = _least_seconds(
+        [work for model in models.values() for work in _timed_work(model, known)],
+        report.part(0.5, 1),
+    )
+    trials = {}
+    for ((name, pca), model), times in zip(models.items(), seconds.reshape(-1, 3), strict=True):
         predicted = model.predict(strokes[test])
-        trials[name, pca] = Trial(
-            name,
-            pca,
-            model,
-            kernel_seconds=_seconds(partial(kernel, points, points)),
-            sklearn_kernel_seconds=_seconds(library),
-            cluster_seconds=cluster_seconds,
-            accuracy=held_out_accuracy(model.labels_, digits[train], predicted, digits[test]),
-        )
+        accuracy = held_out_accuracy(model.labels_, digits[train], predicted, digits[test])
+        trials[name, pca] = Trial(name, pca, model, times[0], times[1], times[2], accuracy)
     sigmoid = trials["sigmoid", False].model
     shuffled = clone(sigmoid).set_params(shuffle=True, random_state=seed).fit(known)
     return Experiment(trials, train, test, adjusted_rand_score(sigmoid.labels_, shuffled.labels_))
+
+
+def _timed_work(model: Leader, rows: Floats) -> list[Callable[[], object]]:
+    """Building the kernel matrix, the same with scikit-learn, and clustering."""
+    kernel, points = model.space_.kernel, model.space_.transform(rows[:TIMED_ROWS], Progress())
+    parameters = {"gamma": kernel.gamma, "degree": kernel.degree, "coef0": kernel.coef0}
+    return [
+        partial(_in_blocks, kernel, points),
+        partial(pairwise_kernels, points, metric=kernel.name, filter_params=True, **parameters),
+        partial(clone(model).fit, rows),
+    ]
+
+
+def _in_blocks(kernel: Kernel, points: Floats) -> None:
+    left, right = kernel.left(points), np.ascontiguousarray(kernel.right(points).T)
+    for start in range(0, len(points), BLOCK_ROWS):
+        kernel.finish(left[start : start + BLOCK_ROWS] @ right)
+
+
+def _least_seconds(works: list[Callable[[], object]], progress: Progress) -> Floats:
+    least = np.full(len(works), np.inf)
+    for done in range(TIMED_ROUNDS):
+        progress(done / TIMED_ROUNDS, "Timing the kernels")
+        least = np.minimum(least, [_seconds(work) for work in works])
+    return least
 
 
 def _seconds(work: Callable[[], object]) -> float:
