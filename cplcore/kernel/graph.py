@@ -26,11 +26,20 @@ NEIGHBOURS = 15
 CURVE_NEIGHBOURS = 8
 """Along a curve, neighbours run out sooner, and the farthest would be on the next curve."""
 
+LINE_NEIGHBOURS = 30
+"""With one column there is no next curve, and with few neighbours chance would break the line."""
+
 CURVE_DIMENSION = 1.8
 """Rows lie along curves if their local dimension is below this. Flat lumps come out near 2."""
 
 BROKEN_LINK = 1e-4
 """A link this weak (three local widths long) is no link."""
+
+WIDTH_RATIO = 0.25
+"""A neighbour's width counts as at least this share of a row's own.
+
+Otherwise a row that differs from a tight group in one category would lose all its links to it.
+"""
 
 CRUMB = 0.05
 """A piece lighter than this share of an average cluster is not worth a cluster of its own."""
@@ -74,25 +83,17 @@ class GraphEmbedding:
         """Embed distinct `nodes`, at the scale that shows `n_clusters` groups."""
         if len(nodes) <= n_clusters:
             return cls(nodes, np.ones(len(nodes)), np.eye(len(nodes)), 1, len(nodes))
-        # In a small table, a row's neighbours must not outnumber its cluster.
-        count = n_neighbors or int(np.clip(len(nodes) // (2 * n_clusters), 3, NEIGHBOURS))
-        count = min(count, len(nodes) - 1)
-        # The first neighbour is the node itself.
-        distances, near = nearest(nodes, nodes, count + 1, progress.part(0, 0.45))
-        if not n_neighbors and count > CURVE_NEIGHBOURS and _along_curves(distances[:, 1:]):
-            count = CURVE_NEIGHBOURS
-        links, widths = _links(distances[:, : count + 1], near[:, : count + 1], weights)
+        report = progress.part(0, 0.45)
+        links, widths, count = neighbour_links(nodes, weights, n_clusters, n_neighbors, report)
         pieces, piece = connected_components(links, directed=False)
         solid = _solid(piece, weights, n_clusters, count)
         if weights[solid].sum() < weights.sum() / 2 or solid.sum() < n_clusters:
             # Mostly crumbs, as repeated measurements make: each piece becomes one node.
-            mass = np.bincount(piece, weights).astype(np.float64)
-            middles = (
-                _sparse_rows(weights[:, None], piece[:, None], pieces).T @ nodes / mass[:, None]
-            )
             if pieces > n_clusters:
                 rest = progress.part(0.45, 1)
-                coarse = cls.fit(middles, mass, n_clusters, n_neighbors, rng, rest)
+                coarse = cls.fit(
+                    *middles(nodes, weights, piece), n_clusters, n_neighbors, rng, rest
+                )
                 return cls(nodes, widths, coarse.coordinates[piece], count, pieces)
             solid[:] = True
         coordinates = _coordinates(
@@ -116,6 +117,39 @@ class GraphEmbedding:
         pull = np.exp(exponent.min(axis=1, keepdims=True) - exponent)
         pull[distances[:, 0] <= SAME_POINT * self.widths[near[:, 0]]] = np.eye(1, count)
         return normalize(_sparse_rows(pull, near, len(self.nodes)) @ self.coordinates)
+
+
+def neighbour_links(
+    nodes: Floats, weights: Floats, n_clusters: int, n_neighbors: int | None, progress: Progress
+) -> tuple[sparse.csr_array, Floats, int]:
+    """The graph's links, each node's local width, and how many neighbours each was given."""
+    # In a small table, a row's neighbours must not outnumber its cluster.
+    on_line = nodes.shape[1] == 1
+    most = LINE_NEIGHBOURS if on_line else NEIGHBOURS
+    count = n_neighbors or int(np.clip(len(nodes) // (2 * n_clusters), 3, most))
+    count = min(count, len(nodes) - 1)
+    distances, near = nearest(nodes, nodes, count + 1, progress)  # the first is the node itself
+    if (
+        not (n_neighbors or on_line)
+        and count > CURVE_NEIGHBOURS
+        and _along_curves(distances[:, 1:])
+    ):
+        count = CURVE_NEIGHBOURS
+    return *_links(distances[:, : count + 1], near[:, : count + 1], weights), count
+
+
+def middles(nodes: Floats, weights: Floats, piece: Ints) -> tuple[Floats, Floats]:
+    """The mean and the weight of each piece."""
+    mass = np.bincount(piece, weights).astype(np.float64)
+    sums = _sparse_rows(weights[:, None], piece[:, None], len(mass)).T @ nodes
+    return sums / mass[:, None], mass
+
+
+def damped(values: Floats, vectors: Floats, n_clusters: int) -> Floats:
+    """The unit coordinates that show `n_clusters` groups, from the lowest eigenpairs."""
+    kept = slice(2 * n_clusters + 2)
+    damping = np.exp(-WALK * values[kept].clip(0) / max(values[n_clusters - 1], 1e-12))
+    return normalize(vectors[:, kept] * damping)
 
 
 def _middle(count: int) -> int:
@@ -144,7 +178,10 @@ def _links(distances: Floats, near: Ints, weights: Floats) -> tuple[sparse.csr_a
     nodes, count = len(near), near.shape[1] - 1
     widths = distances[:, 1 + _middle(count)]
     widths = np.maximum(widths, 1e-9 * (np.median(widths) or distances.max() or 1.0))
-    strength = np.exp(-(distances**2) / (widths[:, None] * widths[near]))
+    strength = np.exp(
+        -(distances**2)
+        / (widths[:, None] * np.maximum(widths[near], WIDTH_RATIO * widths[:, None]))
+    )
     strength[(strength < BROKEN_LINK) | (near == np.arange(nodes)[:, None])] = 0
     members = _sparse_rows(np.ones(near.shape, np.float32), near, nodes)
     links = _sparse_rows(strength, near, nodes) * (members @ members.T)
@@ -176,8 +213,7 @@ def _coordinates(
         return np.eye(n_clusters)[_joined(nodes, piece, n_clusters, progress)]
     links = links + sparse.diags_array((links.sum(axis=1) == 0) * 1.0)  # a lone node stays put
     values, vectors = smallest_eigenpairs(links, 2 * n_clusters + 2, rng, progress)
-    damping = np.exp(-WALK * values.clip(0) / max(values[n_clusters - 1], 1e-12))
-    return normalize(vectors * damping)
+    return damped(values, vectors, n_clusters)
 
 
 def _joined(nodes: Floats, piece: Ints, n_clusters: int, progress: Progress) -> Ints:

@@ -27,42 +27,46 @@ class CentreClusterer(KernelClusterer):
         n_landmarks_: how many rows stood in for all; None if the fit is exact.
     """
 
-    n_clusters: int
     n_init: int
     max_iter: int
     memory_mb: float
 
     def _cluster(
-        self, X: Floats, weights: Floats, rng: np.random.RandomState, progress: Progress
+        self, X: Floats, weights: Floats, count: Any, rng: np.random.RandomState, progress: Progress
     ) -> Ints:
-        for name in ("n_clusters", "n_init", "max_iter"):
-            check_count(name, getattr(self, name))
+        for name, value in {
+            "n_clusters": count,
+            "n_init": self.n_init,
+            "max_iter": self.max_iter,
+        }.items():
+            check_count(name, value)
+        self.n_clusters_ = count
         rows, mass, inverse = distinct(X, weights)
         progress(0, "Scaling the columns")
-        if len(rows) < self.n_clusters:
+        if len(rows) < self.n_clusters_:
             raise InputError(
-                f"{self.n_clusters} clusters need at least as many different rows, but there "
+                f"{self.n_clusters_} clusters need at least as many different rows, but there "
                 f"{'is' if len(rows) == 1 else 'are'} only {len(rows)} distinct "
                 f"(n_samples={len(X)}). Ask for fewer clusters."
             )
         share = 0.8 if self.get_params().get("kernel", "graph") == "graph" else 0.1
-        points = self._fit_space(rows, mass, self.n_clusters, rng, progress.part(0, share))
+        points = self._fit_space(rows, mass, self.n_clusters_, rng, progress.part(0, share))
         rest = progress.part(share, 1)
         # A graph's coordinates say no more of the other rows than they do of its nodes.
         most = len(graph.nodes if (graph := self.space_.graph) else rows)
         result = partition(
-            self.space_.kernel, points, mass, self._starts(inverse, rng, rest), self.n_clusters,
+            self.space_.kernel, points, mass, self._starts(inverse, rng, rest), self.n_clusters_,
             max_iter=self.max_iter, memory_mb=self.memory_mb, most=most, rng=rng, progress=rest,
         )  # fmt: skip
         self.centres_, self.inertia_, self.n_iter_ = result.centres, result.objective, result.steps
-        self.n_clusters_, self.n_landmarks_ = self.n_clusters, result.landmarks
+        self.n_landmarks_ = result.landmarks
         if result.landmarks:
             self._note_landmarks(result.landmarks, len(rows))
         elif most < len(rows):
             self.n_landmarks_ = most
-        if (found := len(np.unique(result.labels))) < self.n_clusters:
+        if (found := len(np.unique(result.labels))) < self.n_clusters_:
             self.notes_.append(
-                f"This kernel tells only {found} of the {self.n_clusters} clusters apart."
+                f"This kernel tells only {found} of the {self.n_clusters_} clusters apart."
             )
         return result.labels[inverse]
 
@@ -74,7 +78,7 @@ class CentreClusterer(KernelClusterer):
 
     def _seeded(self, rng: np.random.RandomState, progress: Progress) -> Start:
         report = progress.part(0.3, 0.3)
-        return lambda gram, weights: plus_plus(gram, weights, self.n_clusters, rng, report)
+        return lambda gram, weights: plus_plus(gram, weights, self.n_clusters_, rng, report)
 
     def _nearest(self, points: Floats, progress: Progress) -> Ints:
         return self.centres_.nearest(points, progress)
@@ -88,7 +92,7 @@ class KernelKMeans(CentreClusterer):
     """k-means in a kernel's space, with all three terms of eq. 3.
 
     Args:
-        n_clusters: how many clusters to make.
+        n_clusters: how many clusters to make, or "auto", which gives 1 if the rows form none.
         kernel: "rbf", "poly", "sigmoid", "linear", or "graph" for the neighbour graph.
         n_init: how many starts to try.
         init: "k-means++", "spectral", a first label for each row, or "auto": k-means++ with one
@@ -103,7 +107,7 @@ class KernelKMeans(CentreClusterer):
 
     def __init__(
         self,
-        n_clusters: int = 8,
+        n_clusters: int | str = 8,
         kernel: str = "rbf",
         n_init: int = 10,
         *,
@@ -143,13 +147,13 @@ class KernelKMeans(CentreClusterer):
         starts = [self._seeded(rng, progress)] * self.n_init
         if self.kernel == "graph":  # every start is then a spectral one
             return starts
-        spectral = SpectralStart(self.n_clusters, rng, progress.part(0.3, 0.3))
+        spectral = SpectralStart(self.n_clusters_, rng, progress.part(0.3, 0.3))
         # A cut across two rings can have a slightly lower objective than the rings themselves.
         if self.init == "spectral" or (self.init == "auto" and self._follows_gap):
             return [spectral] * self.n_init
         seeded, report = starts[0], progress.part(0.3, 0.3)
         starts[0] = lambda gram, weights: relocated(
-            gram, weights, seeded(gram, weights), self.n_clusters, rng, report
+            gram, weights, seeded(gram, weights), self.n_clusters_, rng, report
         )
         if self.init == "auto" and self.n_init > 1:
             starts[1] = spectral
@@ -168,10 +172,10 @@ class KernelKMeans(CentreClusterer):
 
     def _given_labels(self, inverse: Ints) -> Ints:
         given = np.asarray(self.init)
-        if given.shape != inverse.shape or not np.isin(given, range(self.n_clusters)).all():
+        if given.shape != inverse.shape or not np.isin(given, range(self.n_clusters_)).all():
             raise InputError(
-                f"init needs a label from 0 to {self.n_clusters - 1} for each of the "
-                f"{len(inverse):,} rows that have no gap and some weight."
+                f"init needs a label from 0 to {self.n_clusters_ - 1} for each of the "
+                f"{len(inverse):,} rows that have a value and some weight."
             )
         labels = np.empty(inverse.max() + 1, dtype=np.int64)
         labels[inverse] = given

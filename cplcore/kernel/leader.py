@@ -40,6 +40,7 @@ class Leader(KernelClusterer):
         threshold: the largest distance d to a leader, or "auto": a typical row's distance from
             the middle of the table.
         n_clusters: find the threshold that gives this many leaders, by repeated passes.
+            "auto" chooses the number as `Spectral` does.
         reassign: afterwards, give each row to its nearest leader, even one that came later, so
             that `labels_` agrees with `predict`. False keeps the labels of the pass itself.
         shuffle: take the rows in a random order, since the result depends on the order.
@@ -51,7 +52,7 @@ class Leader(KernelClusterer):
             need one that no number gives; `notes_` then says so.
         radius_: under the RBF, the threshold as a plain distance, with which the linear kernel
             gives the same clusters. None under other kernels.
-        leaders_: (clusters, columns), the leading rows in the table's units.
+        leaders_: (clusters, columns), the leading rows in the table's units, as `encoded`.
         negative_share_: the share of sampled pairs of rows whose d² is negative.
     """
 
@@ -60,7 +61,7 @@ class Leader(KernelClusterer):
         threshold: float | str = "auto",
         kernel: str = "rbf",
         *,
-        n_clusters: int | None = None,
+        n_clusters: int | str | None = None,
         reassign: bool = True,
         shuffle: bool = False,
         gamma: float | str | None = "auto",
@@ -104,13 +105,14 @@ class Leader(KernelClusterer):
         if not hasattr(self, "leaders_"):
             return self.fit(X, y, sample_weight, progress)
         report = Progress(progress)
-        rows, complete = self._read(X, reset=False)
-        used = complete & (checked_weights(sample_weight, len(rows)) > 0)
+        rows, readable = self._read(X, reset=False)
+        used = readable & (checked_weights(sample_weight, len(rows)) > 0)
         labels = np.full(len(rows), -1)
         if used.any():
-            points = self.space_.transform(rows[used], report.part(0, 0.2))
-            labels[used] = self._advance(rows[used], points, report.part(0.2, 1))
-        if (idle := complete & ~used).any():
+            filled = self._filler.transform(rows[used], report.part(0, 0))
+            points = self.space_.transform(filled, report.part(0, 0.2))
+            labels[used] = self._advance(filled, points, report.part(0.2, 1))
+        if (idle := readable & ~used).any():
             labels[idle] = self._label(rows[idle], Progress())
         self.labels_ = labels
         return self
@@ -124,10 +126,10 @@ class Leader(KernelClusterer):
         return f"Each row is within {distance}."
 
     def _cluster(
-        self, X: Floats, weights: Floats, rng: np.random.RandomState, progress: Progress
+        self, X: Floats, weights: Floats, count: Any, rng: np.random.RandomState, progress: Progress
     ) -> Ints:
-        self._check_settings()
-        groups = self.n_clusters or GRAPH_GROUPS
+        self._check_settings(count)
+        groups = count or GRAPH_GROUPS
         if self.kernel == "graph":
             rows, mass, inverse = distinct(X, weights)
             points = self._fit_space(rows, mass, groups, rng, progress.part(0, 0.3))[inverse]
@@ -136,32 +138,32 @@ class Leader(KernelClusterer):
         order: Any = rng.permutation(len(X)) if self.shuffle else slice(None)
         X, points = X[order], points[order]
 
-        self._settle_threshold(points, progress.part(0.3, 0.6))
+        self._settle_threshold(points, count, progress.part(0.3, 0.6))
         self.leaders_, self._points, self._numbers = X[:0], points[:0], np.arange(0)
         labels = np.empty(len(X), dtype=np.int64)
         labels[order] = self._advance(X, points, progress.part(0.6, 1))
-        if self.n_clusters not in (None, self.n_clusters_):
+        if count not in (None, self.n_clusters_):
             self.notes_.append(
-                f"No threshold was found that gives {self.n_clusters} leaders on these rows, in "
+                f"No threshold was found that gives {count} leaders on these rows, in "
                 f"this order. The nearest gives {self.n_clusters_}."
             )
         share = np.bincount(labels, weights).max() / weights.sum()
-        if share > LOPSIDED and self.n_clusters_ > 1 and self.n_clusters is not None:
+        if share > LOPSIDED and self.n_clusters_ > 1 and count is not None:
             self.notes_.append(
                 f"One cluster holds {share:.1%} of the rows, since Leader gives far-off rows "
                 "clusters of their own. To part the rest, ask for more, or try another method."
             )
         return labels
 
-    def _check_settings(self) -> None:
-        if self.n_clusters is not None:
-            check_count("n_clusters", self.n_clusters)
+    def _check_settings(self, count: Any) -> None:
+        if count is not None:
+            check_count("n_clusters", count)
         if not is_auto(self.threshold):
             check_number("threshold", self.threshold, above=0)
-            if self.n_clusters is not None:
+            if count is not None:
                 raise InputError("Give a threshold or a number of clusters, not both.")
 
-    def _settle_threshold(self, points: Floats, progress: Progress) -> None:
+    def _settle_threshold(self, points: Floats, count: int | None, progress: Progress) -> None:
         kernel, probe = self.space_.kernel, self.space_.probe
         # The RBF's distance grows with the plain one, which is faster and never saturates.
         measure = Kernel("linear") if kernel.name == "rbf" else kernel
@@ -181,8 +183,8 @@ class Leader(KernelClusterer):
             if kernel.name == "rbf":  # no two rows are √2 apart in its space
                 reach = -np.log1p(-reach / 2) / kernel.gamma if reach < 2 else ANY_DISTANCE
         else:
-            if self.n_clusters is not None:
-                reach = reach_for(self.n_clusters, points, measure, progress)
+            if count is not None:
+                reach = reach_for(count, points, measure, progress)
             else:  # two typical rows are √2 times as far apart as either is from the middle
                 apart = pairs[pairs > slack]
                 reach = float(np.median(apart)) / 2 if apart.size else 1.0

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from cplcore.arrays import Floats
-from cplcore.errors import InputError
+from cplcore.arrays import Floats, Ints
 from cplcore.kernel import settings
 from cplcore.kernel.check import refuse_saturated
+from cplcore.kernel.encoding import Encoding
 from cplcore.kernel.functions import Kernel
 from cplcore.kernel.graph import GraphEmbedding
 from cplcore.kernel.reduction import Reduction
@@ -24,9 +24,6 @@ ROUGH_ROWS = 2048
 """Rows of the first clustering, which has only to show which columns part the clusters."""
 
 ROUGH_STARTS = 3
-
-LARGEST_VALUE = 1e100
-"""Past this, squares and their sums overflow."""
 
 
 @dataclass(frozen=True)
@@ -70,19 +67,20 @@ class Space:
         cls,
         X: Floats,
         weights: Floats,
+        encoding: Encoding,
         recipe: Recipe,
         n_clusters: int,
         rng: np.random.RandomState,
         progress: Progress,
     ) -> tuple["Space", Floats]:
         """The space, and the points of `X`. A graph needs the rows of `X` to be distinct."""
-        if max(X.max(), -X.min()) > LARGEST_VALUE:
-            raise InputError(f"Values beyond {LARGEST_VALUE:g} are too large to compare.")
         keep_origin = recipe.scale == "none" and recipe.kernel in ("poly", "sigmoid")
-        scaling = Scaling.fit(X, weights, recipe.scale, keep_origin)
+        scaling = Scaling.fit(X, weights, recipe.scale, encoding.indicators, keep_origin)
         by_ranges = recipe.scale == "auto" and scaling.method == "range"
         if by_ranges and recipe.kernel == "graph" and not recipe.reduction:
-            scaling = _stretched(scaling, X, weights, n_clusters, progress.part(0, 0))
+            scaling = _stretched(
+                scaling, X, weights, encoding.sources, n_clusters, progress.part(0, 0)
+            )
         points = scaling.transform(X)
         probe = np.unique(spaced(weights, PROBE_ROWS))
 
@@ -114,7 +112,7 @@ class Space:
 
 
 def _stretched(
-    scaling: Scaling, X: Floats, weights: Floats, n_clusters: int, progress: Progress
+    scaling: Scaling, X: Floats, weights: Floats, sources: Ints, n_clusters: int, progress: Progress
 ) -> Scaling:
     rng = np.random.RandomState(0)  # every seed works in the same space, as with any other scaling
     rows, mass = sample(weights, ROUGH_ROWS, rng)
@@ -122,7 +120,7 @@ def _stretched(
         return scaling
     points, start = scaling.transform(X[rows]), SpectralStart(n_clusters, rng, progress)
     runs = (start.run(points, mass) for _ in range(ROUGH_STARTS))
-    return scaling.stretched(points, mass, min(runs, key=lambda run: run.objective).labels)
+    return scaling.stretched(points, mass, min(runs, key=lambda run: run.objective).labels, sources)
 
 
 def _embedded(

@@ -76,11 +76,15 @@ def test_an_offset_like_a_timestamp_changes_nothing(model, blobs):
     assert adjusted_rand_score(model.fit_predict(X), clone(model).fit_predict(X + 1.8e9)) > 0.99
 
 
-def test_text_is_ignored_and_a_row_with_a_gap_gets_no_cluster(model, blobs):
-    table = pd.DataFrame(blobs[0], columns=list("abc")).assign(note="text", same=7)
-    table.loc[4, "b"] = np.nan
+def test_a_row_with_a_gap_gets_its_cluster_and_only_an_empty_row_gets_none(model, blobs):
+    X, _ = blobs
+    table = pd.DataFrame(X, columns=list("abc")).assign(note="text")
+    whole = clone(model).fit_predict(table)
+    table.loc[4, "b"], table.loc[7, list("abc")] = np.nan, np.nan
     labels = model.fit_predict(table)
-    assert np.flatnonzero(labels < 0).tolist() == [4]
+    assert np.flatnonzero(labels < 0).tolist() == [7]
+    assert labels[4] == whole[4]
+    assert "note was left out: it has only one value" in model.notes_[0]
     assert_array_equal(model.predict(table), labels)
 
 
@@ -150,8 +154,8 @@ def test_bad_settings_name_their_cause(model, cause, blobs):
 @pytest.mark.parametrize(
     ("table", "cause"),
     [
-        (pd.DataFrame({"name": ["a", "b"]}), "column of numbers"),
-        (np.array([[1, np.nan], [np.nan, 2]]), "Every row has a gap"),
+        (pd.DataFrame({"name": ["a", "b"]}), "name: it has too many different values"),
+        (np.full((3, 2), np.nan), "it is empty"),
         (np.array([[1e200], [0.0]]), "too large"),
         (np.empty((0, 2)), "0 sample"),
     ],

@@ -25,17 +25,23 @@ def table(blobs):
 
 
 @pytest.mark.parametrize(
-    ("gaps", "unused", "said"), [("drop", 10, "290 of 300 rows"), ("median", 0, "on 10 of them")]
+    ("gaps", "unused", "said"),
+    [
+        ("drop", 10, "290 of 300 rows"),
+        ("median", 0, "on 10 of them, gaps were filled with the column's median"),
+        ("nearest", 0, "on 10 of them, gaps were filled from the most similar row"),
+    ],
 )
 def test_gaps_are_handled_as_asked_and_reported(table, gaps, unused, said):
     result = cluster_table(Spectral(3, random_state=0), table, gaps=gaps)
     assert (result.labels < 0).sum() == unused
     assert said in result.notes()[0]
-    assert "mostly empty: empty" in result.notes()[1]
+    assert result.notes()[1:3] == ["Columns used: a, b, c.", "Left out: empty (it is empty)."]
+    assert result.predict(table[table.columns[::-1]]).tolist() == result.labels.tolist()
 
 
 def test_profiles_are_in_the_tables_units(table):
-    result = cluster_table(Spectral(3, random_state=0), table)
+    result = cluster_table(Spectral(3, random_state=0), table, gaps="drop")
     assert result.sizes.tolist() == [140, 100, 50]
     assert result.means().round().to_numpy().tolist() == [[0, 0, 0], [9, 0, 3], [0, 9, 6]]
     assert result.profiles()["b"].idxmax() == 2
