@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping
 
+import numpy as np
 import plotly.graph_objects as go
 
 from cplcore.arrays import Floats
 from cplcore.figures.palette import ACCENT, colour
 from cplcore.figures.points import add_trace
 from cplcore.figures.theme import figure
+
+_SAME_ERROR = 0.02  # a rise smaller than this share does not show on the chart
 
 
 def add_centres(chart: go.Figure, centres: Floats) -> go.Figure:
@@ -22,20 +25,35 @@ def add_centres(chart: go.Figure, centres: Floats) -> go.Figure:
     return chart
 
 
-def criterion_against_k(criteria: Mapping[int, float], chosen: int) -> go.Figure:
-    """K-plans' mean Φ for each K that was tried, with the `chosen` K marked."""
-    chart = figure(
-        "number of groups (K)",
-        "average error (Φ), as a share of the spread",
-        height=360,
-        meta="More groups always fit better. A good K is where the line stops falling steeply.",
-    )
+def criterion_against_k(criteria: Mapping[int, float], chosen: int, printed: bool) -> go.Figure:
+    """K-plans' criterion by K, with the `chosen` K marked. With `printed`, that is a distance.
+
+    The line is the least that K groups or fewer reach. A fit that does worse is drawn above it.
+    """
+    counts, errors = np.array(list(criteria)), np.array(list(criteria.values()))
+    least = np.minimum.accumulate(errors)
+    worse = errors > least * (1 + _SAME_ERROR)
+    axis = "average error (Φ), as a share of the spread"
+    caption = "A good K is where the line, the least error so far, stops falling steeply."
+    if worse.any():
+        caption += (
+            " A hollow mark is a K whose fit is worse than that of a smaller one, as can happen: "
+            "K-plans improves on its starts, and cannot try every split."
+        )
+    if printed:
+        axis = "average distance to the plane, in the columns' units"
+    chart = figure("number of groups (K)", axis, height=360, meta=caption, showlegend=False)
+    chart.add_scatter(x=counts, y=least, mode="lines", line_color=ACCENT, hoverinfo="skip")
     chart.add_scatter(
-        x=list(criteria),
-        y=list(criteria.values()),
-        mode="lines+markers",
-        line_color=ACCENT,
-        marker={"size": [17 if k == chosen else 7 for k in criteria], "opacity": 1},
+        x=counts,
+        y=errors,
+        mode="markers",
+        marker={
+            "color": ACCENT,
+            "size": np.where(counts == chosen, 17, 8),
+            "symbol": np.where(worse, "circle-open", "circle"),
+            "opacity": 1,
+        },
         hovertemplate="K = %{x}: %{y:.3~g}<extra></extra>",
         cliponaxis=False,
     )

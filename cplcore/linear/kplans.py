@@ -46,8 +46,8 @@ class KPlans(PlaneEstimator):
     Parameters
     ----------
     lam : float or "auto"
-        The cost level λ of every refit. With "auto" it is 0, and then each plane keeps the terms
-        that pay for themselves.
+        The cost level λ of every refit. With "auto" it is 0, which the dependencies report, and
+        then each plane keeps the terms that pay for themselves.
     feature_costs, target, method :
         As for `DependencyExtractor`.
     trim : float
@@ -194,7 +194,7 @@ class KPlans(PlaneEstimator):
             rows = np.flatnonzero(labels == k)
             strength = weigh(planes[k], sample, unclaimed, chance).gain / math.log(10)
             dependency = _dependency(fitter, gate.line, rows, k, max(strength, 0.0))
-            dependencies.append(dependency if lam is None else replace(dependency, lam=lam))
+            dependencies.append(replace(dependency, lam=lam or 0.0))
             close.append(_inliers(fitter, gate.line, rows))
         errors = [d.typical_error / gates[d.group].scale for d in dependencies]
         weights = [fitter.prices[d.rows].sum() for d in dependencies]

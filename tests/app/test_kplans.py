@@ -17,6 +17,12 @@ def test_k_sets_the_number_of_equations_and_is_kept(planes):
     assert len(planes.equations) == 2
 
 
+def test_the_automatic_price_is_the_one_in_force_and_a_notch_keeps_the_planes(planes):
+    slider, before = planes.widget("select_slider", "Price of a term"), planes.equations
+    assert slider.value == 0
+    assert planes.set("select_slider", "Price of a term", 1e-4).equations == before
+
+
 def test_trimming_leaves_rows_in_no_group(planes):
     assert "every row" in planes.text
     assert "95% of rows" in planes.set("slider", "Rows to leave out", 5).text

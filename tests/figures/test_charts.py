@@ -113,8 +113,11 @@ def test_the_path_marks_the_equation_shown_and_tau2_in_the_columns_units():
 
 
 def test_the_chosen_k_is_marked():
-    (line,) = criterion_against_k({1: 0.9, 2: 0.1, 3: 0.09}, chosen=2).data
-    assert line.x[np.argmax(line.marker.size)] == 2
+    line, marks = criterion_against_k({1: 0.68, 2: 0.14, 3: 0.26, 4: 0.1}, 2, printed=False).data
+    assert list(line.y) == [0.68, 0.14, 0.14, 0.1]
+    assert list(marks.marker.symbol) == ["circle", "circle", "circle-open", "circle"]
+    assert marks.marker.size.argmax() == 1
+    assert "distance" in criterion_against_k({1: 9.0}, 1, printed=True).layout.yaxis.title.text
 
 
 def test_a_big_table_is_sampled_and_says_so():

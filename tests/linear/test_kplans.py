@@ -78,3 +78,9 @@ def test_a_column_that_is_mostly_zero_is_not_a_plane(bills, rng):
     found = fit(bills, 3).dependencies_
     assert all({"total", "fare"} <= set(d.coef.index) for d in found)
     assert all(float(f"{slope:.6g}") == slope for d in found for slope in d.slopes)
+
+
+def test_the_automatic_lambda_is_reported_as_the_one_that_the_fit_ran_at(two_lines):
+    automatic = fit(two_lines, 2)
+    assert [each.lam for each in automatic.dependencies_] == [0, 0]
+    assert np.array_equal(fit(two_lines, 2, lam=0).labels_, automatic.labels_)

@@ -33,13 +33,14 @@ NORMS = {
 def choosing_k(data: state.Data, settings: dict[str, Any]) -> None:
     chosen = settings["n_clusters"]
     settings = settings | {"n_clusters": max(_LEAST_K_TRIED, chosen + 2)}
-    criteria = jobs.run(
+    criteria = jobs.latest(
         "kplans-criteria",
         (data.version, settings),
         lambda progress: _criteria(data.prepared, settings, Progress(progress)),
     )
     if criteria:
-        chart(criterion_against_k(criteria, chosen), "The error against the number of groups")
+        figure = criterion_against_k(criteria, chosen, printed=settings["method"] == "paper")
+        chart(figure, "The error against the number of groups")
         if len(data.prepared.table) > _CURVE_ROWS:
             st.caption(f"Each K is fitted to the same sample of {_CURVE_ROWS:,} rows.")
 
@@ -51,10 +52,10 @@ def against_centres(result: results.Result, view: View, seed: int) -> None:
             "Centres",
             NORMS,
             format_func=NORMS.__getitem__,
-            key="centres-norm",
+            key=state.key("kplans-norm"),
             persist_state="session",
         )
-        axes = choose_axes("centres", telling_columns(prepared.table, view, columns))
+        axes = choose_axes("kplans-centres", telling_columns(prepared.table, view, columns))
     model = KCenters(view.groups, norm=norm, random_state=seed)
     found = jobs.run(
         "kcenters",
