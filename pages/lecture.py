@@ -1,15 +1,18 @@
 """Step by step: the paper's two procedures as printed, with K-means alongside."""
 
+from functools import partial
+
 import streamlit as st
 
 from cplcore import DependencyExtractor, KCenters, KPlans, load_example
 from cplcore.kinds import columns_of
 from pages.components import jobs, links, state
-from pages.components.controls import auto_slider, back_to_auto, kept, log_stops
+from pages.components.controls import auto_slider, back_to_auto, keep, kept, log_stops, reset
 from pages.components.equations.stepper import Lecture, show_lecture
 from pages.components.text import notice
 
 MOST_ROWS = 1000  # an audience cannot follow more points than this
+FIRST_SEED = 1  # on the three lines, a poor start that K-plans mends visibly, step by step
 
 top = st.container(gap=None)
 top.title("Step by step", anchor=False)
@@ -33,6 +36,7 @@ with st.sidebar:
         "Seed",
         0,
         2**32 - 1,
+        FIRST_SEED,
         key=state.key("lecture-seed"),
         persist_state="session",
         help="K-plans and K-means start at random. The same seed gives the same steps.",
@@ -45,12 +49,12 @@ with st.sidebar:
         margin = "Rows are omitted until the line's average error (Φ) is below this."
         auto_slider("Noise (τ1)", "lecture-tau1", log_stops(1e-4, 1), None, margin)
         back_to_auto("lecture-tau1")
-    links.demo_link("lecture")
+    link = st.container()
     own = data is not None and st.toggle(
         "Use two columns of my table", key=state.key("lecture-own"), persist_state="session"
     )
     if data is not None and own:
-        numeric = columns_of(data.prepared.X, "number")
+        numeric = [name for name, column in data.prepared.X.items() if column.nunique() > 1]
         columns = st.multiselect(
             "Columns",
             numeric,
@@ -61,8 +65,12 @@ with st.sidebar:
         )
         table, source = data.prepared.table[columns].dropna(), (data.version, *columns)
     else:
+        reset("lecture-columns")  # or the link would give away their names
         table, source = load_example("three_lines"), ("three_lines",)
         table = table[columns_of(table, "number")]
+
+with link:
+    links.demo_link("lecture", of_table=own)
 
 if table.shape[1] != 2:
     notice("Choose two columns of numbers in the sidebar, so that each step can be drawn.")
@@ -70,6 +78,9 @@ if table.shape[1] != 2:
 if len(table) > MOST_ROWS:
     st.caption(f"This runs on a sample: {MOST_ROWS:,} of {len(table):,} rows.")
     table = table.sample(MOST_ROWS, random_state=seed)
+if (table.nunique() < 2).any():
+    notice("One of these columns does not vary on the rows that have both. Choose another.")
+    st.stop()
 
 planes = (
     KPlans(groups, lam=0.0, method="paper", n_init=1, random_state=seed)
@@ -77,10 +88,12 @@ planes = (
     else DependencyExtractor(kept("lecture-tau1", "auto"), method="paper", random_state=seed)
 )
 centres = KCenters(groups, n_init=1, random_state=seed)
+settings = (source, planes.get_params(), groups)
+if kept("shown-lecture", settings) != settings:  # other steps, which start from the first
+    reset("lecture-step")
+keep("shown-lecture", settings)
 lecture = jobs.run(
-    "lecture",
-    (source, planes.get_params(), groups),
-    lambda progress: Lecture.run(table, planes, centres, progress),
+    "lecture", settings, lambda progress: Lecture.run(table, planes, centres, progress)
 )
 if lecture is not None:
-    show_lecture(lecture)
+    show_lecture(lecture, kept("lecture-step", 0), partial(keep, "lecture-step"))

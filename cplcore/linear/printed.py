@@ -11,6 +11,28 @@ from cplcore.linear.dependency import Dependency, PathStep, View
 from cplcore.linear.lines import Fitter, Line
 from cplcore.linear.paper import PaperResult, Step
 
+_LOOSE = 0.1  # rows off by this share of a line's distance from the origin do not lie on it
+
+
+def why_no_lines(points: Floats, last: Step) -> str:
+    """Why a printed procedure that ended in this step shows no lines of the rows; "" if it does."""
+    rows = np.flatnonzero(last.labels >= 0)
+    if len(rows):
+        phi = np.abs(1 - np.sum(points[rows] * last.planes[last.labels[rows]], axis=1)).mean()
+        if phi <= _LOOSE:
+            return ""
+        failure = (
+            f"The result is no real line: on average, its rows miss it by {phi:.0%} of its "
+            "distance from the origin."
+        )
+    else:
+        failure = "No line was found."
+    return (
+        f"{failure} The procedure sees only these two columns, so a rule that needs a third looks "
+        "like noise. And as printed, every line is w·x = 1, which cannot pass through the origin, "
+        "as a price in proportion to a weight does. The Equations page has neither limit."
+    )
+
 
 @dataclass(frozen=True)
 class PrintedTable:

@@ -73,8 +73,8 @@ def keep(name: str, value: object) -> None:
 
 def remembered(name: str, key: object, compute: Callable[[], Value]) -> Value:
     """`compute()`, called again only when `key` differs from the last time."""
-    if (last := kept(name, None)) is None or last[0] != key:
-        keep(name, last := (key, compute()))
+    if (last := kept(f"remembered-{name}", None)) is None or last[0] != key:
+        keep(f"remembered-{name}", last := (key, compute()))
     return last[1]
 
 
@@ -82,7 +82,7 @@ def pick(
     widget: Callable[..., Any], label: str, names: Sequence[str], name: str, **options: Any
 ) -> int:
     """The place of the chosen one of `names`. It stays chosen when a new fit rewords them."""
-    chosen = kept(name, 0) if kept(name, 0) < len(names) else 0
+    chosen = kept(name, 0) if kept(name, 0) in range(len(names)) else 0
     controlled(
         widget,
         label,

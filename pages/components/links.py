@@ -1,32 +1,45 @@
-"""The page's address: it holds the id of the visitor's work, or sets up a demo."""
+"""The page's address: it holds the id of the visitor's work and the controls, or sets up a demo."""
 
 from urllib.parse import urlencode
 
 import streamlit as st
 
 from cplcore.errors import InputError
+from cplcore.review.analysis import Run
 from cplcore.review.store import Store
 from cplcore.tables import Recipe
 from cplcore.tables.examples import example_named
-from pages.components import opening, recall, state, work
+from pages.components import opening, page_state, recall, state, work
 from pages.components.text import notice
 
-_WORK = "work"
+_WORK, _CONTROLS = "work", "set"
+_LAST_RUN = "last-run"
+
+# `st.query_params` would add each move of a slider to the browser's history, in the way of Back.
+_SET_PARAMETER = """<script>{{
+    const address = new URL(location), value = "{value}";
+    value ? address.searchParams.set("{name}", value) : address.searchParams.delete("{name}");
+    history.replaceState(history.state, "", address);  // run {run}
+}}</script>"""
 
 
 def follow() -> None:
     """Before a page runs: open what the address names, and put the id of the work there."""
     parameters = st.query_params.to_dict()
     id, problem = parameters.get(_WORK), ""
-    digits = {name: value for name, value in parameters.items() if name.startswith(recall.DIGITS)}
+    linked = {name: text for name, text in parameters.items() if page_state.is_control(name)}
     try:
-        for name in parameters.keys() - {_WORK} if "example" in parameters else digits:
+        for name in parameters.keys() - {_WORK} if "example" in parameters else linked:
             del st.query_params[name]
-        recall.from_link(digits)
+        arrived = "seen-id" not in st.session_state
         if "example" in parameters:
             _open_demo(parameters)
         elif id and id != st.session_state.get("seen-id"):
             open_saved(id)
+            arrived = True
+        if arrived:  # later, the address may be an old one that the Back button has brought up
+            _read_controls(parameters.get(_CONTROLS, ""))
+        page_state.restore(page_state.from_texts(linked))
     except InputError as error:
         problem = str(error)
     own, waiting = work.current(), opening.waiting()
@@ -43,11 +56,38 @@ def follow() -> None:
     # Only a widget's parameter outlasts a change of page. The style sheet hides this one.
     with st.container(key="address"):  # always there, so that the page below keeps its place
         st.text_input("The id of this work", key=_WORK, bind="query-params")
+        _write_controls()
         for problem in problems:
             notice(problem, "error")
         if told := work.told():
             with st.container(key="told"):
                 notice(*told)
+
+
+def _runs() -> dict[str, Run]:
+    """The work's runs, the oldest first, under when they were made."""
+    own = work.current()
+    runs = own.review.analysis.runs if own else ()
+    return {f"{run.when:%Y%m%d%H%M%S}-{run.method}": run for run in runs}
+
+
+def _read_controls(packed: str) -> None:
+    """A bookmark may be older than the work. Runs that were made since then keep their settings."""
+    values = page_state.unpacked(packed)
+    last = str(values.pop(_LAST_RUN, ""))
+    page_state.restore(values)
+    for when, run in _runs().items():
+        if when > last:
+            recall.run(run)
+
+
+def _write_controls() -> None:
+    """Put the controls in the address, on every run, since a change of page wipes it."""
+    run = st.session_state["address-run"] = st.session_state.get("address-run", 0) + 1
+    if values := page_state.current():
+        values[_LAST_RUN] = max(_runs(), default="")
+    script = _SET_PARAMETER.format(name=_CONTROLS, value=page_state.packed(values), run=run)
+    st.html(script, unsafe_allow_javascript=True)  # the value is base64, and so holds no code
 
 
 def _lasting(problem: str, place: object) -> list[str]:
@@ -64,25 +104,24 @@ def open_saved(id: str) -> None:
     opening.open_analysis(analysis, store.reading(id, analysis), id)
 
 
-def demo_link(*prefixes: str) -> None:
-    """For an example: a link to this page, with the controls whose names begin like this."""
-    data = state.current()
-    if data is None or data.example is None:
-        return
-    parameters = {"example": data.example.name} | recall.for_link(prefixes)
-    if data.recipe != data.example.recipe(data.reading.table):
-        parameters["recipe"] = " ".join(data.recipe.to_json().split("\n"))
-    _offer(parameters, "a private copy of this example")
+def demo_link(*prefixes: str, of_table: bool = True) -> None:
+    """A link to this page, with the controls whose names begin like this.
 
-
-def digits_link() -> None:
-    """A link to the Pendigits page as it is set."""
-    _offer(recall.for_link((recall.DIGITS,)), "this page")
+    A page `of_table` has one only for an example, since the link cannot hold a visitor's table.
+    """
+    parameters = page_state.as_texts(page_state.current(prefixes))
+    if not of_table:
+        _offer(parameters, "this page")
+    elif (data := state.current()) and data.example:
+        parameters = {"example": data.example.name} | parameters
+        if data.recipe != data.example.recipe(data.reading.table):
+            parameters["recipe"] = " ".join(data.recipe.to_json().split("\n"))
+        _offer(parameters, "a private copy of this example")
 
 
 def _offer(parameters: dict[str, str], what: str) -> None:
     with st.popover("Demo link", icon=":material/link:"):
-        st.caption(f"Whoever opens it gets {what}, with these settings.")
+        st.caption(f"Whoever opens it gets {what}, as you see it.")
         st.code(f"{st.context.url or ''}?{urlencode(parameters)}", language=None, wrap_lines=True)
 
 
@@ -90,4 +129,3 @@ def _open_demo(parameters: dict[str, str]) -> None:
     example = example_named(parameters["example"])
     recipe = Recipe.from_json(parameters["recipe"]) if "recipe" in parameters else None
     state.load(example.read(), example, recipe)
-    recall.from_link(parameters)

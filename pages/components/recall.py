@@ -1,6 +1,6 @@
-"""Setting the pages' controls: to those of an earlier run, or to those that a link carries."""
+"""Setting the pages' controls to those of an earlier run, and the values that they can take."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from math import inf, isfinite
@@ -8,7 +8,6 @@ from typing import Any
 
 import streamlit as st
 
-from cplcore.errors import InputError
 from cplcore.review.analysis import Run
 from pages.components import state
 from pages.components.controls import keep, reset
@@ -33,13 +32,15 @@ class _Between:
 _SEED, _SIZE = _Between(int, 0, 2**32 - 1), _Between(float, 1e-12)
 _BENT = ("rbf", "poly", "sigmoid")
 
-# Each control that a link may carry, with what reads its value and refuses one that is not offered.
+# What reads each control's value, and refuses one that is not offered. A list of choices does that
+# by itself, and is here only if a run sets it.
 _CONTROLS: dict[str, Callable[[Any], object]] = {
     **dict.fromkeys(("tau1", "tau2", "lecture-tau1", "kernel-threshold"), _SIZE),
     **dict.fromkeys(("lam", "kplans-lam"), _Between(float, 0)),
     **dict.fromkeys(("effort", "equations-method", "kplans-method", "lecture-procedure"), str),
     **{f"{page}-seed": _SEED for page in ("equations", "kplans", "kernel", "lecture")},
-    **{f"kernel-{n}": str for n in ("method", "kernel", "reduction", "scale", "gaps", "label")},
+    **{f"kernel-{n}": str for n in ("method", "kernel", "reduction", "scale", "gaps")},
+    "kernel-label": lambda name: name,
     **{f"kernel-gamma-{kernel}": _SIZE for kernel in _BENT},
     **{f"kernel-coef0-{kernel}": _Between(float) for kernel in _BENT},
     "equations-view": _Between(int, 0, 100),
@@ -50,14 +51,17 @@ _CONTROLS: dict[str, Callable[[Any], object]] = {
     "kernel-components": _Between(int, 1, 5000),
     "kernel-neighbours": _Between(int, 2, 100),
     "kernel-degree": _Between(int, 1, 9),
-    "kernel-by-distance": lambda value: str(value) == "True",
+    **dict.fromkeys(
+        ("kernel-by-distance", "lecture-own"), lambda value: str(value).lower() == "true"
+    ),
+    "lecture-columns": list,
     "lecture-k": _Between(int, 1, 6),
+    "lecture-step": _Between(int, 0),
 }
 DIGITS = "digits-"
 """The Pendigits page has the kernel page's controls under this prefix, whatever table is loaded."""
 _CONTROLS |= {n.replace("kernel-", DIGITS, 1): _CONTROLS[n] for n in _CONTROLS if "kernel-" in n}
 _CONTROLS |= {
-    f"{DIGITS}rule": str,
     f"{DIGITS}leaders": _Between(int, 10, 300),
     f"{DIGITS}tightness": _Between(float, 0.3, 1.5),
 }
@@ -97,29 +101,19 @@ def run(run: Run) -> None:
             with suppress(ValueError):  # the command line offers more than a slider does
                 if value not in ("auto", None):
                     keep(control, _CONTROLS[control](value))
-    keep(f"{run.method}-extra", others)
+    keep(f"extra-{run.method}", others)
 
 
 def extra(method: str) -> dict[str, Any]:
     """The settings of the recalled run that the command line offers and the page does not."""
-    return st.session_state.get(state.key(f"{method}-extra"), {})
+    return st.session_state.get(state.key(f"extra-{method}"), {})
 
 
-def for_link(prefixes: tuple[str, ...]) -> dict[str, str]:
-    """The controls with such names that have a value."""
-    values = {name: st.session_state.get(_key(name)) for name in _CONTROLS}
-    return {n: str(v) for n, v in values.items() if v is not None and n.startswith(prefixes)}
+def checked(control: str, value: object) -> object:
+    """`value` as the control takes it. Raises `ValueError` or `TypeError` if it cannot."""
+    return _CONTROLS[control](value) if control in _CONTROLS else value
 
 
-def from_link(parameters: Mapping[str, str]) -> None:
-    for name in _CONTROLS.keys() & parameters.keys():
-        try:
-            st.session_state[_key(name)] = _CONTROLS[name](parameters[name])
-        except ValueError:
-            raise InputError(
-                f"The link's setting {name} is not one that the page offers."
-            ) from None
-
-
-def _key(control: str) -> str:
-    return control if control.startswith(DIGITS) else state.key(control)
+def is_blank(control: str, value: object) -> bool:
+    """Whether this is a field for a number that is left empty, which is how it starts."""
+    return value is None and isinstance(_CONTROLS.get(control), _Between)

@@ -28,6 +28,11 @@ def test_the_rings_are_found_and_set_beside_plain_k_means(rings):
     assert open_tab(rings, "Against known groups").widget("metric", "Accuracy").value == "100.0%"
 
 
+def test_leader_finds_the_rings_too(rings):
+    rings.set("selectbox", "Method", "leader")
+    assert open_tab(rings, "Against known groups").widget("metric", "Accuracy").value == "100.0%"
+
+
 @pytest.mark.parametrize("method", ["spectral", "kmeans", "leader"])
 def test_every_tab_draws(rings, method):
     rings.set("selectbox", "Method", method).set("selectbox", "Reduce", "pca")

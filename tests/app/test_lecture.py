@@ -1,4 +1,8 @@
+from itertools import pairwise
+
 import pytest
+
+from cplcore import load_example
 
 
 def lecture(visitor):
@@ -33,3 +37,30 @@ def test_it_runs_on_two_columns_of_the_loaded_table(visitor):
     visitor.set("multiselect", "Columns", ["weight_kg", "total"])
     assert list(lecture(visitor).table) == ["weight_kg", "total"]
     assert "1,000 of 1,200 rows" in visitor.text
+
+
+def test_the_first_start_is_poor_enough_for_each_round_to_show(visitor):
+    visitor.open("lecture").set("segmented_control", "Procedure", "K-plans")
+    distances = [step.value for step in lecture(visitor).steps[1:9:2]]
+    assert all(later < 0.9 * earlier for earlier, later in pairwise(distances))
+    assert "no real line" not in visitor.text
+
+
+def test_it_says_why_the_printed_method_fails_on_the_invoices(visitor):
+    visitor.load_example("invoices").open("lecture").set("toggle", "Use two columns", True)
+    visitor.set("multiselect", "Columns", ["weight_kg", "total"])
+    assert "The result is no real line" in visitor.text
+    assert "cannot pass through the origin" in visitor.text
+
+
+def test_a_constant_column_is_not_offered(visitor):
+    table = load_example("three_lines")
+    table.insert(0, "same", 7.5)
+    visitor.load_table(table).open("lecture").set("toggle", "Use two columns", True)
+    assert visitor.widget("multiselect", "Columns").options == ["x", "y"]
+    assert len(visitor.press("Last").at.get("plotly_chart")) == 2
+
+
+def test_other_settings_start_from_the_first_step(visitor):
+    visitor.open("lecture").press("Next").set("number_input", "Seed", 5)
+    assert visitor.widget("button", "Back").disabled

@@ -5,22 +5,22 @@ import pytest
 
 @pytest.fixture
 def digits(visitor):
-    return visitor.open("pendigits")
+    return visitor.open("pendigits").set("segmented_control", "Part", "methods")
 
 
 def open_tab(visitor, name):
-    visitor.at.session_state["pendigits-tab"] = name
+    visitor.at.session_state["digits-tab"] = name
     return visitor.settle()
 
 
-def test_opens_on_a_result_that_follows_the_settings(digits):
+def test_other_methods_give_a_result_that_follows_the_settings(digits):
     assert "10 groups, in which" in digits.text
     assert len(digits.at.get("plotly_chart")) == 2
     accuracy = open_tab(digits, "Against the digits").widget("metric", "Accuracy").value
     assert float(accuracy.rstrip("%")) > 85
     digits.set("selectbox", "Method", "leader").set("number_input", "Number of groups", 40)
     assert "40 groups, in which" in open_tab(digits, "Map").text
-    assert "The kernel is exp(" in digits.text
+    assert "The kernel is exp(" in digits.set("selectbox", "Kernel", "rbf").text
     assert "of its leader" in digits.text
 
 
@@ -33,13 +33,16 @@ def test_a_demo_link_carries_the_settings(digits, visit):
 
 
 def test_a_link_with_an_impossible_setting_says_so_after_the_fit(visit):
-    guest = visit(**{"digits-k": "0"}).open("pendigits")
+    guest = visit(**{"digits-k": "0", "digits-part": "methods"}).open("pendigits")
     assert "10 groups" in guest.text
     assert "digits-k is not one that the page offers" in guest.text
 
 
-def test_the_experiment_sets_four_trials_side_by_side_and_judges_the_claims(digits):
-    trials = open_tab(digits, "The paper's experiment").at.table[0].value
+def test_opens_on_the_experiment_with_its_outcome_its_clusters_and_its_claims(visitor):
+    digits = visitor.open("pendigits")
+    assert "The sigmoid kernel does better: the sigmoid names 91.6%" in digits.text
+    assert len(digits.at.get("plotly_chart")) == 2
+    trials = digits.at.table[0].value
     assert trials.loc["Clusters"].tolist() == ["100"] * 4
     assert digits.text.count("-badge[") == 4
     trials = digits.set("selectbox", "Choose thresholds", "tightness").at.table[0].value
@@ -48,7 +51,7 @@ def test_the_experiment_sets_four_trials_side_by_side_and_judges_the_claims(digi
 
 @pytest.mark.parametrize("method", ["K-plans", "Algorithm 1"])
 def test_the_equation_methods_run_on_request(digits, method):
-    open_tab(digits, "Equation methods").set("selectbox", "Equation method", method)
+    digits.set("segmented_control", "Part", "equations").set("selectbox", "Equation method", method)
     assert f"{method} put" not in digits.text
     assert f"{method} put" in digits.press("Run on the digits").text
     if method == "K-plans":  # Algorithm 1 need not make any group
@@ -56,7 +59,7 @@ def test_the_equation_methods_run_on_request(digits, method):
 
 
 def test_selecting_points_on_the_map_shows_their_strokes(page):
-    page.goto("/pendigits")
+    page.goto("/pendigits?digits-part=methods")
     page.get_by_text("most typical member").wait_for()
     assert not page.locator(".gl-canvas").count()  # WebGL would hold back the first paint
     page.get_by_role("tab", name="Map").click()

@@ -1,5 +1,6 @@
-"""The tabs of the Pendigits page."""
+"""The pen digits under the app's other methods."""
 
+from collections.abc import Callable
 from functools import partial
 from time import perf_counter
 
@@ -10,18 +11,15 @@ import streamlit as st
 from cplcore import DependencyExtractor, KPlans, load_example
 from cplcore.arrays import Floats, Ints
 from cplcore.figures import digits as drawings
-from cplcore.kernel.experiment import TIMED_ROWS, Experiment, run_experiment
 from cplcore.kernel.quality import agreement
-from cplcore.kernel.study import Clustering
+from cplcore.kernel.study import Clustering, cluster_table, make_model
 from cplcore.progress import ProgressCallback
-from pages.components import jobs
+from pages.components import jobs, layout
 from pages.components.charts import chart
-from pages.components.kernel import kernel_results
+from pages.components.kernel import kernel_results, kernel_settings
 from pages.components.kernel.kernel_settings import Controls
 from pages.components.text import counted
 
-_KERNELS = {"poly": "Polynomial, degree 5", "sigmoid": "Sigmoid"}
-_THRESHOLDS = {"count": "Give equally many clusters", "tightness": "Are equally tight"}
 _PLANE_ROWS = 2000  # all the rows would take the equation methods too long for a comparison
 _TELLING = 0.5  # the NMI at which groups and digits share half their information
 _PLANES = {
@@ -42,6 +40,36 @@ def arrays() -> tuple[Floats, Ints]:
     return strokes.to_numpy(), digits.to_numpy(np.int64)
 
 
+def kernel_methods(controls: Controls) -> None:
+    table, meant = pendigits()
+    strokes, digits = arrays()
+    with st.sidebar:
+        chosen = kernel_settings.method_settings(controls, groups=10)
+        with st.expander("Advanced"):
+            chosen |= kernel_settings.advanced_settings(controls)
+    st.markdown(
+        "The paper needs many small clusters. Can a method find the ten digits as ten groups?"
+    )
+    result = jobs.run(
+        "digits",
+        chosen,
+        lambda progress: cluster_table(make_model(**chosen), table, progress=progress),
+    )
+    if result is None:
+        return
+    purity = agreement(result.labels, digits).purity
+    kernel_results.summary(
+        result, f", in which {purity:.0%} of strokes are their group's main digit"
+    )
+    chart(drawings.mean_strokes(strokes, result.labels, digits), "The mean stroke of each group")
+    tabs: dict[str, Callable[[], object]] = {
+        "Members": lambda: chart(drawings.gallery(strokes, result.labels), "Strokes by group"),
+        "Map": lambda: map_and_strokes(controls, result),
+        "Against the digits": lambda: kernel_results.against(result, meant),
+    }
+    layout.lazy_tabs("digits", tabs)
+
+
 def map_and_strokes(controls: Controls, result: Clustering) -> None:
     strokes, digits = arrays()
     left, right = st.columns([3, 2])
@@ -58,45 +86,9 @@ def map_and_strokes(controls: Controls, result: Clustering) -> None:
         chart(chosen, "The selected strokes")
 
 
-def experiment(controls: Controls, seed: int) -> None:
-    st.markdown(
-        "Ramesh, Manjula, Jena and Sastry ran Leader on these digits under two kernels. They give "
-        "no thresholds or figures, so here is their experiment, run just now."
-    )
-    with st.container(horizontal=True, gap="large"):
-        rule = controls.choose("rule", "Choose thresholds that", _THRESHOLDS)
-        if rule == "count":
-            setting = {
-                "n_clusters": controls.draw(st.slider, "leaders", "Clusters", 10, 300, 100, 10)
-            }
-        else:
-            label = "Threshold, as a share of a typical stroke's distance from the middle"
-            setting = {
-                "tightness": controls.draw(st.slider, "tightness", label, 0.3, 1.5, 0.7, 0.05)
-            }
-    strokes, digits = arrays()
-    done = jobs.run(
-        "digits-experiment",
-        (setting, seed),
-        lambda progress: run_experiment(strokes, digits, seed=seed, progress=progress, **setting),
-    )
-    if done is None:
-        return
-    st.table(_trials(done))
-    st.caption(
-        f"Fitted on {len(done.train):,} rows and tested on the other {len(done.test):,}, split by "
-        "the seed. A test row takes the commonest digit of its nearest leader's cluster, so more "
-        f"clusters score higher. Times are processor time, and the kernel's is for all pairs "
-        f"of {TIMED_ROWS:,} rows. "
-        "Agreement is the adjusted Rand index: 1 is identical, 0 is chance."
-    )
-    st.subheader("Do the paper's claims hold?", anchor=False)
-    for claim in done.claims():
-        badge = ":green-badge[Holds]" if claim.holds else ":orange-badge[Does not hold]"
-        st.markdown(f"{badge} **{claim.claim}.**  \n{claim.evidence}")
-
-
-def planes(controls: Controls, seed: int) -> None:
+def planes(controls: Controls) -> None:
+    with st.sidebar:
+        seed = controls.seed()
     st.markdown(
         "The other methods in this app group rows by the equations that they obey. "
         "Do the strokes of one digit share an equation?"
@@ -130,20 +122,3 @@ def planes(controls: Controls, seed: int) -> None:
         kernel_results.agreement_scores(scores)
         st.caption("These scores count only the strokes that are in a group.")
         chart(drawings.mean_strokes(strokes, labels, digits), "The mean stroke of each group")
-
-
-def _trials(done: Experiment) -> pd.DataFrame:
-    return pd.DataFrame(
-        {
-            f"{_KERNELS[trial.kernel]}{', after PCA' if trial.pca else ''}": {
-                "Threshold": f"{trial.model.threshold_:.2f}",
-                "Clusters": f"{trial.model.n_clusters_:,}",
-                "Time to build the kernel": f"{1000 * trial.kernel_seconds:.1f} ms",
-                "The same with scikit-learn": f"{1000 * trial.sklearn_kernel_seconds:.1f} ms",
-                "Time to cluster": f"{1000 * trial.cluster_seconds:.0f} ms",
-                "Agreement with the other kernel": f"{done.agreement(trial.pca):.2f}",
-                "Accuracy on held-out rows": f"{trial.accuracy:.1%}",
-            }
-            for trial in done.trials.values()
-        }
-    )

@@ -21,6 +21,8 @@ _ABOUT = {
     "kmeans": "Gathers rows around K centres. The kernel lets the borders between them curve.",
     "leader": "One quick pass: a row joins a leader that is near enough, or becomes a leader.",
 }
+# By nearness, a leader gathers a round patch, and would cut across a ring or any long shape.
+_USUAL_KERNELS = {"kmeans": "rbf", "leader": "graph"}
 _REDUCTIONS = {"none": "Keep them all", "pca": "PCA", "kernel_pca": "Kernel PCA"}
 _SCALES = {
     "auto": "Automatic",
@@ -75,8 +77,10 @@ def method_settings(controls: Controls, groups: int) -> dict[str, Any]:
         )
     kernel = "graph"
     if method != "spectral":
-        text = "A kernel is a measure of how alike two rows are."
-        kernel = chosen["kernel"] = controls.choose("kernel", "Kernel", KERNELS, text)
+        usual = KERNELS[_USUAL_KERNELS[method]]
+        text = f"A kernel is a measure of how alike two rows are. Automatic is: {usual}."
+        kernel = controls.choose("kernel", "Kernel", {"auto": "Automatic", **KERNELS}, text)
+        kernel = chosen["kernel"] = _USUAL_KERNELS[method] if kernel == "auto" else kernel
     chosen |= _kernel_parameters(controls, kernel)
     reduction = controls.choose(
         "reduction",
