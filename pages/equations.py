@@ -24,7 +24,9 @@ with st.sidebar:
         persist_state="session",
         help="A longer search finds smaller groups and longer equations.",
     )
-    search = {"tau1": kept("tau1", "auto"), "effort": effort} | settings.advanced("equations", data)
+    terms = settings.terms_control()
+    search = {"tau1": kept("tau1", "auto"), "effort": effort, "terms": terms}
+    search |= settings.advanced("equations", data)
 
 result = jobs.run(
     "equations",

@@ -51,6 +51,12 @@ _METHOD = click.option(
     default="normal",
     help="How long to search. More finds smaller groups.",
 )
+@click.option(
+    "--terms",
+    type=click.Choice(["auto", "columns"]),
+    default="auto",
+    help="'columns' looks for plain sums only: no products, logarithms, caps or other rows.",
+)
 @_LAM
 @_METHOD
 @result_options

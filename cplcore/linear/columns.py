@@ -1,7 +1,7 @@
 """A table as the plane estimators see it: its numeric columns, with their scales and rounding."""
 
-from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +11,8 @@ from cplcore.arrays import Floats, Ints, Mask
 from cplcore.errors import InputError
 from cplcore.linear.dependency import Note
 from cplcore.linear.precision import step_and_dust
+from cplcore.rules.evaluator import Evaluator
+from cplcore.rules.expressions import Column, Expression
 from cplcore.rules.text import number
 
 # A deviation counts for at most this many times the column's 90th percentile of deviations,
@@ -36,6 +38,8 @@ class Columns:
     """
 
     names: pd.Index
+    terms: tuple[Expression, ...]
+    """What each one holds: a column of the table as it is, or an expression in some."""
     place: Ints
     """Each one's position in the table."""
     values: Floats
@@ -110,6 +114,7 @@ def describe(
     derived = table.attrs.get("derived", {})
     return Columns(
         names=names,
+        terms=tuple(map(Column, names)),
         place=table.columns.get_indexer(names),
         values=values if varies.all() else values[varies],
         centre=centre,
@@ -121,6 +126,21 @@ def describe(
         target=None if target is None else names.get_loc(target),
         notes=tuple(notes),
     )
+
+
+def describe_terms(
+    terms: Sequence[Expression], cells: Evaluator, counted: Mask, table: Columns
+) -> Columns:
+    """Terms in the columns of a `table`, as columns of their own."""
+    named = {term.key: term for term in terms}
+    read = {key: np.flatnonzero(table.names.isin(term.columns)) for key, term in named.items()}
+    values = pd.DataFrame({key: cells.numbers(term) for key, term in named.items()})
+    costs: dict[Hashable, float] = {
+        key: table.costs[own].max() for key, own in read.items() if len(own)
+    }
+    found = describe(values, counted, None, costs)
+    sources = (frozenset().union(*(table.sources[j] for j in read[key])) for key in found.names)
+    return replace(found, terms=tuple(named[key] for key in found.names), sources=tuple(sources))
 
 
 def _refuse_extremes(names: pd.Index, spread: Floats) -> None:

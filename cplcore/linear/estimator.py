@@ -19,7 +19,6 @@ from cplcore.linear.assignment import Gate, Group
 from cplcore.linear.columns import describe
 from cplcore.linear.dependency import Dependency, Note, View
 from cplcore.linear.lines import Fitter
-from cplcore.linear.remarks import with_transforms
 from cplcore.rules.labelling import label
 from cplcore.rules.rule import Likelihood, Rule
 from cplcore.rules.tolerance import Tolerance
@@ -70,7 +69,6 @@ class PlaneEstimator(ClusterMixin, BaseEstimator):
         if isinstance(target, int) and not isinstance(X, pd.DataFrame):
             target = f"x{target}"
         columns = describe(table, prices > 0, target, self._costs(table))
-        columns = with_transforms(columns, prices > 0)
         self.columns_ = list(columns.names[np.argsort(columns.place)])
         self._fitter = Fitter(columns, prices)
         return self._fitter
@@ -110,11 +108,17 @@ class PlaneEstimator(ClusterMixin, BaseEstimator):
     ) -> None:
         """Expose the `views`, whose rules rank rows as the gates of each one's `groups` do."""
         views = [_ranked(view, own) for view, own in zip(views, groups, strict=True)]
-        self._judges = [
+        judges = [
             [_for_prediction(each.rule, own[each.group]) for each in view.dependencies]
             for view, own in zip(views, groups, strict=True)
         ]
-        self.views_ = views
+        self._expose(views, judges, notes)
+
+    def _expose(
+        self, views: Sequence[View], judges: Sequence[Sequence[Rule]], notes: Sequence[Note]
+    ) -> None:
+        """`judges` holds, for each view, the rules by which `predict` labels rows."""
+        self._judges, self.views_ = judges, list(views)
         self.dependencies_ = [dependency for view in views for dependency in view.dependencies]
         self.notes_ = [*notes, *self._fitter.columns.notes]
         self.view_ = main_view([view.groups for view in views])

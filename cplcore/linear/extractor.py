@@ -8,24 +8,21 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from cplcore.errors import InputError
-from cplcore.linear import grouping
-from cplcore.linear.dependency import Note, View
-from cplcore.linear.estimator import FeatureCosts, PlaneEstimator, main_view, setting
-from cplcore.linear.finding import Search
-from cplcore.linear.leftovers import with_rare_groups
+from cplcore.linear.dependency import Note
+from cplcore.linear.discovery import Discovery
+from cplcore.linear.drafts import Draft
+from cplcore.linear.estimator import FeatureCosts, PlaneEstimator, setting
 from cplcore.linear.paper import printed_extraction
 from cplcore.linear.printed import PrintedTable
-from cplcore.linear.products import product_notes
-from cplcore.linear.reduction import reduced
-from cplcore.linear.remarks import curve_notes, echo_notes, trend_note
 from cplcore.linear.search.views import EFFORTS
-from cplcore.linear.sides import solved_for_reading
 from cplcore.progress import Progress, ProgressCallback
 from cplcore.threads import one_blas_thread
 
+TERMS = ("auto", "columns")
+
 
 class DependencyExtractor(PlaneEstimator):
-    """Finds which linear equations the rows obey, which rows obey which, and which obey none.
+    """Finds which equations the rows obey, which rows obey which, and which obey none.
 
     Parameters
     ----------
@@ -44,6 +41,9 @@ class DependencyExtractor(PlaneEstimator):
         "paper" runs the steps as printed, with w·x = δ, and keeps a `trace_` of them.
     effort : "quick", "normal" or "thorough"
         How long to look for rare groups.
+    terms : "auto" or "columns"
+        "auto" also tries products, ratios, logarithms, caps, rates by category, other rows and
+        dates. "columns" takes the columns as they are, as the paper does.
 
     Attributes
     ----------
@@ -65,6 +65,7 @@ class DependencyExtractor(PlaneEstimator):
         method: str = "search",
         random_state: Any = None,
         effort: str = "normal",
+        terms: str = "auto",
     ) -> None:
         self.tau1 = tau1
         self.tau2 = tau2
@@ -74,6 +75,7 @@ class DependencyExtractor(PlaneEstimator):
         self.method = method
         self.random_state = random_state
         self.effort = effort
+        self.terms = terms
 
     @one_blas_thread()
     def fit(
@@ -87,11 +89,15 @@ class DependencyExtractor(PlaneEstimator):
         tau1, _, _ = self._margins()
         if self.effort not in EFFORTS:
             raise InputError(f"effort must be one of {', '.join(EFFORTS)}, not {self.effort!r}.")
-        self._read(X, y, sample_weight)
-        self._splits: list[grouping.Split] = []
+        if self.terms not in TERMS:
+            raise InputError(f'terms must be "auto" or "columns", not {self.terms!r}.')
+        fitter, table = self._read(X, y, sample_weight), self._table(X, reset=False)
+        self._drafts: list[Draft] = []
         self._notes: list[Note] = []
-        if self.method == "search" and len(self.columns_) > 1:
-            self._search(tau1, Progress(progress))
+        if self.method == "search":
+            effort, sums_only = EFFORTS[self.effort], self.terms == "columns"
+            search = Discovery(table, fitter, tau1, effort, sums_only, self._generator())
+            self._drafts, self._notes = search.run(Progress(progress))
         self._reduce(Progress(progress))
         return self
 
@@ -108,33 +114,6 @@ class DependencyExtractor(PlaneEstimator):
             raise InputError(f"tau2 ({tau2:g}) must be at least tau1 ({tau1:g}).")
         return tau1, tau2, setting(self.lam, "lam", zero=True)
 
-    def _search(self, tau1: float | None, progress: Progress) -> None:
-        fitter, effort = self._fitter, EFFORTS[self.effort]
-        search = Search(fitter, tau1, self._generator())
-        progress(0.0, "Measuring the columns")
-        found = search.among(
-            fitter.prices > 0, effort.for_rows(len(fitter.prices)), progress.part(0.05, 0.75)
-        )
-        sample = found.sample
-        solved = [solved_for_reading(view, sample, fitter) for view in found.views]
-        gathered, splits = grouping.gathered(solved, sample), []
-        for done, view in enumerate(gathered):
-            progress(0.75 + 0.15 * done / len(gathered), "Fitting the equations to every row")
-            if split := grouping.split(view, fitter, tau1):
-                splits.append((split, view))
-        splits.sort(key=lambda pair: -sum(e.strength for e in pair[0].equations))
-        self._splits = [split for split, _ in splits]
-        if (main := main_view([len(split.groups) for split in self._splits])) is not None:
-            rest = progress.part(0.9, 1)
-            self._splits[main] = with_rare_groups(*splits[main], found, search, effort, rest)
-        self._notes = [
-            *product_notes(fitter.columns, found.products),
-            *curve_notes(fitter.columns, sample, found.curves),
-            *echo_notes(fitter.columns, found.trends),
-        ]
-        if not (self._splits or found.curves or found.products):
-            self._notes = trend_note(fitter.columns, sample)
-
     def _reduce(self, progress: Progress) -> None:
         tau1, tau2, lam = self._margins()
         if self.method == "paper":
@@ -146,13 +125,7 @@ class DependencyExtractor(PlaneEstimator):
             groups, view = table.outcome(result, bounded=True)
             self._publish([groups] if groups else [], [view] if groups else [], [])
             return
-        views = [
-            View(
-                split.labels,
-                tuple(reduced(self._fitter, e, v, tau2, lam) for e in split.equations),
-                split.shared,
-            )
-            for v, split in enumerate(self._splits)
-        ]
-        self._publish([split.groups for split in self._splits], views, self._notes)
+        views = [draft.view(v, tau2, lam) for v, draft in enumerate(self._drafts)]
+        judges = [[each.rule for each in view.dependencies] for view in views]
+        self._expose(views, judges, self._notes)
         progress(1.0, "Done")

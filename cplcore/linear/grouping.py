@@ -28,7 +28,7 @@ _WILD_DUST = 20
 # Labelling and fitting take turns until no row moves, or this often.
 TURNS = 4
 # A τ1 set by hand lets in residuals up to this many times its size: 2.4 standard deviations.
-_TAU1_REACH = 3.0
+TAU1_REACH = 3.0
 
 
 @dataclass(frozen=True)
@@ -167,7 +167,7 @@ def _gate(plane: Plane, fitter: Fitter, tau1: float | None) -> Gate:
     unit = float(fitter.columns.spread[plane.left])
     tolerance = plane.tolerance
     if tau1 is not None and plane.raw_scale < plane.scale:
-        tolerance = min(tolerance, max(_TAU1_REACH * tau1, noise.reach(0) * plane.raw_scale))
+        tolerance = min(tolerance, max(TAU1_REACH * tau1, noise.reach(0) * plane.raw_scale))
     return Gate(
         Line.unscaled(fitter.columns, plane.cols, plane.w, plane.theta),
         tolerance=tolerance * unit,
@@ -215,7 +215,7 @@ def _tightened(
     if found is None:
         return gate, None
     error, exact_to = found
-    if tau1 is not None and _TAU1_REACH * tau1 * unit > error:
+    if tau1 is not None and TAU1_REACH * tau1 * unit > error:
         return gate, exact_to if distance.max() <= error else None
     height = -math.log(2 * error / unit * plane.chance_density)
     return replace(gate, tolerance=error, scale=math.inf, tail=0.0, height=height), exact_to

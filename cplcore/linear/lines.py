@@ -14,7 +14,7 @@ from cplcore.linear.columns import Columns
 from cplcore.linear.search import noise
 from cplcore.linear.search.sample import ROUNDING_NOISE
 from cplcore.rules.equation import Equation
-from cplcore.rules.expressions import Column, Expression
+from cplcore.rules.expressions import Expression
 from cplcore.rules.rule import Rule
 from cplcore.rules.text import LARGEST_DENOMINATOR, number
 from cplcore.rules.tolerance import Tolerance
@@ -97,7 +97,7 @@ class Line:
         """The line by column name, with the right-hand side in the table's order."""
         used = np.flatnonzero(self.coef)[1:]
         used = np.append(0, used[np.argsort(columns.place[self.cols[used]])])
-        terms = map(Column, columns.names[self.cols[used]])
+        terms = (columns.terms[j] for j in self.cols[used])
         coef: dict[Expression, float] = dict(zip(terms, self.coef[used].tolist(), strict=True))
         equation = Equation.from_coef(coef, self.threshold)
         return Rule(equation, Tolerance(float(tolerance)), **fields)

@@ -1,12 +1,11 @@
-"""Relations that are not linear dependencies, told in words: transforms, curves and trends."""
+"""Relations that are not linear dependencies, told in words: curves and trends."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 
-from cplcore.arrays import Floats, Ints, Mask
+from cplcore.arrays import Floats, Ints
 from cplcore.linear.columns import Columns
 from cplcore.linear.dependency import Note
 from cplcore.linear.search import terms
@@ -20,39 +19,11 @@ _TRANSFORMS: dict[str, Callable[[Floats], Floats]] = {
     "the square root": np.sqrt,
     "the reciprocal": np.reciprocal,
 }
-# One column is another's transform if that leaves this share of what a straight line leaves,
-# and this share of its spread: no more than the digits that a file keeps would.
-_OF_LINE, _OF_SPREAD = 0.02, 0.002
 _ROWS = 500
 # A trend is worth a note if it accounts for this share of a column's variance.
 _TREND = 0.15
 # Columns that all grow with time lie on a curve in any pairing, so only this many are told.
 _MOST_CURVES = 3
-
-
-def with_transforms(columns: Columns, counted: Mask) -> Columns:
-    """Mark each column that is a plain transform of another, so that neither explains the other."""
-    rows = np.flatnonzero(counted)
-    values = columns.values[:, rows[:: len(rows) // _ROWS + 1]]
-    ranks = np.argsort(np.argsort(np.nan_to_num(values, nan=np.inf), axis=1, stable=True), axis=1)
-    ranks = np.where(np.isnan(values), 0, ranks - (~np.isnan(values)).sum(axis=1)[:, None] / 2)
-    ranks = ranks / np.linalg.norm(ranks, axis=1, keepdims=True).clip(1e-300)
-    sources, notes = list(columns.sources), list(columns.notes)
-    # Where the user has added feature maps, the equation in those is what is wanted.
-    mapped = columns.kin.sum(axis=1) > 0
-    for a, b in np.argwhere(np.triu(np.abs(ranks @ ranks.T) > 0.99, 1)):
-        pair = values[[a, b]][:, ~np.isnan(values[[a, b]]).any(axis=0)]
-        if sources[a] & sources[b] or mapped[[a, b]].any() or len(np.unique(pair[0])) < 8:
-            continue
-        for (made, source), (y, x) in (((a, b), pair), ((b, a), pair[::-1])):
-            limit = min(_OF_LINE * _unexplained(y, [x]), _OF_SPREAD)
-            if name := next((k for k, v in _transformed(x) if _unexplained(y, [v]) < limit), None):
-                sources[made] |= sources[source]
-                names = columns.names[made], columns.names[source]
-                text = f"{names[0]} follows {name} of {names[1]}: a curve, not a linear equation."
-                notes.append(Note("curve", text, names))
-                break
-    return replace(columns, sources=tuple(sources), notes=tuple(notes))
 
 
 def without_straightened(views: Sequence[Sequence[Plane]], columns: Columns) -> list[list[Plane]]:

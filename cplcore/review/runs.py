@@ -35,10 +35,12 @@ def fitted(
 ) -> Model:
     """Fit a plane estimator to `rows`, with the recipe's columns, target, prices and costs."""
     own = {name: getattr(model, name) for name in _FROM_RECIPE}
-    model.set_params(target=prepared.target, feature_costs=prepared.feature_costs)
+    costs = prepared.feature_costs
+    named = None if costs is None else dict(zip(prepared.columns, costs, strict=True))
+    model.set_params(target=prepared.target, feature_costs=named)
     prices = None if prepared.prices is None else prepared.prices[rows]
     try:
-        return model.fit(prepared.X.iloc[rows], sample_weight=prices, progress=progress)
+        return model.fit(prepared.with_keys.iloc[rows], sample_weight=prices, progress=progress)
     finally:  # or this recipe's would pass for its own choices the next time
         model.set_params(**own)
 

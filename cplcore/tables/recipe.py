@@ -49,6 +49,13 @@ class Prepared:
         return self.table[self.columns]
 
     @property
+    def with_keys(self) -> pd.DataFrame:
+        """`X` among the columns that describe rows. Those are dates, or else categories."""
+        table = self.table.drop(columns=[n for n in self.ignored if n in self.table.columns])
+        kinds = {name: table[name].dtype.kind for name in table.columns.difference(self.columns)}
+        return table.astype({name: "category" for name, kind in kinds.items() if kind in "biuf"})
+
+    @property
     def derived(self) -> dict[str, dict[str, Any]]:
         return self.table.attrs.get("derived", {})
 

@@ -43,6 +43,7 @@ _CONTROLS: dict[str, Callable[[Any], object]] = {
     "kernel-label": lambda name: name,
     **{f"kernel-gamma-{kernel}": _SIZE for kernel in _BENT},
     **{f"kernel-coef0-{kernel}": _Between(float) for kernel in _BENT},
+    "equations-terms": str,
     "equations-view": _Between(int, 0, 100),
     "kplans-k": _Between(int, 1, 12),
     "kplans-trim": _Between(int, 0, 50),
@@ -68,7 +69,11 @@ _CONTROLS |= {
 
 # The control for each of a run's settings, where the two are named differently.
 _NAMES = {
-    "extract": {"method": "equations-method", "random_state": "equations-seed"},
+    "extract": {
+        "method": "equations-method",
+        "random_state": "equations-seed",
+        "terms": "equations-terms",
+    },
     "kplans": {"n_clusters": "k", "n_init": "restarts", "random_state": "seed"},
     "cluster": {
         "n_clusters": "k",

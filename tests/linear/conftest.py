@@ -18,7 +18,10 @@ def two_lines(rng):
 
 @pytest.fixture
 def bills(rng):
-    """Bills in cents under three surcharges, with a rare toll, text, and ten mistyped totals."""
+    """Bills in cents under three surcharges, with a rare toll, and ten mistyped totals.
+
+    No column tells the surcharge: it is in `attrs`.
+    """
     rows = 1500
     table = pd.DataFrame(
         {
@@ -26,10 +29,12 @@ def bills(rng):
             "tip": (rng.gamma(2, 1.2, rows) * (rng.random(rows) < 0.6)).round(2),
             "tolls": rng.choice([0, 5.76, 2.64, 11.52], rows, p=[0.9, 0.06, 0.02, 0.02]),
             "seats": rng.integers(1, 5, rows),
-            "surcharge": rng.choice(["3.3", "3.8", "0.8"], rows, p=[0.55, 0.3, 0.15]),
         }
     )
-    table["total"] = (table.fare + table.tip + table.tolls + table.surcharge.astype(float)).round(2)
+    surcharge = rng.choice([3.3, 3.8, 0.8], rows, p=[0.55, 0.3, 0.15])
+    table["total"] = (table.fare + table.tip + table.tolls + surcharge).round(2)
+    table["driver"] = np.resize(["Ann", "Bo"], rows)
+    table.attrs["surcharge"] = surcharge.tolist()
     table.loc[:9, "total"] += rng.uniform(1, 30, 10).round(2)
     return table
 

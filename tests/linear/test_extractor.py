@@ -31,7 +31,9 @@ def test_parallel_rules_keep_their_rare_term_and_their_rows(bills):
     model = fit(bills)
     assert equations(model) == [f"total = fare + tip + tolls + {c}" for c in (3.3, 3.8, 0.8)]
     assert (model.labels_[:10] == -1).all()
-    assert (model.labels_[10:] == bills.surcharge[10:].map({"3.3": 0, "3.8": 1, "0.8": 2})).all()
+    assert (
+        model.labels_[10:] == [[3.3, 3.8, 0.8].index(c) for c in bills.attrs["surcharge"][10:]]
+    ).all()
 
 
 def test_a_cent_off_is_a_misfit_of_an_exact_rule(bills):
@@ -136,7 +138,10 @@ def test_unusable_tables_are_told_why(table, cause):
 @pytest.mark.parametrize("noise", [0.01, 0.1, 0.5, 2.0])
 def test_a_parabola_is_one_curved_relation(rng, noise):
     x = rng.uniform(1, 10, 500)
-    model = fit(pd.DataFrame({"x": x, "y": x**2 + rng.normal(0, noise, 500)}))
+    table = pd.DataFrame({"x": x, "y": x**2 + rng.normal(0, noise, 500)})
+    [found] = fit(table).dependencies_
+    assert np.abs(found.solved_for("y").computed(table) - x**2).mean() < noise / 3
+    model = fit(table, terms="columns")
     assert [d.curved for d in model.dependencies_] in ([], [True])
     [note] = notes(model, "curve")
     assert "square" in note.text
@@ -146,17 +151,17 @@ def test_a_parabola_is_one_curved_relation(rng, noise):
 def test_a_kink_stays_two_groups(rng, noise):
     x = rng.uniform(0, 10, 500)
     y = np.where(x < 5, x, 3 * x - 10) + rng.normal(0, noise, 500)
-    model = fit(pd.DataFrame({"x": x, "y": y}))
+    model = fit(pd.DataFrame({"x": x, "y": y}), terms="auto" if noise else "columns")
     slopes = sorted(d.solved_for("y").slopes["x"] for d in model.dependencies_)
     assert slopes == pytest.approx([1, 3], abs=0.05)
     assert notes(model, "curve") == []
 
 
-def test_a_column_is_not_explained_by_its_logarithm(rng):
+def test_a_logarithm_is_one_formula_and_no_bent_fit(rng):
     x = rng.lognormal(0, 0.5, 600)
     model = fit(pd.DataFrame({"x": x, "ln": np.log(x).round(5), "other": rng.normal(size=600)}))
-    assert model.dependencies_ == []
-    assert "logarithm" in notes(model, "curve")[0].text
+    assert equations(model) == ["ln = log(x)"]
+    assert model.notes_ == []
 
 
 def test_a_loose_trend_is_told_and_not_sliced(rng):
@@ -227,7 +232,7 @@ def test_an_identity_does_not_hide_the_split(sparse_planes):
 def test_the_same_rows_can_be_split_in_two_ways(rng):
     a, b = rng.uniform(0, 10, (2, 1200))
     first, second = rng.random((2, 1200)) < 0.6
-    table = pd.DataFrame({"a": a, "b": b, "c": np.where(first, a, 20 - a)})
+    table = pd.DataFrame({"a": a, "b": b, "c": np.where(first, a, 12 - a)})
     model = fit(table.assign(d=np.where(second, 2 * b, 3 * b + 1)))
     splits = {tuple(view.labels) for view in model.views_}
     assert splits == {tuple(1 - first), tuple(1 - second)}
@@ -255,10 +260,11 @@ def test_rows_that_fit_two_groups_are_marked(two_lines):
     assert (np.abs(two_lines.x[view.shared] - 8 / 3) < 0.2).all()
 
 
-def test_a_row_number_does_not_explain_the_calendar(rng):
+def test_a_row_number_and_its_calendar_are_one_identity(rng):
     hours = np.arange(4000)
     table = pd.DataFrame({"row": hours, "hour": hours % 24, "week": hours // 168})
-    assert fit(table.assign(day=hours // 24 % 7, load=rng.normal(size=4000))).dependencies_ == []
+    [found] = fit(table.assign(day=hours // 24 % 7, load=rng.normal(size=4000))).dependencies_
+    assert str(found.solved_for("row")) == "row = 24*day + hour + 168*week"
 
 
 def test_a_large_table_is_searched_on_a_sample_and_labelled_in_full(rng):
@@ -324,9 +330,8 @@ def test_an_exact_power_law_of_two_columns_is_found_and_nothing_else(factor, pow
     table = pd.DataFrame({"a": a, "b": factor * a**power})
     prepared = Recipe.suggest(table, power_laws=True).apply(table)
     [law] = DependencyExtractor(random_state=0).fit(prepared.X).dependencies_
-    law = law.solved_for("log(b)")
-    assert law.slopes.to_dict() == pytest.approx({"log(a)": power})
-    assert np.exp(law.threshold) == pytest.approx(factor)
+    assert (law.left, law.precision) == ("b", "exact")
+    assert law.computed(prepared.X) == pytest.approx(table.b)
 
 
 def test_following_the_advice_to_add_a_square_gives_the_equation():

@@ -7,8 +7,8 @@ import pytest
 from cplcore import DependencyExtractor
 
 
-def found(table):
-    model = DependencyExtractor(random_state=0).fit(table)
+def found(table, **settings):
+    model = DependencyExtractor(random_state=0, **settings).fit(table)
     return [(str(each), len(each.rows), each.precision) for each in model.dependencies_]
 
 
@@ -53,7 +53,9 @@ def test_a_term_whose_slope_is_nothing_is_not_shown(seed):
     rng = np.random.default_rng(seed)
     age, month = rng.integers(15, 50, 4000), rng.integers(1, 13, 4000)
     born = 88 - age - (rng.random(4000) < 0.9 * (month > 9))
-    [(equation, *_)] = found(pd.DataFrame({"age": age, "month": month, "born": born}))
+    [(equation, *_)] = found(
+        pd.DataFrame({"age": age, "month": month, "born": born}), terms="columns"
+    )
     assert equation in {"born = 88 - age", "age = 88 - born"}
 
 

@@ -155,10 +155,12 @@ def test_a_few_rows_that_share_a_change_do_not_give_a_baseline_a_slope(rng):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_a_calendar_gives_fewer_rules_than_it_has_months(seed):
+def test_a_bare_calendar_tells_only_of_the_day_of_the_year(seed):
     days = pd.date_range("1969-01-01", "1988-12-31")
     parts = ("year", "month", "day", "day_of_year", "day_of_week")
-    assert len(fit(pd.DataFrame({n: getattr(days, n) for n in parts}), seed).dependencies_) < 12
+    found = fit(pd.DataFrame({n: getattr(days, n) for n in parts}), seed).dependencies_
+    assert len(found) <= 3
+    assert all({*each.columns} == {"day_of_year", "month", "day"} for each in found)
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -162,21 +162,21 @@ def _counters(columns: Columns) -> Mask:
     found = columns.step == 1
     for j in np.flatnonzero(found):
         column = columns.values[j]
-        found[j] = np.ptp(column) == rows - 1 and len(np.unique(column)) == rows
+        found[j] = np.ptp(column) < 1.5 * rows and len(np.unique(column)) == rows
     return found
 
 
 def _sort_keys(z: Floats, counter: Mask) -> Mask:
-    """Pairs of a row number and a column that the table may be sorted by, which says nothing.
+    """Idle pairs: a row number and another, or a column that the table is sorted by.
 
     In a table of two or three columns, a count from 1 is more likely the x of an experiment.
     """
-    pairs = np.zeros((len(z), len(z)), dtype=bool)
+    pairs = np.outer(counter, counter) & ~np.eye(len(z), dtype=bool)
     for j in np.flatnonzero(counter) if len(z) > 3 else ():
         steps = np.diff(z[:, np.argsort(z[j])], axis=1)
         ordered = (steps >= 0).all(axis=1) | (steps <= 0).all(axis=1)
         levels = np.array([len(np.unique(column)) for column in z])
-        pairs[j] = (2 * levels <= min(2 * _CALENDAR, levels[j])) | ordered & (steps == 0).any(
+        pairs[j] |= (2 * levels <= min(2 * _CALENDAR, levels[j])) | ordered & (steps == 0).any(
             axis=1
         )
     return pairs | pairs.T

@@ -10,6 +10,7 @@ from cplcore.linear.search.chance import Chance
 from cplcore.linear.search.curves import BENT, Curve, bend, surface
 from cplcore.linear.search.evidence import LOCALLY_SHARP, local_sharpness, weigh
 from cplcore.linear.search.fitting import membership
+from cplcore.linear.search.fragments import fragments
 from cplcore.linear.search.growth import Growth
 from cplcore.linear.search.judge import Judge
 from cplcore.linear.search.overlap import share_rows
@@ -81,11 +82,14 @@ def find_views(
         growth = Growth(roster, curves, rng)
         growth.run(leads, budget, report)
         growth.finish()
-        if roster.planes:
-            views = _without_restatements([*views, roster.planes], sample, rng)
-        elif stalled or not roster.deferred:
+        pieces = fragments(roster.planes, sample)
+        kept = [plane for plane in roster.planes if plane not in pieces]
+        if kept:
+            views = _without_restatements([*views, kept], sample, rng)
+        elif stalled or not (roster.deferred or pieces):
             break
-        leads, stalled = roster.deferred, not roster.planes
+        sample = _without_more(pieces, sample)
+        leads, stalled = roster.deferred, not kept
     return views, _still_curved(views, curves, sample)
 
 
@@ -97,6 +101,16 @@ def largest_groups(
     roster = _roster(sample, [], effort, LOOSEST, rng)
     Growth(roster, [], rng).run([], _budget(sample, effort), progress, wanted=count)
     return sorted(roster.planes, key=lambda plane: -plane.size)[:count]
+
+
+def _without_more(pieces: Sequence[Plane], sample: Sample) -> Sample:
+    """The sample, in which the columns of each piece may no longer explain one another."""
+    if not pieces:
+        return sample
+    kin = sample.kin.copy()
+    for plane in pieces:
+        kin[np.ix_(plane.cols, plane.cols)] = ~np.eye(len(plane.cols), dtype=bool)
+    return replace(sample, kin=kin)
 
 
 def _roster(

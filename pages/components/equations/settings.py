@@ -22,6 +22,7 @@ from pages.components.text import code
 SLIDERS = ("tau1", "tau2", "lam")
 _TAU_STOPS = log_stops(1e-6, 1)  # at 1, an equation does no better than the column's median
 _LAM_STOPS = [0.0, *log_stops(1e-4, 2)]  # past 2, no term is worth its price
+_TERMS = {"auto": "Any formula", "columns": "Plain sums"}
 _METHODS = {"search": "Search", "paper": "As printed"}
 
 
@@ -68,6 +69,20 @@ def lam_slider(name: str, lead: Dependency | None) -> None:
         "Raise it for shorter equations. Set by hand, it overrides the error allowed (τ2).",
     )
     st.caption("A higher price drops the terms that help least.")
+
+
+def terms_control() -> str:
+    return st.segmented_control(
+        "Look for",
+        list(_TERMS),
+        default="auto",
+        required=True,
+        format_func=_TERMS.__getitem__,
+        key=state.key("equations-terms"),
+        persist_state="session",
+        help="Any formula may hold products, ratios, logarithms, caps, rates by category, dates "
+        "and other rows. Plain sums take the columns as they are, as Bobrowski's paper does.",
+    )
 
 
 def advanced(name: str, data: state.Data) -> dict[str, Any]:
