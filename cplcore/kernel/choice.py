@@ -10,6 +10,7 @@ from scipy.spatial.distance import cdist
 
 from cplcore.arrays import Floats, Ints, Mask
 from cplcore.kernel.clusterability import (
+    Peaks,
     density_peaks,
     has_valley,
     is_featureless,
@@ -50,9 +51,11 @@ LEAK_FLOOR = 1e-4
 LEAST_SILHOUETTE = 0.05
 """A cluster that surrounds another has a silhouette near 0, and must still be able to win."""
 
+CURVE_POWER = 6
+"""Any cut across a curve looks crisp, so there a K beyond the peaks is discounted far more."""
+
 VALLEY_STRETCH = 3.0
 """A column with peaks of its own counts this much more, if columns of noise drown it."""
-
 
 ROUNDING_STEPS = 10
 """Steps of k-means for each K. Later ones move a few rows, and the score hardly at all."""
@@ -134,7 +137,7 @@ def _link_shares(links: sparse.csr_array, labels: Ints) -> tuple[float, float]:
 def _scored_cuts(
     points: Floats,
     weights: Floats,
-    peaks: int | None,
+    peaks: Peaks | None,
     n_neighbors: int | None,
     rng: np.random.RandomState,
     progress: Progress,
@@ -165,8 +168,8 @@ def _scored_cuts(
     fewest = max(int(large.sum()), 2)  # below that, no cut of the graph is better than another
     most = max(min(MOST_CUT, len(mass) // ROWS_PER_CUT), min(fewest + 2, len(mass) // 2))
     if peaks:
-        peaks = min(max(peaks, 2), MOST_PIECES)
-        fewest, most = min(fewest, peaks), min(peaks + 2, len(mass) // 2)
+        counted = min(max(peaks.number, 2), MOST_PIECES)
+        fewest, most = min(fewest, counted), min(counted + 2, len(mass) // 2)
     values, vectors = smallest_eigenpairs(links, 2 * most + 2, rng, progress.part(0.3, 0.7))
     scores, cuts = {}, {}
     for k in range(fewest, most + 1):
@@ -177,8 +180,11 @@ def _scored_cuts(
         modularity, leak = _link_shares(links, run.labels)
         following = values[min(k, len(values) - 1)] + LEAK_FLOOR
         finality = following / (following + LEAK_WEIGHT * leak + LEAK_FLOOR)
-        shape = min(1, peaks / k) if peaks else _silhouette(nodes, mass, run.labels)
-        scores[k] = modularity * clarity**2 * finality * shape**0.5
+        if peaks is None:
+            shape = _silhouette(nodes, mass, run.labels)
+        else:
+            shape = min(1, counted / k) ** (CURVE_POWER if peaks.along_curves else 1)
+        scores[k] = float(modularity * clarity**2 * finality * shape**0.5)
         cuts[k] = np.full(len(points), -1)
         cuts[k][solid] = run.labels
     return dict(sorted(scores.items(), key=lambda each: -each[1])), cuts

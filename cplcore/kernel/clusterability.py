@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -26,7 +27,10 @@ COLUMN_BINS, COLUMN_ERRORS = 12, 4.0
 LOW_DIMENSION = 2.5
 """Up to this local dimension, a few thousand rows are enough to map their density."""
 
-PEAK_ERRORS = 4.5
+CURVE_DIMENSION = 1.4
+"""At the scale at which density is measured, rings come out near 1 and flat lumps near 1.8."""
+
+PEAK_ERRORS = 5.0
 """Standard errors by which a peak of the log density must rise above the pass to a higher one.
 
 Along a curve of even density, chance makes dips of up to about four.
@@ -68,6 +72,13 @@ CODE_VALUES = 3
 """A column with so few values names kinds of row. If it goes with others, the kinds are real."""
 
 
+class Peaks(NamedTuple):
+    """Of the rows' density."""
+
+    number: int
+    along_curves: bool
+
+
 def has_valley(points: Floats, cuts: Sequence[Ints], rng: np.random.RandomState) -> bool:
     """Whether the rows thin out on the line between some two clusters of one of the `cuts`."""
     points = _dithered(points, rng)
@@ -95,17 +106,21 @@ def valley_columns(points: Floats, gaps: Mask, rng: np.random.RandomState) -> Ma
     return found
 
 
-def density_peaks(points: Floats, least_rows: int) -> int | None:
+def density_peaks(points: Floats, least_rows: int) -> Peaks | None:
     """How many peaks the density has, by persistence (ToMATo); None in too many dimensions."""
     spreads = np.linalg.svd(points - points.mean(axis=0), compute_uv=False)
     if spreads[3:].sum() > FLAT * spreads[0]:
         return None
     some = nearest(points, points[:: -(-len(points) // 200)], NEIGHBOURS + 1, Progress())[0]
-    if (dimension := _dimension(some[:, 1:], points.shape[1])) > LOW_DIMENSION:
+    if _dimension(some[:, 1:], points.shape[1]) > LOW_DIMENSION:
         return None
     count = int(np.clip(np.sqrt(len(points)), PASS_NEIGHBOURS, MOST_DENSITY_NEIGHBOURS))
     distances, near = nearest(points, points, count + 1, Progress())
-    depth = dimension * np.log(distances[:, -1].clip(np.finfo(float).tiny))
+    logs = np.log(distances.clip(np.finfo(float).tiny))
+    # A ring is a line at this scale, though it has some width among a row's very nearest.
+    growth = max(np.median(logs[:, -1] - logs[:, count // 2]), 1e-9)
+    dimension = min(np.log(count / (count // 2)) / growth, points.shape[1])
+    depth = dimension * logs[:, -1]
     depth += 1 - depth.min()  # minus the log density, kept positive: a link of 0 would be none
     linked = max(count // 2, PASS_NEIGHBOURS)  # with fewer, chance would break a long curve
     starts, ends = np.repeat(np.arange(len(points)), linked), near[:, 1 : linked + 1].ravel()
@@ -123,7 +138,8 @@ def density_peaks(points: Floats, least_rows: int) -> int | None:
         peaks += level - tops[lower] > least_rise and hills.subset_size(lower) >= least_rows
         hills.merge(higher, lower)
         tops[lower] = tops[higher]
-    return int(peaks) + sum(len(hill) >= least_rows for hill in hills.subsets())
+    peaks += sum(len(hill) >= least_rows for hill in hills.subsets())
+    return Peaks(int(peaks), along_curves=bool(dimension < CURVE_DIMENSION))
 
 
 def is_one_cloud(
@@ -142,7 +158,8 @@ def is_one_cloud(
         if gaps.any():
             holes = gaps[rng.choice(len(gaps), len(cloud))]
             cloud = np.where(holes & ~holes.all(axis=0), np.nan, cloud)
-            cloud = GapFiller(cloud, sources).transform(cloud, Progress())
+            filler = GapFiller(cloud, sources, indicators=np.zeros(len(sources), bool))
+            cloud = filler.transform(cloud, Progress())
         return dimension * (_spacing(_dithered(cloud, rng))[0] - own)
 
     if np.mean([crowding(_copula(points, sources, rng)) for _ in draws]) < allowed:

@@ -33,13 +33,14 @@ class Encoding:
     @classmethod
     def fit(cls, table: pd.DataFrame) -> "Encoding":
         """The columns' names must differ."""
-        left_out = reasons_to_leave_out(table)
+        texts = _not_numbers(table)
+        left_out = _reasons_to_leave_out(table, texts)
         columns = [name for name in table.columns if name not in left_out]
         if not columns:
             causes = "".join(f" {name}: {why}." for name, why in list(left_out.items())[:3])
             raise InputError(f"Clustering needs a column of numbers or of categories.{causes}")
-        texts = (name for name in columns if not holds_numbers(table[name]))
-        return cls(columns, {name: list(_commonest(table[name]).index) for name in texts}, left_out)
+        categories = {n: list(_commonest(table[n]).index) for n in texts if n not in left_out}
+        return cls(columns, categories, left_out)
 
     @property
     def sources(self) -> Ints:
@@ -65,9 +66,8 @@ class Encoding:
         """Refuse a table that lacks a column, or has text where the fit had numbers."""
         if lacking := [str(name) for name in self.columns if name not in table.columns]:
             raise InputError(f"The clusters need columns that are missing: {', '.join(lacking)}.")
-        for name in self.columns:
-            column = table[name]
-            if name not in self.categories and not holds_numbers(column) and column.notna().any():
+        for name in _not_numbers(table):
+            if name in self.columns and name not in self.categories and table[name].notna().any():
                 raise InputError(f"The column {name!r} held numbers when the clusters were made.")
 
     def transform(self, table: pd.DataFrame) -> Floats:
@@ -76,7 +76,8 @@ class Encoding:
         if self.categories:
             rows = np.hstack([self._encoded(table[name]) for name in self.columns])
         else:
-            rows = table[self.columns].to_numpy(np.float64, na_value=np.nan)
+            used = table if self.columns == list(table.columns) else table[self.columns]
+            rows = used.to_numpy(np.float64, na_value=np.nan)
         return np.where(np.isinf(rows), np.nan, rows) if np.isinf(rows).any() else rows
 
     def _encoded(self, column: pd.Series) -> Floats:
@@ -88,11 +89,18 @@ class Encoding:
         return np.where(column.isna().to_numpy()[:, None], np.nan, indicators)
 
 
-def reasons_to_leave_out(table: pd.DataFrame) -> dict[Hashable, str]:
+def _not_numbers(table: pd.DataFrame) -> list[Hashable]:
+    others = (name for name, dtype in table.dtypes.items() if dtype.kind not in "biuf")
+    return [name for name in others if not holds_numbers(table[name])]
+
+
+def _reasons_to_leave_out(table: pd.DataFrame, texts: list[Hashable]) -> dict[Hashable, str]:
     """The columns by which rows cannot be compared, each with the reason."""
-    reasons = {name: _reason(column) for name, column in table.items()}
+    gaps = dict(zip(table.columns, table.isna().to_numpy().mean(axis=0), strict=True))
+    reasons = {name: "it is empty" if share == 1 else None for name, share in gaps.items()}
+    reasons |= {name: reasons[name] or _why_no_category(table[name]) for name in texts}
     usable = [name for name, reason in reasons.items() if not reason]
-    sparse = [name for name in usable if table[name].isna().mean() > MOSTLY_GAPS]
+    sparse = [name for name in usable if gaps[name] > MOSTLY_GAPS]
     if len(sparse) < len(usable):
         reasons |= dict.fromkeys(sparse, "it is mostly empty")
     return {name: reason for name, reason in reasons.items() if reason}
@@ -108,11 +116,8 @@ def as_text(column: pd.Series) -> pd.Series:
     return text.str.removesuffix(".0") if column.dtype.kind == "f" else text
 
 
-def _reason(column: pd.Series) -> str | None:
-    if not (filled := column.count()):
-        return "it is empty"
-    if holds_numbers(column):
-        return None
+def _why_no_category(column: pd.Series) -> str | None:
+    filled = column.count()
     if pd.api.types.infer_dtype(column).startswith(("date", "time", "period")):
         return "it holds dates or times"
     counts = _commonest(column)

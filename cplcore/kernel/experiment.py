@@ -36,7 +36,7 @@ is then that of the kernel's arithmetic, not of how fast the system hands out me
 TIMED_SECONDS = 0.02
 """A timing repeats its work for this long: some systems count processor time in steps of 16 ms."""
 
-TIMED_ROUNDS = 5
+TIMED_ROUNDS = 3
 """The trials are timed in turn, and each keeps its least time. Whatever else slows a round, such
 as memory that a new process has yet to touch, then counts against none of them."""
 

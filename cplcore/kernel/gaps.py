@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cplcore.arrays import Floats, Ints
+from cplcore.arrays import Floats, Ints, Mask
 from cplcore.errors import InputError
 from cplcore.kernel.encoding import Encoding
 from cplcore.kernel.rows import blocks, distinct, spaced
@@ -27,28 +27,30 @@ class GapFiller:
     """Encoded rows, which may have gaps of their own."""
     sources: Ints
     """The table's column behind each encoded one. A text column's indicators are lent together."""
-    scaling: Scaling | None = None
-    """Under which rows are compared, unless they are scaled already."""
+    indicators: Mask
+    scale: str = "none"
+    """How the columns are scaled before rows are compared."""
 
     @classmethod
     def fit(cls, X: Floats, weights: Floats, encoding: Encoding, scale: str) -> "GapFiller":
-        step = -(-len(X) // POOL_ROWS)
-        rows, mass, _ = distinct(X[::step], weights[::step])
+        rows, mass = X, weights
+        if np.isnan(X).any():  # then the fit rests on the donors, so the rows' order must not count
+            step = -(-len(X) // POOL_ROWS)
+            rows, mass, _ = distinct(X[::step], weights[::step])
         donors = rows[np.unique(spaced(mass, DONOR_ROWS))]
         if (lacking := np.isnan(donors).all(axis=0)).any():
             donors = np.vstack([donors, X[np.isnan(X[:, lacking]).argmin(axis=0)]])
         if np.isnan(donors).all(axis=0).any():
             raise InputError("A column has no value on any of the rows that have some weight.")
-        filled = np.where(np.isnan(donors), np.nanmedian(donors, axis=0), donors)
-        scaling = Scaling.fit(filled, np.ones(len(filled)), scale, encoding.indicators)
-        return cls(donors, encoding.sources, scaling)
+        return cls(donors, encoding.sources, encoding.indicators, scale)
 
     def transform(self, X: Floats, progress: Progress) -> Floats:
         """`X` without gaps. Rows are compared by the values that the incomplete one has."""
         incomplete = np.flatnonzero(np.isnan(X).any(axis=1))
         if not incomplete.size:
             return X
-        scaled = self.scaling.transform if self.scaling else np.asarray
+        filled = np.where(np.isnan(self.donors), np.nanmedian(self.donors, axis=0), self.donors)
+        scaled = Scaling.fit(filled, np.ones(len(filled)), self.scale, self.indicators).transform
         donors = scaled(self.donors)
         absent = np.isnan(donors)
         # Where a donor has a gap itself, it is as far off as a row drawn at random would be.

@@ -37,13 +37,16 @@ def likely_label(table: pd.DataFrame) -> tuple[str, str] | None:
 
     numeric = [name for name, column in table.items() if holds_numbers(column)]
     codes = [name for name in possible if name in numeric and _counts_off(table[name])]
-    for name in reversed(codes if len(numeric) > len(codes) + 1 else []):
+    for name in reversed(codes if len(numeric) > 2 * len(codes) else []):
         values = table[name].dropna().astype(np.int64)
         coded = f"it holds only the codes {values.min()} to {values.max()}"
         if np.count_nonzero(np.diff(values)) == counts[name] - 1:
             return name, f"{coded}, and the rows are listed by them, as by known classes"
         if len(codes) == 1 and name in (numeric[0], numeric[-1]):
             return name, f"{coded} beside columns of measurements, as known classes would"
+    last = table.columns[-1]
+    if last in possible and len(numeric) == table.shape[1] - 1 > 1 and last not in numeric:
+        return last, "it stands last and is the only text, as known classes often do"
     return None
 
 

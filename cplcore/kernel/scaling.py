@@ -94,11 +94,10 @@ class Scaling:
         `keep_origin` skips the centring, which otherwise spares the kernels' precision.
         """
         some, tails = X[spaced(weights, SAMPLE_ROWS)], None
-        steps = np.count_nonzero(np.diff(np.sort(some, axis=0), axis=0), axis=0)
         if method == "auto":
             alike = not indicators.any() and _alike(_ranges(X, some)) and _alike(_span(some, BULK))
             method = "centre" if alike else "range"
-            if not alike and (tails := Tails.fit(some, steps >= LEAST_STEPS)):
+            if not alike and (tails := Tails.fit(some, _steps(some) >= LEAST_STEPS)):
                 X, some = tails.transform(X), tails.transform(some)
         ranges = _ranges(X, some)
         low, high = np.quantile(some, [TAIL, 1 - TAIL], axis=0, method="nearest")
@@ -109,7 +108,7 @@ class Scaling:
             unit = np.sqrt(np.average((X - centre) ** 2, axis=0, weights=weights))
             unit[indicators] = indicator_unit / RANGE_DEVIATIONS
         elif method == "range":
-            unit = ranges * LEAST_STEPS / steps.clip(1, LEAST_STEPS)
+            unit = ranges * LEAST_STEPS / _steps(some).clip(1, LEAST_STEPS)
             unit[indicators] = indicator_unit
         else:
             unit = np.ones_like(ranges)
@@ -144,6 +143,11 @@ class Scaling:
             "standard": "Each column was centred and divided by its standard deviation.",
             "none": "The columns were used as they are, without scaling.",
         }[self.method]
+
+
+def _steps(X: Floats) -> Ints:
+    """One less than each column's number of different values."""
+    return np.count_nonzero(np.diff(np.sort(X, axis=0), axis=0), axis=0)
 
 
 def _span(X: Floats, tail: float) -> Floats:

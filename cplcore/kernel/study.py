@@ -122,6 +122,13 @@ class Clustering:
         self.model.encoding_.check(table)
         return self.model.predict(self._treated(table.reindex(columns=self.table.columns)))
 
+    def adopt(self, labels: Ints) -> None:
+        """Take saved labels. If K was chosen and now comes out otherwise, fit the saved K."""
+        model, count = self.model, int(labels.max()) + 1
+        if model.choice_ is not None and model.n_clusters_ != count:
+            model.set_params(n_clusters=count).fit(self._treated(self.table), None, self.weights)
+        model.adopt(labels)
+
     def choice(self, progress: ProgressCallback | None = None) -> Choice:
         """How each K scores on these rows, even if this fit was given its K."""
         if self.model.choice_ is not None:

@@ -28,6 +28,14 @@ def test_shapes_are_not_cut_into_arcs(rings, rng):
     assert auto(rng.normal(6 * (np.arange(900) % 3))[:, None]).n_clusters_ == 3
 
 
+@pytest.mark.parametrize("rows", [300, 600, 1500])
+@pytest.mark.parametrize("noise", [0.02, 0.07])
+def test_chance_gaps_along_a_ring_do_not_part_it(rows, noise, rng):
+    angle, radius = rng.uniform(0, 2 * np.pi, rows), rng.choice([0.35, 1], (rows, 1))
+    X = radius * np.column_stack([np.cos(angle), np.sin(angle)])
+    assert auto(rng.normal(X, noise)).n_clusters_ == 2
+
+
 def test_one_column_with_groups_is_not_drowned_by_columns_of_noise(rng):
     X = np.column_stack([rng.normal(7 * (np.arange(900) % 3)), rng.rand(900, 5)])
     assert auto(X * 10.0 ** np.arange(6)).n_clusters_ == 3

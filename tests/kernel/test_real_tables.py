@@ -72,6 +72,7 @@ def test_a_class_is_recognised_by_its_name_or_its_codes(rng):
     wine, kind = load_wine(return_X_y=True, as_frame=True)
     assert likely_label(wine) is None
     assert likely_label(load_example("penguins"))[0] == "species"
+    assert likely_label(load_example("two_rings"))[0] == "ring"
     name, reason = likely_label(wine.assign(c=kind + 1).sample(frac=1, random_state=0))
     assert (name, "codes 1 to 3 beside" in reason) == ("c", True)
     traits = {"children": rng.randint(0, 4, len(wine)), "smoker": rng.randint(0, 2, len(wine))}
