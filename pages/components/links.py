@@ -1,6 +1,7 @@
 """The page's address: it holds the id of the visitor's work and the controls, or sets up a demo."""
 
-from urllib.parse import urlencode
+import json
+from urllib.parse import quote, urlencode
 
 import streamlit as st
 
@@ -16,9 +17,10 @@ _WORK, _CONTROLS = "work", "set"
 _LAST_RUN = "last-run"
 
 # `st.query_params` would add each move of a slider to the browser's history, in the way of Back.
-_SET_PARAMETER = """<script>{{
-    const address = new URL(location), value = "{value}";
-    value ? address.searchParams.set("{name}", value) : address.searchParams.delete("{name}");
+_SET_PARAMETERS = """<script>{{
+    const address = new URL(location);
+    for (const [name, value] of Object.entries({parameters}))
+        value ? address.searchParams.set(name, value) : address.searchParams.delete(name);
     history.replaceState(history.state, "", address);  // run {run}
 }}</script>"""
 
@@ -56,7 +58,7 @@ def follow() -> None:
     # Only a widget's parameter outlasts a change of page. The style sheet hides this one.
     with st.container(key="address"):  # always there, so that the page below keeps its place
         st.text_input("The id of this work", key=_WORK, bind="query-params")
-        _write_controls()
+        _write_address(shown)
         for problem in problems:
             notice(problem, "error")
         if told := work.told():
@@ -81,13 +83,14 @@ def _read_controls(packed: str) -> None:
             recall.run(run)
 
 
-def _write_controls() -> None:
-    """Put the controls in the address, on every run, since a change of page wipes it."""
+def _write_address(id: str) -> None:
+    """On every run, since a change of page drops the controls, and Back can drop the id too."""
     run = st.session_state["address-run"] = st.session_state.get("address-run", 0) + 1
     if values := page_state.current():
         values[_LAST_RUN] = max(_runs(), default="")
-    script = _SET_PARAMETER.format(name=_CONTROLS, value=page_state.packed(values), run=run)
-    st.html(script, unsafe_allow_javascript=True)  # the value is base64, and so holds no code
+    # Both are letters, digits and dashes, and so hold no code.
+    parameters = json.dumps({_WORK: quote(id), _CONTROLS: page_state.packed(values)})
+    st.html(_SET_PARAMETERS.format(parameters=parameters, run=run), unsafe_allow_javascript=True)
 
 
 def _lasting(problem: str, place: object) -> list[str]:

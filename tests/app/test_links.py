@@ -1,5 +1,6 @@
 """A demo link and a reload both show the page as it was."""
 
+import json
 import re
 from datetime import UTC, datetime
 from urllib.parse import parse_qsl, urlsplit
@@ -20,8 +21,8 @@ def link_of(visitor):
 
 
 def address_of(visitor):
-    (packed,) = re.findall('value = "(.*)"', "".join(each.value for each in visitor.at.html))
-    return {"work": visitor.at.session_state["work"], "set": packed}
+    (written,) = re.findall(r"entries\((.*?)\)", "".join(each.value for each in visitor.at.html))
+    return json.loads(written)
 
 
 def shown(visitor):
