@@ -11,6 +11,7 @@ from cplcore.figures.palette import ACCENT, COLOURS, NO_GROUP, colour, group_nam
 from cplcore.figures.points import scatter
 from cplcore.figures.sample import sample_note, sample_rows
 from cplcore.figures.theme import figure, plain
+from cplcore.kernel.choice import Choice
 from cplcore.kernel.reduction import Reduction
 from cplcore.kernel.study import Clustering
 
@@ -22,7 +23,9 @@ _CLEAR = "rgba(139,147,159,0.08)"  # see-through, so that it suits light and dar
 _DIVERGING = [[0, colour(0, 0.65)], [0.5, _CLEAR], [1, colour(3, 0.65)]]
 
 
-def cluster_map(result: Clustering, dimensions: int, through_kernel: bool) -> go.Figure:
+def cluster_map(
+    result: Clustering, dimensions: int, through_kernel: bool, names: Sequence[str] = ()
+) -> go.Figure:
     """The rows by cluster. Each point's `customdata` is its entry in the table's index."""
     clustered = np.flatnonzero(result.labels >= 0)
     labels = np.where(result.labels < MOST_GROUPS, result.labels, -1)
@@ -32,6 +35,9 @@ def cluster_map(result: Clustering, dimensions: int, through_kernel: bool) -> go
     index = result.values.index[rows]
     chart = scatter(drawn.points, labels[rows], drawn.axes, index, caption=caption, selectable=True)
     chart.update_traces(name="Smaller groups", selector={"name": group_name(-1)})
+    for group, name in enumerate(names):
+        if name:
+            chart.update_traces(name=plain(name), selector={"legendgroup": str(group)})
     spans = np.ptp(drawn.points, axis=0)
     if dimensions == 2 and spans.max() < 1.25 * spans.min():  # a ring should look round
         chart.update_yaxes(scaleanchor="x", constrain="domain").update_xaxes(constrain="domain")
@@ -84,25 +90,23 @@ def against_classes(counts: pd.DataFrame, title: object) -> go.Figure:
     return chart.update_layout(meta=note, xaxis_title_text=plain(title))
 
 
-def silhouettes(scores: pd.DataFrame, chosen: int) -> go.Figure:
-    chart = figure("number of groups (K)", "silhouette", height=380)
-    names = {"kernel": "As the kernel sees the rows", "columns": "By plain distance"}
-    for shade, (column, name) in zip(COLOURS, names.items(), strict=False):
-        chart.add_scatter(
-            x=scores.index,
-            y=scores[column],
-            name=name,
-            mode="lines+markers",
-            line={"color": shade, "dash": "solid" if column == "kernel" else "dot"},
-            hovertemplate="K = %{x}: %{y:.2f}",
-        )
-    if chosen in scores.index:
-        chart.add_vline(chosen, line={"color": NO_GROUP, "dash": "dash"}, annotation_text="now")
+def scores_by_k(choice: Choice, shown: int) -> go.Figure:
+    """The recommended K stands out, and the one that is `shown` is marked."""
+    counts = sorted(choice.scores)
+    chart = figure("number of groups (K)", "score", height=340)
+    chart.add_bar(
+        x=counts,
+        y=[choice.scores[k] for k in counts],
+        marker_color=[ACCENT if k == choice.k else NO_GROUP for k in counts],
+        text=["shown" if k == shown else "" for k in counts],
+        textposition="outside",
+        cliponaxis=False,
+        hovertemplate="K = %{x}: %{y:.2f}<extra></extra>",
+    )
     return chart.update_xaxes(dtick=1).update_layout(
-        meta="The silhouette is near 1 when rows lie much closer to their own group than to the "
-        "next, and near 0 when groups touch. A peak suggests a K, but the score favours round "
-        "groups, and may prefer a ring cut in pieces. Each K is fitted afresh, on a sample if the "
-        "table is large."
+        meta="A K scores high when rows' nearest neighbours stay within their group, few rows lie "
+        "between groups, and one more cut would part far more neighbours. Bars of about the same "
+        "height are about equally good."
     )
 
 

@@ -76,6 +76,8 @@ class Run:
     notes: tuple[str, ...] = ()
     clusters: bytes = b""
     """A kernel run's labels: little-endian 32-bit integers, compressed by zlib."""
+    names: tuple[str, ...] = ()
+    """What the user calls a kernel run's clusters, by their number; "" for no name."""
 
     @property
     def labels(self) -> Ints:
@@ -162,7 +164,7 @@ class Analysis:
 
     @property
     def touched(self) -> bool:
-        return any(rule.touched for rule in self.rules)
+        return any(rule.touched for rule in self.rules) or any(any(r.names) for r in self.runs)
 
     def with_kinds(self, table: pd.DataFrame) -> "Analysis":
         """With the kinds that the analysed `table` shows."""

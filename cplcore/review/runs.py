@@ -15,6 +15,7 @@ from cplcore.arrays import Ints, checked_weights
 from cplcore.errors import InputError
 from cplcore.progress import ProgressCallback
 from cplcore.review.analysis import Run, Setting
+from cplcore.review.cluster_columns import columns_to_cluster
 from cplcore.rules.rule import Rule
 from cplcore.tables import Prepared, Recipe
 
@@ -76,18 +77,19 @@ def run_of(model: "PlaneEstimator", recipe: Recipe) -> Run:
 def clustered(
     settings: Mapping[str, Any], prepared: Prepared, progress: ProgressCallback | None = None
 ) -> "Clustering":
-    """`settings` are those of `make_model`, with `gaps`, and a `label` column to leave out."""
+    """`settings` are those of `make_model`, with `gaps`, and the `label` and `without` of
+    `columns_to_cluster`."""
     from cplcore.kernel.study import cluster_table, make_model
 
-    columns = prepared.X.drop(columns=[settings.get("label")], errors="ignore")
+    columns, left_out = columns_to_cluster(settings, prepared)
     gaps = settings.get("gaps", "drop")
-    return cluster_table(make_model(**settings), columns, prepared.prices, gaps, progress)
+    return cluster_table(make_model(**settings), columns, prepared.prices, gaps, progress, left_out)
 
 
 def cluster_run(settings: Mapping[str, Any], recipe: Recipe, result: "Clustering") -> Run:
     """The run of `clustered`, with every parameter of its model written out."""
     own = {"method": settings["method"], "gaps": settings.get("gaps", "drop")}
-    own |= {"label": settings.get("label")} | result.model.get_params()
+    own |= {name: settings.get(name) for name in ("label", "without")} | result.model.get_params()
     return Run("cluster", _plain(own), recipe, _now()).with_labels(result.labels)
 
 
@@ -96,7 +98,7 @@ def as_saved(result: "Clustering", run: Run) -> "Clustering":
     if len(labels := run.labels) != len(result.labels):
         raise InputError("The clusters in the analysis file are damaged.")
     if not np.array_equal(labels, result.labels):
-        result.model.adopt(labels)
+        result.adopt(labels)
     return result
 
 

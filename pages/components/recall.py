@@ -9,6 +9,7 @@ from typing import Any
 import streamlit as st
 
 from cplcore.review.analysis import Run
+from cplcore.review.cluster_columns import left_out_by_hand
 from pages.components import state
 from pages.components.controls import keep, reset
 
@@ -55,7 +56,7 @@ _CONTROLS: dict[str, Callable[[Any], object]] = {
     **dict.fromkeys(
         ("kernel-by-distance", "lecture-own"), lambda value: str(value).lower() == "true"
     ),
-    "lecture-columns": list,
+    **dict.fromkeys(("lecture-columns", "kernel-without"), list),
     "lecture-k": _Between(int, 1, 6),
     "lecture-step": _Between(int, 0),
 }
@@ -91,6 +92,8 @@ def run(run: Run) -> None:
     if run.method == "kplans":
         settings["trim"] = round(100 * settings.get("trim", 0))
     if run.method == "cluster":
+        if data := state.current():
+            settings["without"] = left_out_by_hand(settings, data.prepared)
         settings["by-distance"] = isinstance(settings.get("threshold"), int | float)
         for name in settings.keys() & {"gamma", "coef0"}:
             settings[f"{name}-{settings.get('kernel')}"] = settings.pop(name)

@@ -4,7 +4,7 @@ import pytest
 
 from cplcore import load_example
 
-TABS = ("Map", "Sizes and profiles", "Choosing K", "Against known groups", "Components")
+TABS = ("Sizes and profiles", "Choosing K", "Against known groups", "Components")
 NAMES = ["a*b*c", "<b>x</b>", "=1+1"]
 
 
@@ -37,7 +37,7 @@ def test_leader_finds_the_rings_too(rings):
 def test_every_tab_draws(rings, method):
     rings.set("selectbox", "Method", method).set("selectbox", "Reduce", "pca")
     for name in TABS:
-        assert open_tab(rings, name).at.get("plotly_chart")
+        assert len(open_tab(rings, name).at.get("plotly_chart")) > 1
     assert "This is a true kernel" in open_tab(rings, "Kernel check").text
 
 
@@ -66,7 +66,7 @@ def test_the_heading_counts_only_groups_that_have_rows(rings):
 
 
 def test_one_column_and_few_rows(visitor):
-    visitor.load_table(pd.DataFrame({"x": np.repeat([1.5, 2.5, 9.5], 4)})).open("kernel")
+    visitor.load_table(pd.DataFrame({"x": np.repeat([1.5, 2.5, 9.5], 5)})).open("kernel")
     for name in (*TABS, "Kernel check"):
         assert "3 groups" in open_tab(visitor, name).text
     assert "only 3 distinct" in visitor.set("number_input", "Number of groups", 5).text
@@ -75,6 +75,63 @@ def test_one_column_and_few_rows(visitor):
 def test_settings_survive_a_change_of_page(rings):
     rings.set("number_input", "Number of groups", 4).open("start").open("kernel")
     assert "4 groups" in rings.text
+
+
+def test_each_group_is_explained_and_a_runner_up_is_a_click_away(visitor):
+    visitor.load_table(load_example("penguins")).open("kernel")
+    assert visitor.widget("selectbox", "Compare with").value == "species"
+    assert "Set aside, since its name" in visitor.text
+    assert "Columns used: island, bill_length_mm" in visitor.text
+    assert visitor.text.count("(precision)") == visitor.text.count("Set apart by") == 2
+    assert "3 groups" in visitor.press("Try 3 groups").text
+    assert "K = 2 suits" in visitor.press("Choose K for me").text
+    assert (
+        "Left out: island (not chosen)" in visitor.set("multiselect", "Leave out", ["island"]).text
+    )
+
+
+def test_one_cloud_is_said_to_have_no_clusters(visitor):
+    cloud = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 3)), columns=list("abc"))
+    visitor.load_table(cloud).open("kernel")
+    for name in (*TABS, "New file", "Kernel check"):
+        assert open_tab(visitor, name).at.subheader[0].value == "No clusters"
+
+
+def test_a_label_of_many_classes_can_be_compared_with_or_says_why_not(visitor):
+    table = load_example("two_rings").assign(some=np.arange(600) % 60, many=np.arange(600) % 300)
+    visitor.load_table(table).open("kernel").set("selectbox", "Compare with", "some")
+    assert open_tab(visitor, "Against known groups").widget("metric", "Purity")
+    assert "has 300 different values" in visitor.set("selectbox", "Compare with", "many").text
+
+
+def test_names_outlast_another_k_and_a_new_session(rings, visit):
+    rings.set("text_input", "Name of group 1", "Inner")
+    assert "called Inner already" in rings.set("text_input", "Name of group 0", "Inner").text
+    rings.set("number_input", "Number of groups", 3)
+    assert rings.widget("text_input", "Name of group 1").value == ""
+    rings.press("Choose K for me")
+    later = visit(work=rings.at.session_state["own-work"].id).open("kernel")
+    assert later.widget("text_input", "Name of group 1").value == "Inner"
+
+
+def test_a_new_file_gets_its_groups(rings):
+    def upload(table):
+        file = ("new.csv", table.to_csv(index=False).encode(), "text/csv")
+        open_tab(rings, "New file").widget("file_uploader", "A file").set_value(file)
+        return open_tab(rings, "New file").text
+
+    inner = load_example("two_rings").query("ring == 'inner'")
+    assert "266 of 266 rows joined a group" in upload(inner[["y", "x"]])
+    assert rings.at.dataframe[0].value["rows"].tolist() == [0, 266]
+    assert "missing: y" in upload(inner[["x", "ring"]])
+
+
+def test_the_clusters_go_to_the_search_as_a_column_of_text(rings):
+    rings.set("text_input", "Name of group 1", "Inner").press("Find equations within")
+    assert rings.at.title[0].value == "Equations"
+    table = rings.data.prepared.table
+    assert table["cluster"].eq("Inner").tolist() == table["ring"].eq("inner").tolist()
+    assert rings.open("kernel").widget("text_input", "Name of group 1").value == "Inner"
 
 
 def test_odd_column_names_stay_text_in_charts_and_the_download(page):
@@ -92,4 +149,4 @@ def test_odd_column_names_stay_text_in_charts_and_the_download(page):
         page.get_by_role("button", name="Rows with their groups").click()
     saved = pd.read_csv(pending.value.path())
     assert list(saved.columns[-4:]) == ["a*b*c", "<b>x</b>", "'=1+1", "group"]
-    assert set(saved["group"]) == {0, 1, 2}
+    assert set(saved["group"]) == {0, 1}

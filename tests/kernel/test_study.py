@@ -115,7 +115,10 @@ def test_the_command_reports_and_saves(tmp_path):
     [
         ("--method leader --reduction pca", 0, "PCA turned 2 columns"),
         ("-k 2 --kernel sigmoid", 0, "spectrum is negative"),
-        ("", 2, "how many groups"),
+        ("", 0, "K = 2 suits these rows best"),
+        ("-k many", 2, "not a valid integer"),
+        ("--name Small", 2, "0=Small"),
+        ("--name 2=Small", 1, "no group 2"),
         ("-k 2 --gamma 3", 2, "--gamma does not apply"),
         ("-k 2 --kernel linear --gamma 3", 2, "--gamma does not apply to --kernel linear"),
         ("--method leader --degree 5", 2, "--degree does not apply to --kernel rbf"),

@@ -1,5 +1,6 @@
 """The parts of a kernel clustering's result, for the two pages that show one."""
 
+from html import escape
 from typing import Any
 
 import pandas as pd
@@ -11,24 +12,42 @@ from cplcore.kernel.quality import Agreement, agreement
 from cplcore.kernel.study import Clustering
 from pages.components import jobs
 from pages.components.charts import chart
+from pages.components.controls import keep
 from pages.components.kernel.kernel_settings import Controls
 from pages.components.text import code, counted, notice
 
-_LEAST_K_TRIED, _MOST_K_TRIED = 8, 30  # enough to show a peak, and few enough to wait for
 _VIEWS = {False: "The columns", True: "As the kernel sees them"}
 
 
 def summary(result: Clustering, remark: str = "") -> None:
     """How many groups there are, followed by `remark`, and how they came about."""
     groups = counted(int((result.sizes > 0).sum()), "group")
-    st.subheader(groups + remark, anchor=False)
-    st.text(" ".join(result.notes()))
+    choice = result.model.choice_
+    none = choice is not None and choice.k == 1
+    st.subheader("No clusters" if none else groups + remark, anchor=False)
+    if choice is not None and str(choice) not in result.model.notes_:
+        st.markdown(str(choice))
     for note in result.model.notes_:
         notice(note)
+    st.html(f"<small>{escape(' '.join(result.notes()))}</small>")
+
+
+def other_counts(result: Clustering) -> None:
+    """Buttons for the runners-up, or for the way back to an automatic K."""
+    if choice := result.model.choice_:
+        for k in choice.runners_up:
+            st.button(f"Try {k} groups", on_click=keep, args=("kernel-k", k))
+    elif result.model.n_clusters is not None:
+        st.button("Choose K for me", icon=":material/undo:", on_click=keep, args=("kernel-k", None))
 
 
 def cluster_map(
-    controls: Controls, result: Clustering, *, flat: bool = False, **options: Any
+    controls: Controls,
+    result: Clustering,
+    names: tuple[str, ...] = (),
+    *,
+    flat: bool = False,
+    **options: Any,
 ) -> Any:
     """The map and its switches. `options` go to the chart, whose selection is returned."""
     switch = {"required": True, "label_visibility": "collapsed"}
@@ -43,7 +62,7 @@ def cluster_map(
                 st.segmented_control, "dimensions", "Dimensions", [2, 3], default=2,
                 format_func="{}-D".format, **switch,
             )  # fmt: skip
-    drawn = (result, dimensions, through_kernel)
+    drawn = (result, dimensions, through_kernel, names)
     if st.session_state.get("kernel-map", (None,))[0] != drawn:  # a selection redraws the page
         st.session_state["kernel-map"] = (drawn, clusters.cluster_map(*drawn))
     figure = st.session_state["kernel-map"][1]
@@ -56,22 +75,18 @@ def sizes_and_profiles(result: Clustering) -> None:
     left, right = st.columns([1, 3])
     with left:
         chart(clusters.sizes(result.sizes), "The number of rows in each group")
-    with right:
-        chart(clusters.profiles(result.written_means(), result.profiles()), "Each group's means")
+    if (means := result.written_means()).shape[1]:
+        with right:
+            chart(clusters.profiles(means, result.profiles()), "Each group's means")
 
 
 def choosing_k(result: Clustering) -> None:
-    chosen = result.model.n_clusters_
-    most = min(max(_LEAST_K_TRIED, chosen + 3), _MOST_K_TRIED)
-    found = jobs.run(
-        "kernel-silhouettes", result, lambda progress: (result, result.silhouettes(most, progress))
-    )
-    if found is None or found[0] is not result:
+    if (choice := jobs.latest("kernel-choice", result, result.choice)) is None:
         return
-    if found[1].empty:
-        notice("There are too few different rows to compare numbers of groups.")
-    else:
-        chart(clusters.silhouettes(found[1], chosen), "The silhouette against the number of groups")
+    st.markdown(str(choice))
+    if choice.scores:
+        figure = clusters.scores_by_k(choice, result.model.n_clusters_)
+        chart(figure, "The score of each number of groups")
 
 
 def against(result: Clustering, classes: pd.Series | None) -> None:

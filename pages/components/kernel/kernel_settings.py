@@ -46,10 +46,10 @@ class Controls:
             st.selectbox, name, label, list(choices), format_func=choices.get, help=text or None
         )
 
-    def optional(self, name: str, label: str, text: str, **limits: Any) -> Any:
-        """A number that is None, and so automatic, until one is typed."""
+    def optional(self, name: str, label: str, text: str, value: Any = None, **limits: Any) -> Any:
+        """A number that is None, and so automatic, while the field is empty."""
         return self.draw(
-            st.number_input, name, label, value=None, placeholder="Automatic", help=text, **limits
+            st.number_input, name, label, value=value, placeholder="Automatic", help=text, **limits
         )
 
     def seed(self) -> int:
@@ -57,8 +57,8 @@ class Controls:
         return self.draw(st.number_input, "seed", "Seed", 0, 2**32 - 1, help=text)
 
 
-def method_settings(controls: Controls, groups: int) -> dict[str, Any]:
-    """Arguments for `make_model`, with K starting at `groups`."""
+def method_settings(controls: Controls, groups: int | None = None) -> dict[str, Any]:
+    """Arguments for `make_model`. K starts at `groups`, or else is automatic."""
     method = controls.choose("method", "Method", METHODS)
     st.caption(_ABOUT[method])
     chosen: dict[str, Any] = {"method": method}
@@ -72,9 +72,11 @@ def method_settings(controls: Controls, groups: int) -> dict[str, Any]:
             format="%g",
         )
     else:
-        chosen["n_clusters"] = controls.draw(
-            st.number_input, "k", "Number of groups (K)", 1, 500, groups
+        text = "Automatic chooses the K that suits the rows best, and says if they form no groups."
+        count = controls.optional(
+            "k", "Number of groups (K)", text, groups, min_value=1, max_value=500
         )
+        chosen["n_clusters"] = count or "auto"
     kernel = "graph"
     if method != "spectral":
         usual = KERNELS[_USUAL_KERNELS[method]]
