@@ -114,7 +114,7 @@ class Discovery:
         ]
         if is_alone and not (splits or found.curves):
             notes = trend_note(fitter.columns, found.sample)
-        drafts = (labelled(members_of(split, fitter, cells), cells) for split in splits)
+        drafts = (labelled(members_of(split, fitter, cells, self.tau1), cells) for split in splits)
         return list(filter(None, drafts)), notes
 
     def _laws(
@@ -140,7 +140,7 @@ class Discovery:
                 is_straight = [equation.curved for equation in split.equations] == [False]
                 if is_straight and np.count_nonzero(split.labels >= 0) >= _LAW_HOLDS * known:
                     taken.add(left.name)
-                    if draft := labelled(members_of(split, search.fitter, cells), cells):
+                    if draft := labelled(members_of(split, search.fitter, cells, self.tau1), cells):
                         yield draft
 
     def _among_misfits(
@@ -169,7 +169,7 @@ class Discovery:
                     rule=replace(each.rule, group=each.rule.group + 1),
                     fitter=Fitter(columns, self.fitter.prices),
                 )
-                for each in members_of(split, search.fitter, cells)
+                for each in members_of(split, search.fitter, cells, self.tau1)
                 if len(each.equation.rows) >= fewest
                 and _THINNER * each.equation.line.phi * columns.spread[columns.target]
                 < np.median(distance[broken])

@@ -14,7 +14,7 @@ from cplcore.linear.lines import Fitter, Line
 from cplcore.linear.reduction import Equation, reduced
 from cplcore.rules.evaluator import Evaluator
 from cplcore.rules.labelling import label
-from cplcore.rules.rounding import precision_of
+from cplcore.rules.rounding import Rounding, explaining, precision_of
 from cplcore.rules.rule import CLOSE, Likelihood, Rule
 
 _COARSE, _PLAIN = 0.02, 1.5  # a rounding step in spreads, and digits for each term
@@ -81,7 +81,9 @@ def labelled(members: list[Member], cells: Evaluator) -> Draft | None:
     return Draft(tuple(kept), labels, found.shared) if kept else None
 
 
-def members_of(split: grouping.Split, fitter: Fitter, cells: Evaluator) -> list[Member]:
+def members_of(
+    split: grouping.Split, fitter: Fitter, cells: Evaluator, tau1: float | None
+) -> list[Member]:
     """The rules of groups that were found among planes."""
     gates = [(gate, group) for group in split.groups for gate in group.gates]
     members = []
@@ -99,8 +101,18 @@ def members_of(split: grouping.Split, fitter: Fitter, cells: Evaluator) -> list[
             log_share=float(group.log_share),
             likelihood=gate.likelihood,
         )
+        if tau1 is None and (own := _rounding(rule, equation.rows, cells)):
+            rule = replace(rule, tolerance=own.tolerance, exact_to=own.exact_to)
         members.append(Member(rule, equation, fitter))
     return members
+
+
+def _rounding(rule: Rule, rows: Ints, cells: Evaluator) -> Rounding | None:
+    """An exact rule's tolerance for each row, from the precision of its cells."""
+    if rule.exact_to is None:
+        return None
+    found = explaining(rule.equation, cells, rows, 0.0 if rule.exact_to else _SPARE)
+    return found if found and bool(found.exact_to) == bool(rule.exact_to) else None
 
 
 def _is_coarse_fit(equation: Equation, fitter: Fitter) -> bool:

@@ -69,6 +69,7 @@ def sheet(rng):
             "b": money(rng, 60),
             "c": money(rng, 20),
             "cut": rng.choice([0, 0.05, 0.15], 400),
+            "member": rng.integers(0, 2, 400),
         }
     )
 
@@ -99,6 +100,8 @@ def sheet(rng):
         "a*by(zone, east: 0.07, north: 0.19, west: 0.21)",
         "qty*a*by(zone, east: 0.9, north: 1, west: 1.25)",
         "1.8*a + by(zone, east: 4, north: 9.5, west: 12)",
+        "a*member",
+        "200*c/(a + b)",
         "a*days(end - start)",
         "a - previous(a)",
         "100*a/previous(a) - 100",
@@ -204,6 +207,13 @@ def test_four_significant_digits_are_one_rule_with_no_misfit(rng):
 def test_a_few_cents_on_huge_amounts_are_misfits(rng, size, off):
     table = pd.DataFrame(rng.uniform(0.2, 1, (500, 2)) * size, columns=["a", "b"]).round(2)
     table["total"] = (table.a + table.b + off * (table.index < 10)).round(2)
+    assert np.flatnonzero(fit(table).labels_ < 0).tolist() == list(range(10))
+
+
+def test_a_few_cents_on_huge_amounts_break_groups_too(rng):
+    table = pd.DataFrame(rng.uniform(0.2, 1, (900, 2)) * 1e9, columns=["a", "b"]).round(2)
+    rate = rng.choice([1, 2], 900)
+    table["total"] = (table.a + rate * table.b + 0.03 * (table.index < 10)).round(2)
     assert np.flatnonzero(fit(table).labels_ < 0).tolist() == list(range(10))
 
 

@@ -67,8 +67,7 @@ class FormulaSearch:
         return oriented(independent(self.pool))
 
     def _select(self) -> None:
-        # Within its coarse rounding, a count may seem to follow from the amount that it is in.
-        sharp = [relation for relation in self.pool if not relation.found.score.bluntness]
+        sharp = [relation for relation in self.pool if not _is_doubtful(relation.found)]
         self.known = oriented(independent(sharp), is_searching=True)
 
     def _is_explained(self, left: Column) -> bool:
@@ -188,7 +187,7 @@ class FormulaSearch:
         broken = found.score.checked & ~found.score.held
         if np.count_nonzero(broken) < _MENDED or found.fitted > 1:
             return None
-        quest = replace(quest, misfits=broken)
+        quest = replace(quest, misfits=broken, may_be_bounded=found.is_bounded)
         start = list(dict.fromkeys([*found.terms, CONSTANT]))
         for growth in (quest.growth(False, False, False), quest.growth()):
             fit = quest.grown(growth, start)
@@ -198,6 +197,15 @@ class FormulaSearch:
             if mended and mended.is_believed and mended.score.mends(found.score):
                 return mended
         return None
+
+
+def _is_doubtful(found: Candidate) -> bool:
+    """Whether rounding may hide a better formula, whose search this one must not bar.
+
+    A count seems to follow from the amount that it is in, and a geometric mean is like a mean.
+    """
+    has_roots = any(power % 1 for term in found.terms for _, power in term.factors)
+    return found.score.bluntness > 0 or (has_roots and not found.score.is_perfect)
 
 
 def _holds_widely(found: Candidate) -> bool:

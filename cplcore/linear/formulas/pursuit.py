@@ -46,16 +46,17 @@ class Quest:
     walk: Walk | None = None
     misfits: Mask | None = None
     """Rows that break the formula so far, of which the batch should have its fill."""
+    may_be_bounded: bool = True
 
     @cached_property
     def rows(self) -> Rows:
         """A batch on which the left side is known, and not at a cap or a floor."""
         sheet, cell = self.sheet, self.sheet.cell(self.left)
-        usable = ~np.isnan(cell.values) & ~at_bounds(self.left, sheet)
+        usable = ~np.isnan(cell.values) & ~(at_bounds(self.left, sheet) & self.may_be_bounded)
         if self.walk:
             usable &= sheet.neighbours(self.walk) >= 0
         # Or the rows at its usual value would pass for the rule, and the others for misfits.
-        usual = usable & (cell.values == cell.median)
+        usual = usable & (cell.values == cell.median) & (self.misfits is None)
         others = np.count_nonzero(usable & ~usual)
         positions = np.flatnonzero(usable & ~(usual & (usual.cumsum() > min(others, BATCH / 2))))
         if self.misfits is not None:

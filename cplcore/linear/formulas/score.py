@@ -183,11 +183,13 @@ def ladder(formula: Equation, rows: Rows) -> dict[str, Rung]:
         width, named = within + dust, {}
         for cell in slopes:
             if column := column_of(cell):
-                precision = own[column] if column in rounded else Precision()
-                named[column.name] = replace(precision, relative=precision.relative + relative)
-                width = width + relative * sizes[cell]
+                precision, lost = own[column], own[column].relative + relative
                 if column in rounded:
                     width = width + np.abs(slopes[cell]) * rows.half_width(cell)
+                    width = width + relative * sizes[cell]
+                else:
+                    precision, width = Precision(), width + lost * sizes[cell]
+                named[column.name] = replace(precision, relative=lost)
         rounding = {name: each for name, each in named.items() if each != Precision()}
         return Rung(Tolerance(within, rounding), np.asarray(width))
 

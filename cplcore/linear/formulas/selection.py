@@ -62,6 +62,8 @@ class Relation:
             position = _NOT_LAST * (later > 0 and (is_searching or not is_total)) + 0.01 * later
             is_map = sheet.sources[form.left] != {form.left.name}
             unlike = _UNLIKE * self.unlike[form.left]
+            looks_ahead = any(isinstance(c, Shifted) and c.direction == "next" for c in form.inputs)
+            position += _NOT_LAST * (looks_ahead and len(form.inputs) == 1)
             return form.score.own_length + unlike + position + _TAKEN * is_map
 
         return sorted(((price(form), form) for form in self.forms), key=lambda pair: pair[0])

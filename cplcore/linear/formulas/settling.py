@@ -124,7 +124,9 @@ def _on_inliers(left: Column, rough: Fit) -> Fit | None:
     cells = [left, *(cell for term in rough.terms for cell in cells_of(term.expression))]
     keys = [sheet.codes[term.key] for term in rough.terms if term.key]
     values = np.array([*(sheet.cell(cell).values for cell in cells), *keys])
-    usable = ~np.isnan(values[0]) & ~at_bounds(left, sheet) & first_of_each(values)
+    usable, bounded = ~np.isnan(values[0]) & first_of_each(values), at_bounds(left, sheet)
+    if not bounded[rough.rows.positions].any():
+        usable &= ~bounded
     if not keys:
         usable &= (usable.cumsum() <= _FITTED) | np.isin(sheet.rows.positions, rough.rows.positions)
     rows, fit = sheet.rows.where(usable), rough

@@ -31,6 +31,7 @@ from cplcore.rules.expressions import (
 from cplcore.rules.functions import FUNCTIONS
 from cplcore.rules.rounding import precision_of
 from cplcore.rules.text import number
+from cplcore.rules.tolerance import Precision
 
 MOST_LEVELS = 64  # a longer table of rates is no formula that anyone reads
 _SAMPLE = 2048  # rows on which formulas are fitted and scored
@@ -39,6 +40,7 @@ _PER_LEVEL = 4  # rows of each category that a sample holds at least
 _MOST_KEYS, _MOST_WALKED_KEYS, _MOST_DATES, _MOST_ORDERS = 16, 6, 5, 2
 _FIXED = 0.9  # the share of pairs with one key that must agree: typing errors spoil the others
 _STORED, _FINE = 6, 1e-4  # significant digits, and a step, from which on rounding is a program's
+_STORED_STEPS = 10  # a step must be this many times what single precision loses
 _NUDGE = 1e-6  # of a value, for its derivative
 
 Place = tuple[str, Hashable]
@@ -130,7 +132,7 @@ class Sheet:
         self.sources = {Column(n): s for n, s in zip(columns.names, columns.sources, strict=True)}
         self.costs = dict(zip(self.columns, columns.costs[order].tolist(), strict=True))
         self._values = dict(zip(self.columns, (columns.values[j] for j in order), strict=True))
-        self.precisions = {column: precision_of(v) for column, v in self._values.items()}
+        self.precisions = {column: _precision(v) for column, v in self._values.items()}
         self._kinds = {Column(name): kind_of(column) for name, column in table.items()}
         shuffled = rng.permutation(np.flatnonzero(counted))
         keys = self._keys(shuffled[:_SAMPLE])
@@ -207,7 +209,8 @@ class Sheet:
         fine = (
             0 < precision.step <= min(_FINE, 10 ** (1 - _STORED) * (abs(cell.median) + cell.spread))
         )
-        return fine or bool(precision.relative) or (precision.digits or 0) >= _STORED
+        is_single = precision.relative > 0 and not precision.step
+        return fine or is_single or (precision.digits or 0) >= _STORED
 
     def totals(self, column: Column, key: Column) -> Floats:
         """Over the whole table, for each level of the key."""
@@ -413,6 +416,17 @@ def first_of_each(values: Floats) -> Mask:
     first = np.zeros(len(keys), dtype=bool)
     first[np.unique(keys, return_index=True)[1]] = True
     return first
+
+
+def _precision(values: Floats) -> Precision:
+    """With the decimals that values had before single precision, as 0.803 for 0.802999973."""
+    found = precision_of(values)
+    if found.relative:
+        some = values[:: len(values) // _SAMPLE + 1]
+        typed = precision_of(some.astype(np.float32).astype(str).astype(np.float64))
+        if typed.step > _STORED_STEPS * found.relative * np.nanmax(np.abs(some)):
+            return Precision(typed.step, relative=found.relative)
+    return found
 
 
 def _with_every_level(shuffled: Ints, keys: list[Ints]) -> Ints:
