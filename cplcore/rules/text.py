@@ -24,6 +24,7 @@ from cplcore.rules.expressions import (
 GAP = "(gap)"
 KEYWORDS = ("where", "within", "and", "or", "per", "by")
 LARGEST_DENOMINATOR = 400  # enough for the days of a year
+_LONGEST_DIVISOR = 7  # characters, as of 36500, 365.25 or a rate of exchange
 
 # How tightly a piece of text holds together. It gets brackets in a place that asks for more.
 _SUM, _PRODUCT, _POWER, _ATOM = range(4)
@@ -41,6 +42,11 @@ def number(value: float) -> str:
         fraction = Fraction(value).limit_denominator(LARGEST_DENOMINATOR)
         if abs(fraction.numerator) < 1000 and math.isclose(fraction, value, rel_tol=1e-14):
             return str(fraction)
+        if (
+            1e-12 < abs(value) < 1e12
+            and len(divisor := f"{1 / abs(value):.14g}") <= _LONGEST_DIVISOR
+        ):
+            return f"{'-' * (value < 0)}1/{divisor}"
     return text
 
 

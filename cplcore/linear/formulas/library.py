@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations
 
 import numpy as np
 
@@ -143,15 +142,15 @@ class Growth:
         own = Offer.of_terms(seeds, self.rows)
         yield self._factors if self.multiplies else self.plain
         if self.multiplies:
-            yield own * self._factors
+            yield own * (self._factors + own)
             yield Offer.of(cells, self.rows) * self._divisors(cells)
         if self.bends:
             axes = [seed.expression for seed in seeds if not seed.knot]
-            bends = self._knots(axes) + self._pairs(cells) + self._wholes(cells)
+            bends = self._knots(axes) + self._pairs(axes) + self._wholes(cells)
             active = Offer.of(cells, self.rows)
             yield bends + active.mapped("log") + active.mapped("sqrt")
             if self.multiplies:
-                yield bends * active
+                yield bends * Offer.of(axes, self.rows)
 
     def by_category(self, fit: Fit) -> Iterator[tuple[float, float, Term]]:
         """For each key, the best term to have a number for each level, with its gain and cost."""
@@ -214,14 +213,33 @@ class Growth:
         both = np.concatenate([np.maximum(past, 0), past >= 0]).reshape(-1, len(self.rows))
         return Offer(both, np.append(costs, costs + 2), term)
 
-    def _pairs(self, cells: Sequence[Expression]) -> Offer:
-        """The larger and the smaller of two cells, and their distance, if they ever cross."""
-        found: list[Expression] = []
-        for a, b in combinations(cells, 2):
-            if min(np.sum(self.rows(a) > self.rows(b)), np.sum(self.rows(a) < self.rows(b))) > 2:
-                found += [call("max", a, b), call("min", a, b), call("abs", a - b)]
-                found += [call("max", a - b, 0), call("max", b - a, 0)]
-        return Offer.of(found, self.rows)
+    def _pairs(self, axes: Sequence[Expression]) -> Offer:
+        """The larger and the smaller of two terms, and their distance, if they ever cross."""
+        own = Offer.of(axes, self.rows)
+        crossings = (own.values[:, None] > own.values).sum(axis=2)
+        a, b = np.nonzero(np.triu(np.minimum(crossings, crossings.T) > 2))
+        x, y = own.values[a], own.values[b]
+        values = [
+            np.maximum(x, y),
+            np.minimum(x, y),
+            np.abs(x - y),
+            (x - y).clip(0),
+            (y - x).clip(0),
+        ]
+
+        def term(k: int) -> Term:
+            x, y = axes[a[k % len(a)]], axes[b[k % len(a)]]
+            calls = (
+                ("max", x, y),
+                ("min", x, y),
+                ("abs", x - y),
+                ("max", x - y, 0),
+                ("max", y - x, 0),
+            )
+            return Term.of(call(*calls[k // len(a)]))
+
+        costs = np.add.outer([2.5, 2.5, 4, 4, 4], own.costs[a] + own.costs[b]).ravel()
+        return Offer(np.concatenate(values), costs, term)
 
     def _divisors(self, cells: Sequence[Expression]) -> Offer:
         """1 over the sum and over the difference of two cells, and over 1 more than a cell."""

@@ -1,11 +1,11 @@
 """The loop: propose formulas for each column, keep the best set, and go on with what is left."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from cplcore.linear.formulas.fitting import Fit
+from cplcore.linear.formulas.fitting import Fit, quantile
 from cplcore.linear.formulas.forms import law_terms, product_of, refitted
 from cplcore.linear.formulas.library import Offer
 from cplcore.linear.formulas.neighbours import best_walks, group_cells, group_keys
@@ -13,13 +13,13 @@ from cplcore.linear.formulas.pursuit import Quest
 from cplcore.linear.formulas.selection import Relation, descendants, independent, oriented
 from cplcore.linear.formulas.settling import Candidate, is_exact, settled
 from cplcore.linear.formulas.sheet import MOST_LEVELS, Sheet, Walk, cells_of
-from cplcore.linear.formulas.terms import CONSTANT
+from cplcore.linear.formulas.terms import CONSTANT, Knot, Term
 from cplcore.progress import Progress
 from cplcore.rules.expressions import Column, Expression, Shifted
 
 _ROUNDS = 4
 # Whether terms are multiplied, bent, and given a number for each category, in each try.
-_KINDS = ((True, True, True), (False, True, False), (True, False, True))
+_KINDS = ((True, True, True), (False, True, False), (True, True, False), (True, False, True))
 _FEW_VALUES = 4  # a column with no more is at most a plain sum
 _SHORT = 3  # terms; a longer formula may be a roundabout way to a shorter one
 _LOOKED_UP = 0.6  # a column that a key fixes this often is no more than a table of its own
@@ -67,7 +67,11 @@ class FormulaSearch:
         return oriented(independent(self.pool))
 
     def _select(self) -> None:
-        sharp = [relation for relation in self.pool if not _is_doubtful(relation.found)]
+        sharp = [
+            relation
+            for relation in self.pool
+            if not (_is_doubtful(relation.found) or relation.is_backwards)
+        ]
         self.known = oriented(independent(sharp), is_searching=True)
 
     def _is_explained(self, left: Column) -> bool:
@@ -132,23 +136,42 @@ class FormulaSearch:
         return len(self.pool) > size
 
     def _grown(self, left: Column) -> bool:
-        """Formulas of any terms. Where a wrong turn leads close, fewer kinds of term are tried."""
+        """Formulas of any terms. Whether any is new."""
         if self.sums_only or self.sheet.cell(left).distinct <= _FEW_VALUES:
             return False
         walk = next(reversed(self._walks[left]), None)
         quest, size = self._quest(left, walk, bare=True), len(self.pool)
-        if not self._is_new("grown", left, *quest.inputs):
-            return False
-        for kinds in _KINDS:
-            growth = quest.growth(*kinds)
-            fit = quest.grown(growth)
-            is_found = fit and self._offer(quest, fit, growth.offers(fit))
-            is_close = fit and fit.scale < _PROMISING * self.sheet.cell(left).spread
-            if (fit and is_found and len(fit.numbers) <= _SHORT + 1) or (
-                all(kinds) and not is_close
-            ):
-                break
+        if self._is_new("grown", left, *quest.inputs):
+            any(self._tries(quest))
         return len(self.pool) > size
+
+    def _tries(self, quest: Quest) -> Iterator[bool]:
+        """For each try, whether it found a short formula.
+
+        One term at a time can take a wrong turn and still come close. Then fewer kinds of term are
+        tried; and if it came within rounding, each of the cells that it used is left out in turn.
+        """
+        used: dict[Expression, None] = {}
+
+        def attempt(own: Quest, kinds: tuple[bool, ...]) -> tuple[Fit | None, bool]:
+            growth = own.growth(*kinds)
+            fit = own.grown(growth)
+            is_found = fit is not None and self._offer(own, fit, growth.offers(fit))
+            return fit, fit is not None and is_found and len(fit.numbers) <= _SHORT + 1
+
+        size, reach = len(self.pool), _PROMISING * self.sheet.cell(quest.left).spread
+        for kinds in _KINDS:
+            fit, is_done = attempt(quest, kinds)
+            yield is_done
+            if all(kinds) and (fit is None or fit.scale > reach):
+                return
+            if fit and fit.scale < reach * _PROMISING**2:
+                used |= {cell: None for term in fit.terms for cell in cells_of(term.expression)}
+        if any(_holds_widely(new.found) for new in self.pool[size:]):
+            return
+        for cell in list(used)[:_SHORT]:
+            fewer = replace(quest, inputs=[each for each in quest.inputs if each != cell])
+            yield attempt(fewer, _KINDS[1])[1]
 
     def _offer(self, quest: Quest, fit: Fit | None, offers: Iterable[Offer]) -> bool:
         """Add the fit's formula to the pool, if it has one. Whether that explains the column."""
@@ -189,14 +212,27 @@ class FormulaSearch:
             return None
         quest = replace(quest, misfits=broken, may_be_bounded=found.is_bounded)
         start = list(dict.fromkeys([*found.terms, CONSTANT]))
-        for growth in (quest.growth(False, False, False), quest.growth()):
-            fit = quest.grown(growth, start)
+        plain = quest.growth(False, False, False)
+        tries = [(plain, start), (quest.growth(), start)]
+        tries += [(plain, terms) for terms in _along_other_axes(start, found, quest)]
+        for growth, terms in tries:
+            fit = quest.grown(growth, terms)
             if fit is None or {*fit.terms} <= {*start} or not is_exact(quest.left, fit):
                 continue
             mended = settled(quest.left, fit, growth.offers(fit))
             if mended and mended.is_believed and mended.score.mends(found.score):
                 return mended
         return None
+
+
+def _along_other_axes(terms: list[Term], found: Candidate, quest: Quest) -> Iterator[list[Term]]:
+    """With one knot moved to another of the formula's cells, past as many rows as before."""
+    for k, term in enumerate(terms):
+        for cell in found.inputs:
+            if (knot := term.knot) and cell != knot.axis:
+                below = np.mean(quest.rows(knot.axis) < knot.at)
+                at = quantile(np.nan_to_num(quest.rows(cell)), float(below))
+                yield [*terms[:k], replace(term, knot=Knot(knot.shape, cell, at)), *terms[k + 1 :]]
 
 
 def _is_doubtful(found: Candidate) -> bool:

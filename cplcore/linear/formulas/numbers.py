@@ -58,6 +58,21 @@ def rounded(fit: Fit, reach: float) -> tuple[list[Term], Floats, int]:
     return terms, np.where(unseen, np.nan, values)[:count], fitted
 
 
+def within_tolerance(fit: Fit, terms: list[Term], numbers: Floats) -> Floats:
+    """The numbers, each moved as far as it takes to bring the rows that it bears on within their
+    tolerance, if that can be. Least squares leaves some just outside."""
+    design, numbers = fit.with_terms(terms).design * fit.weights[:, None], numbers.copy()
+    for j in range(len(numbers)):
+        own = design[:, j] != 0
+        off = (fit.y * fit.weights - design @ np.nan_to_num(numbers))[own]
+        if np.abs(off).max(initial=0) > 1:
+            ends = np.sort([(off - 1) / design[own, j], (off + 1) / design[own, j]], axis=0)
+            low, high = ends[0].max(), ends[1].min()
+            if low < high:
+                numbers[j] = plainest(numbers[j] + (low + high) / 2, (high - low) / 2)
+    return numbers
+
+
 def plainest(value: float, within: float) -> float:
     """The number that is cheapest to state, of those no further than `within` from `value`."""
     if abs(value) <= within or not math.isfinite(value):

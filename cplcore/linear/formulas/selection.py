@@ -41,7 +41,20 @@ class Relation:
     def length(self) -> float:
         """Of its shortest form. One that needs no wider tolerance is near enough to that."""
         forms = self.forms if self.found.score.slack else [self.found]
-        return min(form.score.length for form in forms)
+        return min(form.score.length for form in forms) + _TAKEN * self.is_backwards
+
+    @cached_property
+    def is_backwards(self) -> bool:
+        """Whether it bends, and so cannot be solved for the last of its columns."""
+        found, place = self.found, self.sheet.place
+        last = max(
+            (cell for cell in found.inputs if isinstance(cell, Column)),
+            key=place,
+            default=found.left,
+        )
+        if place(last) <= place(found.left) or not any(term.knot for term in found.terms):
+            return False
+        return all(form.left != last for form in self.forms)
 
     @cached_property
     def columns(self) -> frozenset[Hashable]:

@@ -17,7 +17,7 @@ from cplcore.linear.formulas.fitting import (
     robust,
 )
 from cplcore.linear.formulas.library import Offer
-from cplcore.linear.formulas.numbers import rounded
+from cplcore.linear.formulas.numbers import rounded, within_tolerance
 from cplcore.linear.formulas.pursuit import at_bounds
 from cplcore.linear.formulas.score import Score, cost, is_believed, ladder, score
 from cplcore.linear.formulas.sheet import Rows, Sheet, Walk, cells_of, column_of, first_of_each
@@ -38,6 +38,8 @@ _FITTED = 480  # rows, unless a term has a number for each category
 _NEAR = 1.5  # tolerances within which a row is fitted to
 _NEARLY_ALL = 0.9  # the share of the rows within the widest tolerance that a narrower must hold
 _ALONE = 0.9999  # leverage
+_LAST_REACH = 2.0  # standard errors
+_PATCH = 4  # rows
 _IDLE = 30.0  # variances of the noise: what a term must save to stay
 _ALIKE = 1e-5  # a term is a mix of others if they leave this share of its squares
 _MOST_MIXES = 8
@@ -94,11 +96,13 @@ def settled(left: Column, rough: Fit, offers: Iterable[Offer] = ()) -> Candidate
     sheet = rough.rows.sheet
     if (fit := _on_inliers(left, rough)) is None:
         return None
-    fit = _exchanged(_pruned(fit), rough, offers)
+    fit = _exchanged(_pruned(_without_patches(fit)), rough, offers)
     options: dict[Equation, Candidate] = {}
     # First as plain as the tolerance itself allows, and then by ever fewer standard errors.
-    for reach in (max(1.2 * math.sqrt(len(fit.rows)), 8), 5.0, 1.5, 0.1):
+    for reach in (max(1.2 * math.sqrt(len(fit.rows)), 8), 5.0, _LAST_REACH):
         terms, numbers, fitted = rounded(fit, reach)
+        if reach == _LAST_REACH:
+            numbers = within_tolerance(fit, terms, numbers)
         bare = _equation(left, fit, terms, numbers)
         if not cells_of(bare.right):
             continue
@@ -156,6 +160,17 @@ def _on_inliers(left: Column, rough: Fit) -> Fit | None:
     alone = (fit.basis**2).sum(axis=1) > _ALONE
     if alone.any() and not keys and np.count_nonzero(~alone) > 2:
         return least_squares(fit.rows.where(~alone), fit.y[~alone], fit.terms, fit.weights[~alone])
+    return fit
+
+
+def _without_patches(fit: Fit) -> Fit:
+    """Without the grown terms that bear on a few rows only, and those rows: they are misfits."""
+    for k, term in reversed(list(enumerate(fit.terms))):
+        rest = term.values(fit.rows) == 0
+        is_rare = np.count_nonzero(~rest) < min(_PATCH, len(rest) / 50)
+        if is_rare and not isinstance(term.expression, Column) and len(fit.terms) > 1:
+            terms = fit.terms[:k] + fit.terms[k + 1 :]
+            fit = least_squares(fit.rows.where(rest), fit.y[rest], terms, fit.weights[rest])
     return fit
 
 

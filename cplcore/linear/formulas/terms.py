@@ -62,6 +62,8 @@ class Term:
 
     def __mul__(self, other: "Term") -> "Term":
         powers = dict(self.factors)
+        if self.knot and other.knot:  # only one can move
+            powers[other.knot.expression] = 1
         for base, power in other.factors:
             powers[base] = powers.get(base, 0) + power
         factors = tuple((base, power) for base, power in powers.items() if power)

@@ -34,8 +34,9 @@ def fragments(view: Sequence[Plane], sample: Sample) -> list[Plane]:
     pinned = {plane: _pinned(rows[plane], sample) for plane in partial}
     uses = Counter(col for cols in pinned.values() for col in cols)
     pieces = [plane for plane in partial if any(uses[col] >= _PIECES for col in pinned[plane])]
-    if sum(not plane.borrowed for plane in coarse) > _MOST_RATES:
-        pieces += coarse
+    rates = [plane for plane in small if plane in coarse or len(plane.cols) == 2]
+    if sum(not plane.borrowed for plane in rates) > _MOST_RATES:
+        pieces += rates
     pieces += [plane for plane in small if _is_of_lattice(plane, sample)]
     sliced = {col for plane in pieces for col in plane.cols.tolist()}
 
