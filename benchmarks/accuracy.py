@@ -1,8 +1,8 @@
 """Judge Algorithm 1 and K-plans on planted and real tables, and print Markdown tables.
 
 Run `python -m benchmarks.accuracy [FOLDER]`. The folder, `../shared` by default, holds the
-generators, the real tables and their judges (`planted.py`, `known_laws.py`), which are not part of
-this project. The exit code is 3 if a mark is missed. Times are wall-clock medians.
+generators, the real tables and their judges (`planted.py`, `formulas.py` and others), which are not
+part of this project. The exit code is 3 if a mark is missed. Times are wall-clock medians.
 """
 
 import importlib
@@ -10,7 +10,10 @@ import statistics
 import sys
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -26,6 +29,8 @@ from cplcore.linear import warm_up
 
 SEEDS, NULL_SEEDS, REAL_SEEDS, PEER_SEEDS = 10, 100, 5, 1
 KPLANS_FAMILIES = ["planes", "origin", "parallel", "dense", "sparse", "units"]
+LEDGER_SEEDS, MANY_CATEGORIES, SCRAPS_PER_TABLE = 5, ["sales"], 20 / 135
+FORMULAS, LEDGERS = "Formulas in real tables | Recovered", "Ledgers | Recovered | Spare forms"
 SWEEP, OVER_SWEEP = range(1, 13), 5
 
 Row = tuple[list[str], bool]
@@ -94,6 +99,44 @@ def real_rows(known_laws: Any, seeds: int = REAL_SEEDS) -> Iterator[Row]:
         yield [name, found, "; ".join(faults) or "none", f"{np.median(times):.1f}"], not faults
 
 
+def formula_rows(formulas: Any, cases: Sequence[Any], by_kind: bool = True) -> Iterator[Row]:
+    """The mark for scraps is in proportion to the number of tables."""
+    known, recovered = Counter[str](), Counter[str]()
+    scraps = 0
+    for case in cases:
+        found = DependencyExtractor(random_state=0).fit(case.table).dependencies_
+        verdict = formulas.judge(case, found)
+        known.update(formula.kind for formula in case.formulas)
+        recovered.update(formula.kind for formula in verdict.recovered)
+        scraps += verdict.scraps
+    for kind, count in known.most_common() if by_kind else ():
+        yield [kind, f"{recovered[kind]} of {count}"], count < 10 or recovered[kind] >= 0.9 * count
+    share = recovered.total() / known.total()
+    yield ["all", f"{recovered.total()} of {known.total()}"], share >= 0.95
+    yield ["scraps", str(scraps)], scraps <= SCRAPS_PER_TABLE * len(cases)
+
+
+def ledger_rows(formulas: Any, ledgers: Any, seeds: int = LEDGER_SEEDS) -> Iterator[Row]:
+    short = [family for family in ledgers.FAMILIES if family not in MANY_CATEGORIES]
+    settings = {
+        "1,500 rows": (ledgers.FAMILIES, 1500, False),
+        "60 rows": (short, 60, False),
+        "2% of the rows mistyped": (ledgers.FAMILIES, 1500, True),
+    }
+    for name, (families, rows, is_spoilt) in settings.items():
+        verdicts = []
+        for family, seed in product(families, range(seeds)):
+            case = ledgers.make(family, seed, rows)
+            case = replace(case, table=ledgers.spoil(case, seed)[0]) if is_spoilt else case
+            found = DependencyExtractor(random_state=seed).fit(case.table).dependencies_
+            verdicts.append(formulas.judge(case, found))
+        recovered = sum(len(verdict.recovered) for verdict in verdicts)
+        count = recovered + sum(len(verdict.missed) for verdict in verdicts)
+        spare = sum(verdict.spare for verdict in verdicts)
+        cells = [name, f"{recovered} of {count}", f"{spare} in {len(verdicts)} tables"]
+        yield cells, recovered >= 0.97 * count and spare <= len(verdicts) / 10
+
+
 def kplans_rows(planted: Any, seeds: int = SEEDS) -> Iterator[Row]:
     for family in KPLANS_FAMILIES:
         shares, times = [], []
@@ -127,12 +170,14 @@ def judges(*names: str) -> list[Any]:
 
 
 def main() -> int:
-    planted, known_laws = judges("planted", "known_laws")
+    planted, known_laws, formulas, ledgers = judges("planted", "known_laws", "formulas", "ledgers")
     nulls = [family for family in planted.FAMILIES if family.startswith("null")]
     usual = [family for family in planted.FAMILIES if family not in nulls]
     warm_up()
     columns = "Points over the oracle | Right count and terms | Seconds"
     met = [
+        report(FORMULAS, formula_rows(formulas, list(formulas.real_cases()))),
+        report(LEDGERS, ledger_rows(formulas, ledgers)),
         report("Real table | Dependencies | Faults | Seconds", real_rows(known_laws)),
         report(
             f"Planted | {columns} | Mixture sweep over ours", planted_rows(planted, usual, 1, 0.9)

@@ -15,7 +15,8 @@ EVERY = 5  # of the real tables with formulas, one in so many
 
 
 def main() -> int:
-    planted, known_laws, formulas = judges("planted", "known_laws", "formulas")
+    planted, known_laws, formulas, ledgers = judges("planted", "known_laws", "formulas", "ledgers")
+    cases = list(formulas.real_cases())[::EVERY]
     nulls = [family for family in planted.FAMILIES if family.startswith("null")]
     usual = [family for family in planted.FAMILIES if family not in nulls]
     columns = "Points over the oracle | Right count and terms | Seconds"
@@ -27,7 +28,8 @@ def main() -> int:
             planted, nulls, NULL_SEEDS
         ),
         "K-plans | Inliers on their plane | Worst seed | Seconds": accuracy.kplans_rows(planted, 1),
-        halves.HEADER: halves.rows(list(formulas.real_cases())[::EVERY], ["random"]),
+        accuracy.LEDGERS: accuracy.ledger_rows(formulas, ledgers, 1),
+        halves.HEADER: halves.rows(cases, ["random"]),
     }
     met = [report(header, rows) for header, rows in tables.items()]
     return 0 if all(met) else MISSED_A_MARK

@@ -88,6 +88,7 @@ def sheet(rng):
         "10000*a/b^2",
         "100*log(a)",
         "8.5*a^0.75",
+        "100*log10(a)",
         "max(a - 40, 0)",
         "min(0.3*a, 20)",
         "max(a, b)",
@@ -129,6 +130,19 @@ def test_short_order_lists_give_the_product_and_just_the_wrong_lines(rng, rows, 
     model = fit(table)
     assert list(map(str, model.dependencies_)) == ["amount = qty*price"]
     assert np.flatnonzero(model.labels_ < 0).tolist() == [0, 1, 2, 3, 4]
+
+
+def test_a_step_at_a_month_is_no_error(sheet):
+    model = fit(sheet.assign(y=(sheet.a + 5 * (sheet.start.dt.month >= 7)).round(2)))
+    assert (model.labels_ >= 0).all()
+
+
+def test_a_charge_for_each_started_unit_in_two_bands_is_solved_for_the_charge(rng):
+    weight = rng.uniform(1, 200, 500).round(1)
+    units = np.ceil(weight / 10)
+    table = pd.DataFrame({"weight": weight, "charge": np.minimum(3 * units, 2 * units + 8)})
+    [found] = fit(table).dependencies_
+    assert (found.left, found.tier, len(found.rows)) == ("charge", "exact", 500)
 
 
 def test_a_row_at_another_category_s_rate_breaks_the_rule(sheet):

@@ -11,7 +11,7 @@ from cplcore.linear.formulas.fitting import Fit, quantile
 from cplcore.linear.formulas.score import DIGIT, column_cost, cost
 from cplcore.linear.formulas.sheet import Rows, cells_of
 from cplcore.linear.formulas.terms import CONSTANT, Knot, Term
-from cplcore.rules.expressions import Column, Expression, Shifted, call
+from cplcore.rules.expressions import NAMES, Column, DatePart, Expression, Shifted, call
 from cplcore.rules.functions import FUNCTIONS
 
 _KNOTS = np.linspace(0.06, 0.94, 9)  # the quantiles at which a knot starts
@@ -35,7 +35,9 @@ class Offer:
     def of(cls, expressions: Sequence[Expression], rows: Rows) -> "Offer":
         values = np.array([rows(each) for each in expressions]).reshape(len(expressions), len(rows))
         values[np.isnan(values)] = 0
-        costs = np.array([cost(each, rows.sheet) for each in expressions])
+        known = rows.sheet.wordings
+        known.update((each, cost(each, rows.sheet)) for each in expressions if each not in known)
+        costs = np.array([known[each] for each in expressions])
         return cls(values, costs, lambda k: Term.of(expressions[k]))
 
     @classmethod
@@ -199,7 +201,8 @@ class Growth:
         return np.hstack(members) * 1.0, np.cumsum([0, *sizes[:-1]]).tolist()
 
     def _knots(self, axes: Sequence[Expression]) -> Offer:
-        """Hinges and steps along each axis."""
+        """Hinges and steps along each axis. Months and weekdays go round, and have none."""
+        axes = [axis for axis in axes if not (isinstance(axis, DatePart) and axis.part in NAMES)]
         own = Offer.of(axes, self.rows)
         knots = np.sort(own.values, axis=1)[:, (_KNOTS * len(self.rows)).astype(np.int64)]
         past = own.values[:, None] - knots[:, :, None]

@@ -127,7 +127,7 @@ class FormulaSearch:
         walks: list[Walk | None] = [*self._walks[left]]
         for walk in walks or [None] * (not is_sum):
             quest = self._quest(left, walk)
-            if self._offer(quest, quest.curved_sum(), [quest.plain]):
+            if self._offer(quest, quest.curved_sum(), [quest.curves]):
                 break
         if (law := quest.power_law()) and (term := product_of(law)).factors:
             is_formula = self._offer(quest, refitted(left, [term], sheet, None), [])

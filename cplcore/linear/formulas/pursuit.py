@@ -69,6 +69,10 @@ class Quest:
     def plain(self) -> Offer:
         return Offer.of(self.inputs, self.rows)
 
+    @cached_property
+    def curves(self) -> Offer:
+        return curves(self.inputs, self.rows)
+
     def growth(self, multiplies: bool = True, bends: bool = True, tables: bool = True) -> Growth:
         keys = [key for key in self.keys if 2 * len(self.sheet.levels[key]) <= len(self.rows)]
         return Growth(self.plain, keys * tables, self.rows, multiplies, bends)
@@ -92,7 +96,7 @@ class Quest:
 
     def curved_sum(self) -> Fit | None:
         """A sum of the inputs, their logarithms and their changes."""
-        return self._pursued(self.rows(self.left), _among(curves(self.inputs, self.rows)))
+        return self._pursued(self.rows(self.left), _among(self.curves))
 
     def power_law(self) -> Fit | None:
         """The left side's logarithm as a sum of the inputs' logarithms."""

@@ -135,12 +135,15 @@ def score(formula: Equation, sheet: Sheet) -> Score:
     nats = sheet.cell(formula.left).surprise(rungs["result"].width)
     # No error is typed into the last digits of a stored number, so a tolerance for those is free.
     free = rungs.get("single", rungs["result"]).width
-    options = []
+    options: list[Score] = []
     for name, rung in rungs.items():
         held = distance <= rung.width
         broken = count - np.count_nonzero(held)
         is_perfect = name in ("stored", "single")
         if not is_perfect and not _is_like_rounding(residuals[checked] / rung.width[checked], name):
+            continue
+        # Where rounded inputs explain as much, other rows may well need all of that tolerance.
+        if name == "twice" and any(each.held.sum() >= held.sum() for each in options):
             continue
         naming = math.lgamma(count + 1) - math.lgamma(broken + 1) - math.lgamma(count - broken + 1)
         slack = float(np.log(np.maximum(rung.width[held] / free[held], 1)).sum())
@@ -167,11 +170,11 @@ def _is_like_rounding(shares: Floats, rung: str) -> bool:
 
 
 def ladder(formula: Equation, rows: Rows) -> dict[str, Rung]:
-    """Tolerances, narrowest first, by what they allow for.
+    """Tolerances, by what they allow for.
 
     "stored": what programs lose of numbers. "result": the left side's rounding too. "single":
-    arithmetic in single precision. "twice": rounding at two steps. "inputs": rounded inputs, whole
-    numbers aside. "counts": in a plain sum, those as well.
+    arithmetic in single precision. "inputs": rounded inputs, whole numbers aside. "counts": in a
+    plain sum, those as well. "twice": rounding at two steps.
     """
     sheet, slopes = rows.sheet, rows.slopes(formula.difference)
     own = {c: sheet.precisions[c] for cell in slopes if (c := column_of(cell))}
@@ -198,11 +201,11 @@ def ladder(formula: Equation, rows: Rows) -> dict[str, Rung]:
     rungs = {"stored": rung(stored), "result": rung(result, 0.0 if own[left].step else _DOUBLE)}
     if left in stored:
         rungs["single"] = rung(result, _SINGLE)
-    else:
-        rungs["twice"] = rung(result, within=own[left].step / 2)
     rungs["inputs"] = rung(result | {column for column in own if not sheet.cell(column).is_whole})
     if _is_sum(formula.right):
         rungs["counts"] = rung(set(own))
+    if left not in stored:
+        rungs["twice"] = rung(result, within=own[left].step / 2)
     return rungs
 
 

@@ -17,9 +17,9 @@ from cplcore.linear.formulas.fitting import (
     robust,
 )
 from cplcore.linear.formulas.library import Offer
-from cplcore.linear.formulas.numbers import rounded, within_tolerance
+from cplcore.linear.formulas.numbers import plainest, rounded, within_tolerance
 from cplcore.linear.formulas.pursuit import at_bounds
-from cplcore.linear.formulas.score import Score, cost, is_believed, ladder, score
+from cplcore.linear.formulas.score import Score, cost, is_believed, ladder, number_cost, score
 from cplcore.linear.formulas.sheet import Rows, Sheet, Walk, cells_of, column_of, first_of_each
 from cplcore.linear.formulas.terms import CONSTANT, Term, product, substituted
 from cplcore.rules.equation import Equation
@@ -43,7 +43,6 @@ _PATCH = 4  # rows
 _IDLE = 30.0  # variances of the noise: what a term must save to stay
 _ALIKE = 1e-5  # a term is a mix of others if they leave this share of its squares
 _MOST_MIXES = 8
-_NUMBER = 4.0  # nats that a number is expected to cost before it is rounded
 _BLANK_HOLDS = 0.8  # a blank counts as 0 if the formula then holds on this share of its rows
 
 
@@ -196,10 +195,13 @@ def _pruned(fit: Fit) -> Fit:
 
 
 def _wording(fit: Fit) -> float:
-    """What its terms cost, with numbers that are all alike but for 1."""
+    """About what its terms and its numbers will cost."""
+    errors = np.linalg.norm(fit.root, axis=1) * math.sqrt(fit.variance)
+    numbers = [
+        plainest(n, 5 * e + 1e-12 * abs(n)) for n, e in zip(fit.numbers, errors, strict=True)
+    ]
     terms = sum(cost(term.expression, fit.rows.sheet) for term in fit.terms)
-    numbers = np.count_nonzero(np.abs(np.abs(fit.numbers) - 1) > 1e-3)
-    return terms + _NUMBER * numbers + 0.7 * np.count_nonzero(fit.numbers < 0)
+    return terms + sum(number_cost(n) * (abs(n) != 1) + 0.7 * (n < 0) for n in numbers)
 
 
 def _exchanged(fit: Fit, rough: Fit, offers: Iterable[Offer]) -> Fit:
@@ -212,8 +214,9 @@ def _exchanged(fit: Fit, rough: Fit, offers: Iterable[Offer]) -> Fit:
             if not _is_as_good(other, start):
                 continue
             other = _pruned(other)
-            # A hinge is how a rate that changes is usually written.
-            if _wording(other) < _wording(fit) - (_NUMBER if new.knot else 0.1):
+            # A hinge is how a rate that changes is usually written: its twin must save a term.
+            saves = not new.knot or len(other.terms) < len(fit.terms)
+            if saves and _wording(other) < _wording(fit) - 0.1:
                 fit = other
     return fit
 

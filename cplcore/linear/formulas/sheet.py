@@ -145,6 +145,9 @@ class Sheet:
         self.rows = Rows(self, np.arange(len(self.origin)))
         self._cells: dict[Expression, Cell] = {}
         self._neighbours: dict[Walk, Ints] = {}
+        self._orders: dict[Expression, Ints] = {}
+        self.wordings: dict[Expression, float] = {}
+        """What it costs to state each term, once that has been worked out."""
         self._pairs: dict[Column, tuple[Ints, Ints]] = {}
         self._agreement: dict[tuple[Expression, Column], float] = {}
         self._half_widths: dict[Expression, Floats] = {}
@@ -170,12 +173,15 @@ class Sheet:
         """The position in the table of each row's neighbour, or -1."""
         if walk not in self._neighbours:
             there = Walk(walk.per, walk.order)
-            names = there(Number(0.0)).columns
-            count, mark = len(self.table), "#" + "".join(map(str, names))
-            numbered = Evaluator(self.table[names].assign(**{mark: np.arange(count)}))
-            before = np.nan_to_num(numbered.numbers(there(Column(mark))), nan=-1).astype(np.int64)
-            after = np.full(count + 1, -1)
-            after[before] = np.arange(count)
+            rows, count = self._sorted(walk.order), len(self.table)
+            codes = np.zeros(count, dtype=np.int64) if not walk.per else self._codes[walk.per[0]]
+            rows = rows[codes[rows] >= 0]
+            rows = rows[
+                np.argsort(codes[rows].astype(np.min_scalar_type(codes.max())), kind="stable")
+            ]
+            same = np.flatnonzero(np.diff(codes[rows]) == 0)
+            before, after = np.full((2, count), -1)
+            before[rows[same + 1]], after[rows[same]] = rows[same], rows[same + 1]
             self._neighbours[there] = before[self.origin]
             self._neighbours[there.reversed()] = after[self.origin]
         return self._neighbours[walk]
@@ -274,6 +280,15 @@ class Sheet:
     def is_original(self) -> Mask:
         """The rows that are no copy of an earlier one."""
         return first_of_each(np.array([self.cell(column).values for column in self.columns]))
+
+    def _sorted(self, order: Expression | None) -> Ints:
+        """The positions in the table of the rows that have a place in that order."""
+        if order is None:
+            return np.arange(len(self.table))
+        if order not in self._orders:
+            values = self._evaluator.cells(order).reset_index(drop=True).dropna()
+            self._orders[order] = values.sort_values(kind="stable").index.to_numpy()
+        return self._orders[order]
 
     def _of_kind(self, kind: str) -> list[Column]:
         return [column for column, own in self._kinds.items() if own == kind][:_MOST_DATES]

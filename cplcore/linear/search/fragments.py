@@ -42,13 +42,20 @@ def fragments(view: Sequence[Plane], sample: Sample) -> list[Plane]:
 
     def is_accident(plane: Plane) -> bool:
         is_slight = len(plane.cols) == 2 or rows[plane].sum() < _BY_LUCK
-        return plane in partial and plane in coarse and plane.is_exact(sample) and is_slight
+        recurs = plane in coarse or _is_ratio(plane, sample)
+        return plane in partial and recurs and plane.is_exact(sample) and is_slight
 
     return [plane for plane in small if {*plane.cols.tolist()} <= sliced or is_accident(plane)]
 
 
 def _is_coarse(plane: Plane, sample: Sample) -> bool:
     return bool(np.median(sample.atom[plane.cols], axis=1).max() * sample.rows >= _COARSE)
+
+
+def _is_ratio(plane: Plane, sample: Sample) -> bool:
+    """Whether it goes through the origin, in columns whose values repeat, as those of counts do."""
+    constant = plane.theta - plane.w @ sample.zero[plane.cols]
+    return bool(sample.tied[plane.cols].all() and abs(constant) <= plane.core)
 
 
 def _is_of_lattice(plane: Plane, sample: Sample) -> bool:

@@ -32,13 +32,13 @@ def without_selectors(plane: Plane, sample: Sample, members: Ints) -> Plane:
 
 
 def _is_written(plane: Plane, terms: Ints, sample: Sample, members: Ints) -> bool:
-    """Whether each of the terms is 0 or one amount, or has a slope that someone might type."""
+    """Whether each of the terms is a flag, or has a slope that someone might type."""
     unit = sample.spread[plane.left]
     slopes = np.abs(plane.coefficients(sample))
     for j in terms:
         col = plane.cols[j]
         values = np.unique(sample.z[col, members] - sample.zero[col]) * sample.spread[col]
-        if len(values) < 2 or (len(values) == 2 and np.abs(values).min() < 1e-9 * np.ptp(values)):
+        if len(values) < 2 or (len(values) == 2 and np.allclose(values, [0, 1])):
             continue
         doubt = plane.core * unit / np.ptp(values)
         # A third digit is believed of a lone term, where the rows would show a fourth.
