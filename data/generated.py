@@ -10,6 +10,7 @@ TARIFFS = {  # price per kilogram, and the fixed charge
     "express": (2.35, 40.0),
     "express on a Saturday": (2.35, 125.0),
 }
+INCOME_TAX = {"Coast": 0.18, "Hills": 0.15, "Plains": 0.215}
 GRAVITATIONAL_CONSTANT = 6.674e-11
 
 
@@ -50,6 +51,33 @@ def _mistype(amount: float) -> float:
     """Swap the tens and the units or, where they are equal, lose one of them."""
     hundreds, tens, units, *cents = list(f"{amount:.2f}")
     return float("".join([hundreds, units, tens if tens != units else "", *cents]))
+
+
+def payroll(rows: int = 900) -> pd.DataFrame:
+    """A week's pay slips, with overtime, a capped pension, tax by region, and six typing errors."""
+    rng = np.random.default_rng(5)
+    table = pd.DataFrame(
+        {
+            "slip": [f"S-{4001 + row}" for row in range(rows)],
+            "region": rng.choice(list(INCOME_TAX), rows),
+            "age": rng.integers(19, 66, rows),
+            "hours": rng.integers(48, 98, rows) / 2,
+            "wage": np.round(rng.gamma(9, 2.7, rows) + 8, 2),
+            "allowance": rng.choice([0, 0, 0, 25, 40, 85.5], rows),
+        }
+    )
+    table["extra_hours"] = (table["hours"] - 38).clip(0)
+    table["pay"] = table.eval("wage * (hours + 0.25 * extra_hours) + allowance").round(2)
+    table["pension"] = (0.045 * table["pay"]).clip(upper=60).round(2)
+    table["tax"] = (table["pay"] * table["region"].map(INCOME_TAX)).round(2)
+    table["paid_out"] = table.eval("pay - pension - tax").round(2)
+    slips = {"hours": 10, "wage": 10, "pension": -1, "tax": 0.1}
+    for row, (name, factor) in zip((211, 87, 640, 402), slips.items(), strict=True):
+        table.loc[row, name] = round(factor * table.loc[row, name], 3)
+    for row, name in ((35, "paid_out"), (777, "pay")):
+        whole, cents = f"{table.loc[row, name]:.2f}".split(".")
+        table.loc[row, name] = float(f"{whole[:-2]}{whole[-1]}{whole[-2]}.{cents}")
+    return table
 
 
 def three_planes() -> pd.DataFrame:

@@ -10,6 +10,7 @@ from data import generated, public, three_lines
 
 BUILDERS: dict[str, Callable[[], pd.DataFrame]] = {
     "invoices": generated.invoices,
+    "payroll": generated.payroll,
     "three_planes": generated.three_planes,
     "three_lines": three_lines.three_lines,
     "bikes": public.bikes,

@@ -34,19 +34,20 @@ result = jobs.run(
     lambda progress: results.fit(DependencyExtractor(**search), data, progress),
 )
 
-view = None
+view, searched = None, result and results.chosen_view(result)
 if result is not None:
     result = result.with_terms(kept("tau2", "auto"), kept("lam", "auto"))
-    view = results.choose_view("equations", result)
+    view = results.chosen_view(result)
     with top:
         links.demo_link("tau", "lam", "effort", "equations")
         results.downloads(result, view, data)
         if jobs.succeeded("equations"):
             results.review_button(result, data, record=True)
 with sliders:
-    settings.margin_sliders(view.dependencies[0] if view else None)
+    settings.margin_sliders(*(each.dependencies[0] if each else None for each in (searched, view)))
 
 if result is not None and view is not None:
-    results.show_view("equations", result, view)
+    results.show_headline(result)
+    results.show_findings("equations", result, view)
 elif result is not None:
     show_no_equation(result)

@@ -49,7 +49,7 @@ result = jobs.run(
     lambda progress: results.fit(KPlans(**chosen), data, progress),
 )
 
-view = results.choose_view("kplans", result) if result else None
+view = results.chosen_view(result) if result else None
 with price:
     settings.lam_slider("kplans-lam", view.dependencies[0] if view else None)
     back_to_auto("kplans-lam")
@@ -67,4 +67,4 @@ if result is not None and view is not None:
             result, view, chosen["random_state"]
         ),
     }
-    results.show_view("kplans", result, view, tabs)
+    results.show_findings("kplans", result, view, tabs)

@@ -7,7 +7,7 @@ from cplcore.export.wording import counted
 from cplcore.kinds import columns_of
 from cplcore.review.file import loads
 from cplcore.tables import EXAMPLES
-from pages.components import jobs, keeping, links, opening, state, work
+from pages.components import findings, jobs, keeping, layout, links, opening, state, work
 from pages.components.controls import controlled, reset
 from pages.components.equations.settings import SLIDERS
 from pages.components.examples import example_buttons, example_cards
@@ -44,9 +44,8 @@ def choose_columns(data: state.Data) -> None:
     if not numeric:
         notice("Equations need columns of numbers, and this table has none.", "warning")
         return
-    columns, target = st.columns([5, 2])
     controlled(
-        columns.multiselect,
+        st.multiselect,
         "Columns to use",
         numeric,
         key="columns-widget",
@@ -54,16 +53,21 @@ def choose_columns(data: state.Data) -> None:
         on_change=lambda chosen: state.change(recipe.using(chosen)),
         wrap=True,
     )
+
+
+def choose_target(data: state.Data) -> None:
+    recipe = data.recipe
     controlled(
-        target.selectbox,
+        st.selectbox,
         "Column to explain (optional)",
         recipe.columns,
         index=None,
-        placeholder="Any",
+        placeholder="Explain any column",
+        label_visibility="collapsed",
+        width=220,
         key="target-widget",
         value=recipe.target,
         on_change=lambda chosen: state.change(recipe.explaining(chosen)),
-        help="Every equation is then solved for this column. Leave it empty to find any equation.",
     )
 
 
@@ -72,9 +76,10 @@ def show_table(data: state.Data) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         with st.container(gap=None):
             st.subheader(data.title if data.example else code(data.title), anchor=False)
-            size = f"{counted(len(table), 'row')}, {counted(table.shape[1], 'column')}"
+            size = f"{layout.rows_in_use(data)}, {counted(table.shape[1], 'column')}"
             st.caption(f"{size} · {data.example.question}" if data.example else size)
         keeping.saved_status()
+        choose_target(data)
         blocked = data.reading.unsettled or not data.recipe.columns
         clusters = data.example is not None and data.example.method == "kernel"
         if clusters and st.button("Find clusters", type="primary", disabled=blocked):
@@ -85,7 +90,7 @@ def show_table(data: state.Data) -> None:
             icon=":material/function:",
             disabled=blocked,
         ):
-            reset(*SLIDERS, "equations-view")
+            reset(*SLIDERS, findings.CHOICE)
             jobs.retry("equations")
             st.switch_page(script("equations"))
     if state.update(*reading_report(data.reading, data.recipe)):

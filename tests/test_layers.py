@@ -19,7 +19,7 @@ LAYERS = [
     {"figures"},
     {"review"},
     {"linear", "kernel"},
-    {"solver", "tables"},
+    {"solver", "suspects", "tables"},
     {"rules"},
     {"arrays", "compiling", "kinds", "paths", "progress", "threads"},
     {"errors", "files"},

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from cplcore.cli.output import row_options
+from cplcore.cli.output import SUSPECTS, refuse_suspects_in_batches, row_options, save_rows
 from cplcore.cli.progress import progress_bar
 from cplcore.cli.reading import File, file_input, tell
 from cplcore.cli.streaming import STREAM
@@ -62,8 +62,13 @@ VIEW = click.option(
     "share in the analysed table]",
 )
 @click.option("--accepted-only", is_flag=True, help="Count only the accepted equations.")
-@click.option("--view", type=click.IntRange(min=0), help="Check only this one.  [default: all]")
+@click.option(
+    "--view",
+    type=click.IntRange(min=0),
+    help="Check only the finding with this number.  [default: all]",
+)
 @row_options
+@SUSPECTS
 @STREAM
 @file_input
 def check(
@@ -75,6 +80,7 @@ def check(
     view: int | None,
     in_json: bool,
     output: Path | None,
+    suspects: Path | None,
     stream: bool,
 ) -> None:
     """Check the rows of FILE against every finding of a saved ANALYSIS.
@@ -92,7 +98,7 @@ def check(
         tell(notice)
     checker = Checker.of(analysis, view, accepted_only)
     with file.open(stream, partial(read_like, analysis), partial(stream_like, analysis)) as source:
-        tally = _checked(checker, source, output)
+        tally = _checked(checker, source, output, suspects)
     click.echo(
         (checks.as_json if in_json else checks.as_text)(tally, Limits(limit, unchecked)), nl=False
     )
@@ -100,10 +106,13 @@ def check(
         raise click.exceptions.Exit(CHECK_FAILED)
 
 
-def _checked(checker: "Checker", source: "Reading | Stream", output: Path | None) -> "Tally":
+def _checked(
+    checker: "Checker", source: "Reading | Stream", output: Path | None, suspects: Path | None
+) -> "Tally":
     import pandas as pd
 
     from cplcore.export.checks import flagged_rows
+    from cplcore.export.suspects import listed
     from cplcore.export.writers import row_writer
     from cplcore.progress import Progress
     from cplcore.review.large.checking import checked
@@ -118,7 +127,10 @@ def _checked(checker: "Checker", source: "Reading | Stream", output: Path | None
 
         if isinstance(source, Reading):
             write_rows(outcome := checker.outcome(source.table), source.table)
+            if suspects:
+                save_rows(listed(outcome.suspects, source.table), suspects)
             return checker.tally(outcome.marks).with_lines(source)
+        refuse_suspects_in_batches(suspects)
         with progress_bar() as progress:
             tally = checked(checker, source, Progress(progress), write_rows if write else None)
     for notice in source.notices:

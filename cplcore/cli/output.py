@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from cplcore.errors import InputError
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -38,6 +40,20 @@ _SAVE = click.option(
 _WITH_TABLE = click.option(
     "--with-table", is_flag=True, help="Save the table in the analysis, less its ignored columns."
 )
+
+
+SUSPECTS = click.option(
+    "--suspects",
+    type=_NEW_FILE,
+    help="Write the cells that are likely to be wrong to this file, with their expected values.",
+)
+
+
+def refuse_suspects_in_batches(suspects: Path | None) -> None:
+    if suspects is not None:
+        raise InputError(
+            "--suspects needs the whole table in memory. Use --output to flag its rows."
+        )
 
 
 def row_options(command: Callable[..., Any]) -> Callable[..., Any]:

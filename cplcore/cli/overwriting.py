@@ -8,7 +8,8 @@ from typing import Any
 from cplcore.errors import InputError
 
 _READ = ("file", "analysis_file", "table", "recipe")
-_WRITTEN = ("output", "save_recipe")
+_TABLES = ("output", "suspects")
+_WRITTEN = (*_TABLES, "save_recipe")
 
 
 def refuse_overwriting(given: Mapping[str, Any]) -> None:
@@ -18,14 +19,14 @@ def refuse_overwriting(given: Mapping[str, Any]) -> None:
         may_be_one = written == other or (written, other) == ("save_recipe", "recipe")
         if not may_be_one and _same(paths[written], paths[other]):
             raise _refusal(written, paths[other])
-    if _holds(paths.get("output"), _is_analysis):
-        raise _refusal("output", f"the analysis {paths['output']}")
-    if _holds(paths.get("save_recipe"), _is_no_recipe):
-        raise _refusal("save_recipe", f"{paths['save_recipe']}, which is not a recipe")
-    if "output" in paths:
+    for option in filter(paths.get, _TABLES):
         from cplcore.export.writers import writer_for
 
-        writer_for(paths["output"])  # which refuses a name that promises another format
+        if _holds(paths[option], _is_analysis):
+            raise _refusal(option, f"the analysis {paths[option]}")
+        writer_for(paths[option])  # which refuses a name that promises another format
+    if _holds(paths.get("save_recipe"), _is_no_recipe):
+        raise _refusal("save_recipe", f"{paths['save_recipe']}, which is not a recipe")
 
 
 def _refusal(option: str, victim: object) -> InputError:

@@ -8,7 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from cplcore.cli.output import result_options, save_rows, saver
+from cplcore.cli.output import (
+    SUSPECTS,
+    refuse_suspects_in_batches,
+    result_options,
+    save_rows,
+    saver,
+)
 from cplcore.cli.progress import progress_bar
 from cplcore.cli.reading import Loaded, large_table_input, table_input
 from cplcore.errors import InputError
@@ -63,10 +69,12 @@ _METHOD = click.option(
 @click.option(
     "--view",
     type=click.IntRange(min=0),
-    help="The view for --output and --save.  [default: the strongest that splits the rows]",
+    help="The finding for --output and --save, by its [number].  "
+    "[default: the strongest that splits the rows]",
 )
+@SUSPECTS
 @large_table_input
-def extract(loaded: Loaded, **given: Any) -> None:
+def extract(loaded: Loaded, suspects: Path | None, **given: Any) -> None:
     """Find the equations that the rows of FILE obey.
 
     This is Algorithm 1: the number of groups is not given, and a row may be in none. τ1 and τ2
@@ -75,9 +83,10 @@ def extract(loaded: Loaded, **given: Any) -> None:
     from cplcore import DependencyExtractor
 
     if loaded.streamed:
+        refuse_suspects_in_batches(suspects)
         _fit_in_batches(DependencyExtractor, loaded, *loaded.streamed, **given)
     else:
-        _fit_and_print(DependencyExtractor, loaded, **given)
+        _fit_and_print(DependencyExtractor, loaded, suspects=suspects, **given)
 
 
 @click.command(context_settings={"show_default": True})
@@ -117,15 +126,20 @@ def _fit_and_print(
     save: Path | None,
     with_table: bool,
     view: int | None = None,
+    suspects: Path | None = None,
     **settings: Any,
 ) -> None:
     from cplcore.export.equations import as_json, as_text, labelled_rows
+    from cplcore.export.suspects import listed
     from cplcore.review.runs import fitted, run_of
 
     keep, table = saver(loaded, save, with_table), loaded.prepared.table
     with progress_bar() as progress:
         model = fitted(estimator(**settings), loaded.prepared, progress)
-    click.echo((as_json if in_json else as_text)(model, table), nl=False)
+        found = model.suspects(table)
+    click.echo((as_json if in_json else as_text)(model, table, found), nl=False)
+    if suspects:
+        save_rows(listed(found, table), suspects)
     if view is not None and view >= len(model.views_) and (output or save):
         raise InputError(f"There is no view {view}, so {output or save} was not written.")
     view = model.view_ if view is None else view

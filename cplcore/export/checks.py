@@ -7,7 +7,6 @@ import pandas as pd
 
 from cplcore.export.spreadsheet import with_columns
 from cplcore.export.wording import counted
-from cplcore.figures.palette import group_name
 from cplcore.review.checking import Checked
 from cplcore.review.outcome import FLAGS, Outcome
 from cplcore.review.tally import FindingTally, Flags, Limits, Tally
@@ -35,16 +34,16 @@ def predicted_rows(prediction: "Prediction", table: pd.DataFrame) -> pd.DataFram
 
 
 def verdict(tally: Tally, limits: Limits = USUAL) -> str:
-    """Whether the table passes, and why. It holds no users' text."""
+    """Whether the table passes, and why. It holds users' text."""
     failures, count = tally.failures(limits), len(tally.findings)
     if not failures and count == 1:
         return result(tally.findings[0], limits)
     if not failures:
         return f"Passed: {'both' if count == 2 else f'all {count}'} findings hold."
-    reasons = (
-        f"{f'in view {view}, ' * (view is not None and count > 1)}{'; '.join(own)}"
-        for view, own in failures.items()
-    )
+    names: dict[int | None, str] = {
+        each.finding.view: f"under {each.finding.name}, " for each in tally.findings
+    }
+    reasons = (names.get(view, "") * (count > 1) + "; ".join(own) for view, own in failures.items())
     return f"Failed: {'; '.join(reasons)}."
 
 
@@ -73,17 +72,17 @@ def account(tally: Tally) -> list[str]:
         f"{tally.misfits:,} break a rule and {unchecked:,} could not be checked.",
         *(f"Lines {why}, and not checked: {count:,}." for why, count in tally.unread.items()),
         *[f"Lines that are titles, notes or totals: {tally.not_rows:,}."] * bool(tally.not_rows),
-        *(f"View {view} was not checked: {why}." for view, why in tally.skipped),
+        *(why for _, why in tally.skipped),
     ]
 
 
 def as_text(tally: Tally, limits: Limits = USUAL) -> str:
     blocks, several = [], len(tally.findings) > 1
     for each in tally.findings:
-        lines = [f"{f'View {each.finding.view}' * several:9}{'Rows':>12}{'Before':>9}{'Now':>9}"]
-        for group, (_, name, equation, rows, before, now) in each.shares().iterrows():
+        lines = [f"{f'[{each.finding.view}]' * several:5}{'Rows':>12}{'Before':>9}{'Now':>9}"]
+        for _, name, equation, rows, before, now in each.shares().to_numpy():
             title = f"{name}: {equation}" if name else equation
-            lines.append(f"{group_name(group):9}{rows:>12,}{before:>9.1%}{now:>9.1%}   {title}")
+            lines.append(f"{'':5}{rows:>12,}{before:>9.1%}{now:>9.1%}   {title}")
         blocks.append([*lines, *remarks(each), *[result(each, limits)] * several])
     blocks.append([*account(tally), verdict(tally, limits)])
     return "\n\n".join("\n".join(lines) for lines in blocks) + "\n"

@@ -104,8 +104,8 @@ class Plan:
             yield Step(self.name("misfit", "any"), "Misfit", overall, True)
 
     def title(self, rule: Rule) -> str:
-        view = f"View {rule.view}, group" if len(self.checker.findings) > 1 else "Group"
-        return f"{view} {rule.group}{f' ({rule.name})' * bool(rule.name)}"
+        finding = f" of finding {rule.view}" * (len(self.checker.findings) > 1)
+        return f"Group {rule.group}{finding}{f' ({rule.name})' * bool(rule.name)}"
 
     def _steps_of(
         self, finding: Finding, terms: dict[str, Expression], scope: Condition | None
@@ -127,7 +127,7 @@ class Plan:
         scores = {number: self.name("score", view, number) for number in finding.groups}
         for number, group in finding.groups.items():
             yield Step(scores[number], f"{self.title(group[0])}: score", self._score(group))
-        own, about = self.name("group", view), f" in view {view}" * several
+        own, about = self.name("group", view), f" in finding {view}" * several
         yield Step(own, f"Group{about}", Likeliest(scores))
         broken = _if(_any_is(self._holds(finding.live), "0"), Number(1))
         misfit = If(Comparison.of(own, ">=", [0]), Number(0), _if(any_of(blind), BLANK, broken))

@@ -11,10 +11,11 @@ import plotly.graph_objects as go
 from plotly.offline import get_plotlyjs
 
 from cplcore.arrays import Ints
-from cplcore.export import checks, wording
+from cplcore.export import checks, suspects, wording
 from cplcore.export.templates import template
 from cplcore.figures.fit import actual_against_computed, edge_on
-from cplcore.figures.palette import colour, group_name
+from cplcore.figures.palette import colour
+from cplcore.figures.pictures import own_picture
 from cplcore.figures.planes import rows_and_planes, view_columns
 from cplcore.linear.dependency import parallel_rules
 from cplcore.review.analysis import Run
@@ -24,6 +25,7 @@ from cplcore.review.review import Review
 from cplcore.review.sharing import shared_reading
 from cplcore.review.tally import Flags
 from cplcore.rules.expressions import Column
+from cplcore.rules.naming import by_tier, finding_name, group_names, tier_of
 from cplcore.rules.rule import Rule
 
 LISTED_MISFITS = 50
@@ -37,17 +39,23 @@ _METHODS = {"extract": "Algorithm 1", "kplans": "K-plans", "cluster": "Kernel cl
 
 
 def as_html(review: Review, view: int | None = None) -> str:
-    """Every finding in full. That of `view` comes first, or else the main one."""
+    """Every finding in full, by tier, and the suspect cells. That of `view` always has a chart."""
     analysis = review.analysis
     reading = shared_reading(analysis, review.reading)
     first = analysis.split(view).number if analysis.views or view is not None else None
-    numbers = sorted((split.number for split in analysis.views), key=lambda each: each != first)
+    numbers, found = list(by_tier(analysis.rules)), review.suspects
     runs = filter(None, (analysis.latest("extract", "kplans"), analysis.latest("cluster")))
     return template("report.html").render(
         analysis=analysis,
         review=review,
         reading=reading,
-        views=[_view(review, review.outcome(each), place) for place, each in enumerate(numbers)],
+        views=[
+            _view(review, review.outcome(each), place, place < _CHARTS or each == first)
+            for place, each in enumerate(numbers)
+        ],
+        headline=wording.headline(analysis.rules, suspects.count(found)),
+        suspects=suspects.sentences(found, reading.table, LISTED_MISFITS),
+        suspect_count=suspects.count(found),
         runs=[_run(run) for run in runs],
         recipe=analysis.recipe.pinned(review.reading.table),
         options={
@@ -57,20 +65,22 @@ def as_html(review: Review, view: int | None = None) -> str:
         version=version("cpl-explorer"),
         words=wording,
         colour=colour,
-        group_name=group_name,
         figure=_figure,
     )
 
 
-def _view(review: Review, outcome: Outcome, place: int) -> dict[str, Any]:
+def _view(review: Review, outcome: Outcome, place: int, drawn: bool) -> dict[str, Any]:
     split = review.analysis.split(outcome.rules[0].view)
     tally = Flags(Counter(outcome.marks["flag"].value_counts().to_dict()))
-    chart = _chart(review, outcome) if place < _CHARTS else None
+    chart = _chart(review, outcome) if drawn else None
     suffix = f"-{split.number}" * bool(place)
     extreme, lines = np.flatnonzero(outcome.extreme), outcome.table.index
     return {
         "split": split,
         "suffix": suffix,
+        "title": finding_name(outcome.rules),
+        "tier": tier_of(outcome.rules),
+        "names": group_names(outcome.rules),
         "tally": tally,
         "remarks": checks.remarks(tally),
         "shared": int(outcome.labelling.shared.sum()),
@@ -124,6 +134,8 @@ def _chart(review: Review, outcome: Outcome) -> go.Figure | None:
     table, view = outcome.table, outcome.view
     if not view.dependencies:
         return None
+    if own := own_picture(table, view):
+        return own[1]()
     columns = view_columns(view, review.prepared.columns)
     if len(columns) == 2:
         return rows_and_planes(table, view, columns)

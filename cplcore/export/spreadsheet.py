@@ -2,7 +2,7 @@
 
 import codecs
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import date, time
 from io import BytesIO
@@ -32,7 +32,11 @@ _MOST_ROWS, _MOST_COLUMNS, _LONGEST_CELL = 1_048_575, 16_384, 32_767
 _MOST_DIGITS = 15
 _FIRST_YEAR = 1901  # it has no dates before 1900, and takes that for a leap year
 _WIDTHS = (11, 48)  # of a column, in characters
+_MARKED = "#ffe08a"
 _AT_A_TIME = 10_000  # rows that are Python objects at once
+
+Marks = Mapping[tuple[int, str], str]
+"""Cells to highlight, by their row's position and their column, each with a comment."""
 
 
 def with_columns(table: pd.DataFrame, /, **columns: ArrayLike) -> pd.DataFrame:
@@ -69,9 +73,14 @@ def safe_csv(table: pd.DataFrame, header: bool = True, separator: str = ",") -> 
 
 def safe_xlsx(table: pd.DataFrame) -> bytes:
     """`table` as a workbook of one sheet, with its index if that has a name."""
-    file = BytesIO()
-    with xlsx_writer(file) as write:
-        write(table)
+    return safe_workbook({"Rows": table})
+
+
+def safe_workbook(sheets: Mapping[str, pd.DataFrame], marks: Marks | None = None) -> bytes:
+    """`marks` are for the first sheet."""
+    with _workbook(file := BytesIO()) as book:
+        for place, (name, table) in enumerate(sheets.items()):
+            _Sheet(book, name).append(table, None if place else marks)
     return file.getvalue()
 
 
@@ -81,6 +90,12 @@ def xlsx_writer(file: BinaryIO) -> Iterator[Callable[[pd.DataFrame], object]]:
 
     Text is stored as text, so it needs no apostrophe. Dates keep their clock, without its zone.
     """
+    with _workbook(file) as book:
+        yield _Sheet(book, "Rows").append
+
+
+@contextmanager
+def _workbook(file: BinaryIO) -> Iterator["Workbook"]:
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import FileCreateError
 
@@ -88,7 +103,7 @@ def xlsx_writer(file: BinaryIO) -> Iterator[Callable[[pd.DataFrame], object]]:
         options = {"constant_memory": True, "remove_timezone": True, "tmpdir": str(folder)}
         try:
             with Workbook(file, options) as book:
-                yield _Sheet(book).append
+                yield book
         except FileCreateError as error:
             raise error.args[0] from None  # the OSError that it wraps
 
@@ -126,11 +141,11 @@ def as_integers(cells: pa.Array) -> pa.Array:
 
 
 class _Sheet:
-    def __init__(self, book: "Workbook") -> None:
-        self._book, self._sheet = book, book.add_worksheet("Rows")
+    def __init__(self, book: "Workbook", name: str) -> None:
+        self._book, self._sheet = book, book.add_worksheet(name)
         self._filled = 0  # rows, that of the names among them
 
-    def append(self, table: pd.DataFrame) -> None:
+    def append(self, table: pd.DataFrame, marks: Marks | None = None) -> None:
         names, columns = arrow_columns(table)
         columns = [decoded(_narrowed(column)) for column in columns]
         longest = [max(len(n), _longest(c)) for n, c in zip(names, columns, strict=True)]
@@ -141,12 +156,21 @@ class _Sheet:
                 names, [max(n + 2, len(s) + 1) for n, s in zip(longest, shown, strict=True)]
             )
         styles = [self._book.add_format({"num_format": each}) if each else None for each in shown]
+        marked = self._book.add_format({"bg_color": _MARKED})
+        places = {name: at for at, name in enumerate(names)}
+        notes = {
+            (self._filled + row, places.get(name)): text
+            for (row, name), text in (marks or {}).items()
+        }
         for start in range(0, len(table), _AT_A_TIME):
             part = (column[start : start + _AT_A_TIME].to_pylist() for column in columns)
             for row, cells in enumerate(zip(*part, strict=True), self._filled + start):
                 for at, cell in enumerate(cells):
                     if cell is not None:
-                        _write(self._sheet, row, at, cell, styles[at])
+                        note = notes and notes.get((row, at))
+                        _write(self._sheet, row, at, cell, marked if note else styles[at])
+                        if note:
+                            self._sheet.write_comment(row, at, note)
         self._filled += len(table)
 
     def _begin(self, names: list[str], widths: list[int]) -> None:
@@ -208,14 +232,14 @@ def _write(
 ) -> None:
     """What Excel cannot hold as it is, such as infinity or a number of 17 digits, is text."""
     if isinstance(cell, bool):
-        sheet.write_boolean(row, column, cell)
+        sheet.write_boolean(row, column, cell, style)
     elif (isinstance(cell, float) and math.isfinite(cell)) or (
         isinstance(cell, int) and abs(cell) < 10**_MOST_DIGITS
     ):
-        sheet.write_number(row, column, cell)
+        sheet.write_number(row, column, cell, style)
     elif isinstance(cell, time) or (isinstance(cell, date) and cell.year >= _FIRST_YEAR):
         sheet.write_datetime(row, column, cell, style)
     elif (text := str(cell)).startswith("<r>"):  # XlsxWriter would take it for its own XML
         sheet.write_rich_string(row, column, text[0], text[1], text[2:])
     else:
-        sheet.write_string(row, column, text)
+        sheet.write_string(row, column, text, style)

@@ -24,7 +24,11 @@ _SETTLE = "To settle them, open the analysis with its table and export it again.
 
 
 def as_sql(
-    analysis: Analysis, view: int | None = None, dialect: str = "duckdb", table: str = "my_table"
+    analysis: Analysis,
+    view: int | None = None,
+    dialect: str = "duckdb",
+    table: str = "my_table",
+    only_misfits: bool = False,
 ) -> str:
     """A query for the table's columns, `group` and `misfit`, under every finding or that of `view`.
 
@@ -53,6 +57,8 @@ def as_sql(
         query = query.with_(plan.name("step", place), added, copy=False)
         source = exp.to_table(plan.name("step", place))
     query = query.from_(_aliased(source), copy=False)
+    if only_misfits:
+        query = query.where(column(plan.results["misfit"]).eq(1), copy=False)
     if plan.checker.windows:
         query = query.order_by(column(position), copy=False)
     return f"{_heading(plan)}\n{query.sql(dialect, pretty=True, copy=False)};\n"
@@ -90,10 +96,10 @@ def _about(plan: Plan) -> Iterator[str]:
     for rule in checker.rules:
         yield f"{plan.title(rule)}: {rule}"
         yield from (f"    {line}" for line in rule.note.splitlines())
-    yield from (f"View {view} is left out: {why}." for view, why in checker.skipped)
+    yield from (why for _, why in checker.skipped)
     yield from ("", *_HOW.splitlines())
     if len(checker.findings) > 1:
-        yield "Those with a number are one view's own."
+        yield "Those with a number are one finding's own."
     if checker.windows:
         yield _ORDER
     if source.guessed:

@@ -1,6 +1,6 @@
 """Results in words, the same in the app and on the command line."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,11 +11,21 @@ from cplcore.linear.dependency import Dependency, View
 from cplcore.review.analysis import Run
 from cplcore.rules.evaluator import Evaluator
 from cplcore.rules.labelling import label
+from cplcore.rules.naming import by_tier, tier_of
+from cplcore.rules.rule import Rule
+from cplcore.rules.text import interval
 from cplcore.tables import power_law
 
 # Least strength (log10 of the odds against chance) for each word: a thousand, a million and a
 # trillion to one. The odds rest on a model of the noise, so the words keep a wide margin.
 EVIDENCE = {"weak": -np.inf, "moderate": 3.0, "strong": 6.0, "overwhelming": 12.0}
+
+TIER_TITLES = {"exact": "Formulas", "close": "Close relations", "loose": "Loose relations"}
+TIER_MEANINGS = {
+    "exact": "Only rounding is left. A row that breaks one is an error or an exception.",
+    "close": "A row that breaks one is unusual.",
+    "loose": "Well beyond chance, but no row is flagged by them.",
+}
 
 NO_EQUATION = "No equation holds for more rows than chance would explain."
 CURVED = "These rows lie on a curve, which this equation only approximates."
@@ -57,10 +67,9 @@ class Coverage(NamedTuple):
 
     @property
     def summary(self) -> str:
-        part = f"{share(self.grouped, self.rows)} of rows"
-        return (
-            f"{counted(self.groups, 'group')}, {part if self.grouped < self.rows else 'every row'}"
-        )
+        part = f"{self.grouped:,} of {counted(self.rows, 'row')}"
+        part = part if self.grouped < self.rows else "every row"
+        return f"{self.groups} groups, {part}" if self.groups > 1 else part
 
     @property
     def remarks(self) -> list[str]:
@@ -93,6 +102,30 @@ def share(count: int, total: int) -> str:
     return "over 99%" if percent == 100 and count < total else f"{percent}%"
 
 
+def headline(rules: Iterable[Rule], suspects: int | None = None) -> str:
+    """As in "6 formulas, 2 relations, 14 suspect cells"."""
+    tiers = [tier_of(own) for own in by_tier(rules).values()]
+    counts = {"formula": tiers.count("exact"), "relation": len(tiers) - tiers.count("exact")}
+    parts = [counted(count, noun) for noun, count in counts.items() if count]
+    if suspects is not None and counts["formula"]:
+        parts.append(counted(suspects, "suspect cell") if suspects else "no suspect cell")
+    return ", ".join(parts) or "No equation"
+
+
+def finding_remarks(rules: Sequence[Rule]) -> list[str]:
+    """What a noisy finding explains, and what else to know of it. They hold users' text."""
+    first = rules[0]
+    part = f"{first.explained or 0:.0%}".replace("100%", "over 99%")
+    explains = [f"It explains {part} of the variation in {first.left}."] * bool(first.explained)
+    return [*explains, *dict.fromkeys(remark for rule in rules for remark in rule.remarks)]
+
+
+def intervals(rule: Rule) -> str:
+    """Its numbers' 95% intervals, each to two digits of its width. It holds users' text."""
+    each = (f"{name} {interval(*ends)}" for name, ends in rule.intervals.items())
+    return f"95% intervals: {', '.join(each)}" if rule.intervals else ""
+
+
 def evidence_level(dependency: Dependency) -> int:
     """Its strength, from 1 to 4; 0 for the methods that do not weigh it against chance."""
     if not dependency.strength:
@@ -104,11 +137,6 @@ def evidence(dependency: Dependency) -> str:
     """`evidence_level` in words."""
     level = evidence_level(dependency)
     return f"{list(EVIDENCE)[level - 1]} evidence" if level else ""
-
-
-def view_summary(view: View) -> str:
-    """As in "6 groups, 96% of rows"."""
-    return Coverage(view.groups, len(view.labels), int((view.labels >= 0).sum())).summary
 
 
 def view_remarks(view: View, table: pd.DataFrame) -> list[str]:

@@ -23,7 +23,7 @@ def fits_by_label(table: pd.DataFrame, found: LabelFits) -> go.Figure:
     title = f"{left}, computed" if len(terms) > 1 else next(iter(terms), "row order")
     points = np.column_stack([along, values(table, [left])])
     lines = "Rows on the diagonal obey their equation." if len(terms) > 1 else ""
-    caption = f"Here the colours are labels, not the groups of a view. {lines}".strip()
+    caption = f"Here the colours are labels, not the groups of a finding. {lines}".strip()
     chart = scatter(points, places, [title, left], table.index, caption=caption)
     for trace in chart.data:
         trace.name = plain(found.fits[int(trace.legendgroup)].label)

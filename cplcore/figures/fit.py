@@ -9,11 +9,12 @@ import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
 from cplcore.arrays import Floats
-from cplcore.figures.palette import colour, group_name
+from cplcore.figures.palette import colour
 from cplcore.figures.points import add_line, frame, scatter, values
 from cplcore.figures.theme import figure, plain
 from cplcore.linear.dependency import Dependency, View
 from cplcore.review.outcome import Outcome
+from cplcore.rules.naming import group_names
 
 _BINS = 31  # odd, so that one bar is centred on zero
 _PANELS_ACROSS = 3
@@ -43,6 +44,7 @@ def actual_against_computed(
         view.labels,
         [f"{left}, computed", f"{left}, actual"],
         table.index,
+        names=view.names,
         caption="Rows on the diagonal obey their equation.",
     )
     ends = np.array(chart.layout.xaxis.range)
@@ -69,7 +71,9 @@ def edge_on(table: pd.DataFrame, view: View, rule: Sequence[Dependency]) -> go.F
         "constant that the row needs" if parallel else f"{lead.left}, actual less computed",
     ]
     caption = "Each level line is an equation; a row's distance from it is what it is off by."
-    chart = scatter(points, view.labels, titles, table.index, bounds=bounds, caption=caption)
+    chart = scatter(
+        points, view.labels, titles, table.index, names=view.names, bounds=bounds, caption=caption
+    )
     for dependency, level in zip(rule, levels, strict=True):
         ends = np.column_stack([bounds[:, 0], [level, level]])
         add_line(chart, ends, dependency.group, width=1)
@@ -90,6 +94,7 @@ def off_by(outcome: Outcome) -> go.Figure:
         [f"{name}, expected", "off by"],
         outcome.table.index,
         bounds=bounds,
+        names=group_names(outcome.rules),
         caption="Drag over points to see their rows.",
         selectable=True,
     )
@@ -108,7 +113,7 @@ def residuals(table: pd.DataFrame, view: View) -> go.Figure:
         across,
         figure=figure(height=80 + 170 * down, margin_t=56, showlegend=False, bargap=0.08),
         subplot_titles=[
-            f"{group_name(each.group)} · {plain(each.left)}" for each in view.dependencies
+            plain(f"{each.left}: {view.names[each.group]}") for each in view.dependencies
         ],
         horizontal_spacing=0.1,
         vertical_spacing=0.4 / down,

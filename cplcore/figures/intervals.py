@@ -5,9 +5,10 @@ from math import ceil, isfinite
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
-from cplcore.figures.palette import colour, group_name, symbol
+from cplcore.figures.palette import colour, symbol
 from cplcore.figures.theme import figure, plain
 from cplcore.review.insight.trust import LEVEL, Estimate, Trust
+from cplcore.rules.naming import group_names
 
 _PANELS_ACROSS, _MOST_PANELS = 3, 12
 _PANEL, _LINE = 70, 22  # pixels
@@ -23,6 +24,7 @@ def intervals(trust: Trust) -> go.Figure:
                 terms.setdefault(key, []).append((found.rule.group, estimate))
     shown = sorted(terms, key=lambda key: key[1] is None)[:_MOST_PANELS]
     groups = sorted({group for key in shown for group, _ in terms[key]})
+    names = group_names(each.rule for each in trust.rules)
     across = min(len(shown), _PANELS_ACROSS) or 1
     down = ceil(len(shown) / across) or 1
     several = len({left for left, _ in shown}) > 1
@@ -49,14 +51,14 @@ def intervals(trust: Trust) -> go.Figure:
                 mode="lines+markers",
                 line={"color": colour(group), "width": 3},
                 marker={"symbol": symbol(group), "size": [0, 0, 0, 9], "opacity": 1},
-                name=group_name(group),
+                name=plain(names[group]),
                 hovertemplate=f"{each.value:.6g}, from {each.low:.6g} to {each.high:.6g}",
                 row=place // across + 1,
                 col=place % across + 1,
             )
     chart.update_yaxes(
         tickvals=list(range(len(groups))),
-        ticktext=list(map(group_name, groups)),
+        ticktext=[plain(names[group]) for group in groups],
         range=[len(groups) - 0.5, -0.5],
         automargin=True,
     )

@@ -33,7 +33,9 @@ def rows_and_planes(table: pd.DataFrame, view: View, columns: Sequence[Hashable]
     bounds = frame(points)
     caption = "Each line is an equation." if len(columns) == 2 else "Each plane is an equation."
     caption += " Drag to turn the chart." * (len(columns) == 3)
-    chart = scatter(points, view.labels, columns, table.index, bounds=bounds, caption=caption)
+    chart = scatter(
+        points, view.labels, columns, table.index, names=view.names, bounds=bounds, caption=caption
+    )
     overhang = _OVERHANG * np.ptp(bounds, axis=0) * [[-1], [1]]
     for dependency in view.dependencies:
         box = np.clip(frame(points[dependency.rows]) + overhang, *bounds)
@@ -42,9 +44,14 @@ def rows_and_planes(table: pd.DataFrame, view: View, columns: Sequence[Hashable]
     return chart
 
 
-def rows_by_group(table: pd.DataFrame, labels: Ints, columns: Sequence[Hashable]) -> go.Figure:
+def rows_by_group(
+    table: pd.DataFrame,
+    labels: Ints,
+    columns: Sequence[Hashable],
+    names: dict[int, str] | None = None,
+) -> go.Figure:
     """The rows in any two or three `columns`, coloured by group."""
-    return scatter(values(table, columns), labels, columns, table.index)
+    return scatter(values(table, columns), labels, columns, table.index, names=names)
 
 
 def add_plane(chart: go.Figure, normal: Floats, threshold: float, box: Floats, group: int) -> None:

@@ -1,6 +1,6 @@
 """Rows as points coloured by group, in two or three dimensions: the base of most charts."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -53,6 +53,7 @@ def scatter(
     titles: Sequence[object],
     index: pd.Index,
     *,
+    names: Mapping[int, str] | None = None,
     bounds: Floats | None = None,
     caption: str = "",
     selectable: bool = False,
@@ -88,7 +89,7 @@ def scatter(
             chart,
             points[rows],
             mode="markers",
-            name=group_name(group),
+            name=plain(names[group]) if names and group in names else group_name(group),
             legendgroup=str(group),
             legendrank=group if group >= 0 else groups[-1] + 1,
             marker=_marker(group, len(rows) if group < 0 else crowd, points.shape[1]),

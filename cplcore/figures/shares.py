@@ -1,6 +1,6 @@
 """Groups along something else: their shares, and an equation's residuals."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 import plotly.graph_objects as go
@@ -14,7 +14,12 @@ MISFITS = "Fit no rule"
 _TICK = 22  # characters
 
 
-def shares(counts: pd.DataFrame, title: object, ticks: Sequence[str] | None = None) -> go.Figure:
+def shares(
+    counts: pd.DataFrame,
+    title: object,
+    ticks: Sequence[str] | None = None,
+    names: Mapping[int, str] | None = None,
+) -> go.Figure:
     """A bar for each line of `counts`, shared out among its columns, which are groups.
 
     The misfits, -1, are at the foot, where a small change shows best.
@@ -25,7 +30,7 @@ def shares(counts: pd.DataFrame, title: object, ticks: Sequence[str] | None = No
         chart.add_bar(
             x=list(range(len(counts))),
             y=(counts[group] / totals).to_numpy(),
-            name=MISFITS if group < 0 else group_name(group),
+            name=MISFITS if group < 0 else plain(names[group]) if names else group_name(group),
             marker_color=colour(group),
             text=[f"{plain(name)}<br>{count:,} rows" for name, count in counts[group].items()],
             textposition="none",

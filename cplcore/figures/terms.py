@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from cplcore.figures.palette import NO_GROUP, colour, group_name
+from cplcore.figures.palette import NO_GROUP, colour
 from cplcore.figures.theme import figure, plain
 from cplcore.linear.dependency import Dependency, View
 
@@ -56,7 +56,9 @@ def feature_map(table: pd.DataFrame, view: View, columns: Sequence[Hashable]) ->
             hoverinfo="skip",
         )
     chart.update_xaxes(side="top", **_named_ticks([plain(name) for name in shown]))
-    chart.update_yaxes(**_named_ticks([group_name(each.group) for each in view.dependencies]))
+    chart.update_yaxes(
+        **_named_ticks([plain(view.names[each.group]) for each in view.dependencies])
+    )
     return chart.update_layout(barmode="overlay", showlegend=False, yaxis_range=[count - 0.5, -0.5])
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 from cplcore.arrays import Floats, Ints, Mask
 from cplcore.rules.evaluator import Evaluator
 from cplcore.rules.expressions import Condition
+from cplcore.rules.naming import group_names
 from cplcore.rules.rule import Rule, Tier, parallel_to
 
 
@@ -148,6 +149,15 @@ class View:
     dependencies: tuple[Dependency, ...]
     shared: Mask
     """Rows that also fit another group of this view, so that their label is a best guess."""
+
+    @property
+    def rules(self) -> list[Rule]:
+        return [dependency.rule for dependency in self.dependencies]
+
+    @property
+    def names(self) -> dict[int, str]:
+        """What each label is called."""
+        return group_names(self.rules)
 
     @property
     def groups(self) -> int:

@@ -19,9 +19,12 @@ from cplcore.linear.assignment import Gate, Group
 from cplcore.linear.columns import describe
 from cplcore.linear.dependency import Dependency, Note, View
 from cplcore.linear.lines import Fitter
+from cplcore.rules.evaluator import Evaluator
 from cplcore.rules.labelling import label
-from cplcore.rules.rule import Likelihood, Rule
+from cplcore.rules.rule import GENERAL, Likelihood, Rule
 from cplcore.rules.tolerance import Tolerance
+from cplcore.suspects import find_suspects
+from cplcore.tables.features import derived_terms
 
 # A line takes two rows to draw, and some more to mean anything.
 _FEWEST_ROWS = 6
@@ -52,6 +55,18 @@ class PlaneEstimator(ClusterMixin, BaseEstimator):
         if view is not None and view not in range(len(self.views_)):
             raise InputError(f"There is no view {view}: this result has {len(self.views_)}.")
         return label(() if view is None else self._judges[view], self._table(X, reset=False)).labels
+
+    def suspects(self, table: Any) -> pd.DataFrame:
+        """The likeliest wrong cell behind each row that breaks a formula, the largest first.
+
+        It has `row` (a position), `column`, `value`, `expected`, `chance` and `reason`. Where the
+        rules cannot tell, a row's other candidates follow its first, with the same `entry`.
+        """
+        check_is_fitted(self)
+        table = self._table(table, reset=False)
+        cells = Evaluator(table)
+        formulas = [view.rules for view in self.views_ if _is_formula(view, cells)]
+        return find_suspects(formulas, cells, derived_terms(table))
 
     def _read(self, X: Any, y: Any, sample_weight: ArrayLike | None) -> Fitter:
         if self.method not in ("search", "paper"):
@@ -149,6 +164,16 @@ def _for_prediction(rule: Rule, group: Group) -> Rule:
     """K-plans gives every row a group, however far off it is. A check must not."""
     unbounded = math.isinf(group.gates[0].tolerance)
     return replace(rule, tolerance=Tolerance(math.inf)) if unbounded else rule
+
+
+def _is_formula(view: View, cells: Evaluator) -> bool:
+    """Whether it is exact, and nearly all rows obey it: of those fitted, or of those checked."""
+    if any(rule.tier != "exact" for rule in view.rules):
+        return False
+    if np.mean(view.labels < 0) <= GENERAL:
+        return True
+    found = label(view.rules, cells)
+    return bool(np.sum(found.checked & (found.labels < 0)) <= GENERAL * found.checked.sum())
 
 
 def main_view(groups: Sequence[int]) -> int | None:

@@ -16,6 +16,7 @@ from cplcore.arrays import Ints
 from cplcore.errors import InputError
 from cplcore.kinds import Kind, gaps_as, kind_of
 from cplcore.review.ignoring import mark_ignored
+from cplcore.review.repairs import Repair
 from cplcore.rules.evaluator import Context, Evaluator
 from cplcore.rules.rule import Rule
 from cplcore.tables import Reading, ReadOptions, Recipe, limits
@@ -124,9 +125,10 @@ class Analysis:
     rules: tuple[Rule, ...] = ()
     views: tuple[Split, ...] = ()
     view: int | None = None
-    """The view that files are checked against, unless another is asked for."""
+    """The main view, whose groups are the rows' `group` in a check."""
     runs: tuple[Run, ...] = ()
     """The history. The last run of a kind is the one in force."""
+    repairs: tuple[Repair, ...] = ()
 
     def __post_init__(self) -> None:
         ids, views = {rule.id for rule in self.rules}, {split.number for split in self.views}
@@ -164,7 +166,8 @@ class Analysis:
 
     @property
     def touched(self) -> bool:
-        return any(rule.touched for rule in self.rules) or any(any(r.names) for r in self.runs)
+        named = any(any(run.names) for run in self.runs)
+        return named or bool(self.repairs) or any(rule.touched for rule in self.rules)
 
     def with_kinds(self, table: pd.DataFrame) -> "Analysis":
         """With the kinds that the analysed `table` shows."""

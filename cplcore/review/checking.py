@@ -17,7 +17,9 @@ from cplcore.review.tally import Tally, mark_name
 from cplcore.review.variants import Departure
 from cplcore.rules.evaluator import Context, Evaluator
 from cplcore.rules.expressions import Window
+from cplcore.rules.naming import by_tier
 from cplcore.rules.rule import Rule, windows_of
+from cplcore.suspects import find_suspects
 
 Departures = Mapping[int, Sequence[Departure]]
 """By view."""
@@ -31,7 +33,7 @@ class Checker:
     findings: tuple[Finding, ...]
     """The first is the main one, whose groups are the rows' `group`."""
     skipped: tuple[tuple[int, str], ...] = ()
-    """The other views, each with the reason why it is not checked."""
+    """The other views, each with a sentence on why it is not checked."""
 
     @classmethod
     def of(
@@ -41,21 +43,24 @@ class Checker:
         only if it was accepted or is asked for. With `accepted_only`, open rules do not either."""
         main = analysis.split(view).number
         findings, skipped = [], []
-        for split in sorted(analysis.views, key=lambda split: split.number != main):
+        for number in sorted(by_tier(analysis.rules), key=lambda number: number != main):
+            split = analysis.split(number)
             finding = Finding(split, tuple(analysis.rules_in(split.number)))
             counted = finding.only_accepted() if accepted_only else finding
             if view is not None and split.number != main:
-                skipped.append((split.number, "another view was asked for"))
+                why = "another one was asked for"
             elif not finding.groups:
-                skipped.append((split.number, "all its equations were rejected"))
+                why = "all its equations were rejected"
             elif not counted.groups:
-                skipped.append((split.number, "none of its equations has been accepted"))
+                why = "none of its equations has been accepted"
             elif counted.is_loose and view is None:
-                skipped.append((split.number, "it is loose, and has not been accepted"))
+                why = "it is loose, and has not been accepted"
             else:
                 findings.append(counted)
+                continue
+            skipped.append((split.number, f"Not checked: {finding.name}, since {why}."))
         if not findings:
-            raise InputError(f"There is nothing to check. In view {main}, {skipped[0][1]}.")
+            raise InputError(f"There is nothing to check. {skipped[0][1]}")
         return cls(analysis, tuple(findings), tuple(skipped))
 
     @property
@@ -161,6 +166,14 @@ class Checked:
             residual=self._chosen(rows["residual"].to_numpy() for rows in parts),
             **{str(name): column.array for name, column in self.marks.items()},
         )
+
+    @cached_property
+    def suspects(self) -> pd.DataFrame:
+        """The cells that are likely to be wrong, by the formulas that nearly all rows obey."""
+        findings = sorted(self.checker.findings, key=lambda each: each.view)
+        formulas = [each.live for each in findings if each.is_exact and each.is_general]
+        derived = self.checker.analysis.steps_for(self.checker.columns).terms(numeric=())
+        return find_suspects([each for each in formulas if each], self.main.cells, derived)
 
     @cached_property
     def _binding(self) -> list[Outcome]:

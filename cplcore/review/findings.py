@@ -4,11 +4,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from cplcore.review.analysis import Split
-from cplcore.rules.rule import Rule, groups_of
-
-# With more misfits than this share, a finding describes some of the rows, as a tip of 20% does,
-# and a row is not wrong for being none of them.
-_GENERAL = 0.25
+from cplcore.rules.naming import finding_name
+from cplcore.rules.rule import GENERAL, Rule, groups_of
 
 
 @dataclass(frozen=True)
@@ -35,6 +32,10 @@ class Finding:
         return {number: max(r.rows for r in group) for number, group in self.groups.items()}
 
     @property
+    def name(self) -> str:
+        return finding_name(self.rules)
+
+    @property
     def is_exact(self) -> bool:
         return all(rule.tier == "exact" for rule in self.live)
 
@@ -46,7 +47,7 @@ class Finding:
     def is_general(self) -> bool:
         """Whether nearly all rows obey it, or the user has said that they should."""
         accepted = any(rule.verdict == "accepted" for rule in self.rules)
-        return accepted or self.split.misfits <= _GENERAL * self.split.checked
+        return accepted or self.split.misfits <= GENERAL * self.split.checked
 
     def only_accepted(self) -> "Finding":
         """With the open rules rejected, whose rows would then have been misfits too."""

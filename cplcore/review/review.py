@@ -22,6 +22,7 @@ from cplcore.review.ignoring import prepare
 from cplcore.review.measuring import counts_of, measured, with_counts
 from cplcore.review.outcome import Outcome
 from cplcore.review.refitting import refitted, typed_rule
+from cplcore.review.repairs import Repair
 from cplcore.review.runs import (
     as_saved,
     clustered,
@@ -36,8 +37,10 @@ from cplcore.rules.equation import Equation
 from cplcore.rules.evaluator import Evaluator
 from cplcore.rules.expressions import Expression, all_of, parts_of
 from cplcore.rules.labelling import Labelling, label
+from cplcore.rules.naming import finding_name, group_names
 from cplcore.rules.parser import parse_condition, parse_rule
 from cplcore.rules.rule import LAST, Rule, Verdict
+from cplcore.suspects import find_suspects
 from cplcore.tables import Prepared, Reading, Recipe
 
 if TYPE_CHECKING:
@@ -93,7 +96,8 @@ class Review:
         )
         numbers = [split.number for split in views]
         view = analysis.view if analysis.view in numbers else next(iter(numbers), None)
-        moved = Analysis(source, recipe, analysis.made, rules, views, view)
+        repairs = tuple(each for each in analysis.repairs if each.suits(reading.table))
+        moved = Analysis(source, recipe, analysis.made, rules, views, view, repairs=repairs)
         return cls.reopened(moved, reading)._with(rules)
 
     @property
@@ -194,8 +198,9 @@ class Review:
                 home, at_home = view, False
             else:
                 home = free_number(rule.view for rule in rules)
-                where = "the misfits" if group < 0 else f"group {group}"
-                splits.append(Split(home, f"Found within {where} of view {view}"))
+                own = self.analysis.rules_in(view)
+                where = "the misfits" if group < 0 else f"the group ({group_names(own)[group]})"
+                splits.append(Split(home, f"Found within {where} of {finding_name(own)}"))
             rules += numbered(joined(rules, home, new, self.cells), rules)
         return self._with(rules, splits=tuple(splits))._without_idle()
 
@@ -206,6 +211,22 @@ class Review:
         if verdict not in ("open", "accepted", "rejected"):
             raise InputError(f"A verdict is open, accepted or rejected, not {verdict!r}.")
         return self._changed(replace(self.analysis.rule(id), verdict=verdict))
+
+    @property
+    def open_formulas(self) -> list[Rule]:
+        """The exact rules without a verdict, in findings that nearly all rows obey. An exception
+        is not among them: its rows may be errors."""
+        views = (
+            Finding(split, tuple(self.analysis.rules_in(split.number)))
+            for split in self.analysis.views
+        )
+        rules = (rule for each in views if each.is_general for rule in each.rules)
+        return [r for r in rules if (r.tier, r.verdict, r.is_exception) == ("exact", "open", False)]
+
+    def accepting_formulas(self) -> "Review":
+        ids = {rule.id for rule in self.open_formulas}
+        rules = (replace(r, verdict="accepted") if r.id in ids else r for r in self.rules)
+        return replace(self, analysis=replace(self.analysis, rules=tuple(rules)))
 
     def annotated(self, id: int, name: str | None = None, note: str | None = None) -> "Review":
         rule = self.analysis.rule(id)
@@ -247,6 +268,33 @@ class Review:
 
     def checking_against(self, view: int) -> "Review":
         return replace(self, analysis=replace(self.analysis, view=self.analysis.split(view).number))
+
+    # Fixing cells
+
+    @cached_property
+    def suspects(self) -> pd.DataFrame:
+        """As an estimator's `suspects`, with positions in the table as it was read."""
+        if not self.rules:
+            return find_suspects([], self.cells)
+        found, recipe = self.checked().suspects, self.analysis.recipe
+        kept = np.flatnonzero(recipe.keeps(recipe.only_for([]).extended(self.reading.table)))
+        return found.assign(row=kept[found["row"]])
+
+    def undecided(self, suspects: pd.DataFrame) -> pd.DataFrame:
+        """Those entries of `suspects` of which no candidate has been repaired or dismissed."""
+        cells = pd.MultiIndex.from_frame(suspects[["row", "column"]])
+        decided = cells.isin([(each.row, each.column) for each in self.analysis.repairs])
+        return suspects[~suspects["entry"].isin(suspects["entry"][decided])]
+
+    def repaired(self, cells: Iterable[tuple[int, str, object]]) -> "Review":
+        """Note the right value for each row and column; None says that the cell is right."""
+        new = (Repair.of(self.reading.table, *each) for each in cells)
+        repairs = {(each.row, each.column): each for each in (*self.analysis.repairs, *new)}
+        return replace(self, analysis=replace(self.analysis, repairs=tuple(repairs.values())))
+
+    def without_repairs(self, repairs: Sequence[Repair]) -> "Review":
+        kept = tuple(each for each in self.analysis.repairs if each not in repairs)
+        return replace(self, analysis=replace(self.analysis, repairs=kept))
 
     # Editing
 

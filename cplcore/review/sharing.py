@@ -67,6 +67,7 @@ def embedded(analysis: Analysis, table: pd.DataFrame) -> tuple[Analysis, pd.Data
             source, sha256=table_hash(table), whole_sha256=source.whole_sha256 or source.sha256
         ),
         recipe=_without_costs(analysis.recipe, gone),
+        repairs=tuple(each for each in analysis.repairs if each.column not in gone),
         runs=tuple(replace(run, recipe=_without_costs(run.recipe, gone)) for run in analysis.runs),
     )
     return analysis, table

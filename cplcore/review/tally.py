@@ -10,6 +10,7 @@ import pandas as pd
 
 from cplcore.review.findings import Finding
 from cplcore.review.outcome import BREAKING, FITTING
+from cplcore.rules.naming import group_names
 from cplcore.tables import Reading
 
 # A share may exceed that in the analysed table by this many standard errors, ...
@@ -85,7 +86,7 @@ class FindingTally(Flags):
         return _hardly_passed(split.misfits + fitted, split.checked, self.checked, leeway)
 
     def failures(self, limits: Limits) -> list[str]:
-        """Why the table fails this finding, if it does. They hold no users' text."""
+        """Why the table fails this finding, if it does. They may hold users' text."""
         reasons = []
         if self.share > (allowed := self.allowed(limits.misfits)):
             reasons.append(
@@ -136,7 +137,8 @@ class FindingTally(Flags):
             hidden = not any(rule.where or rule.is_exception for rule in finding.groups[number])
             large = share >= _LARGE_GROUP and expected >= _EXPECTED
             if hidden and large and self.groups[number] < _VANISHED * expected:
-                yield f"group {number} had {share:.0%} of the rows, and now has next to none"
+                name = group_names(finding.rules)[number]
+                yield f"the group ({name}) had {share:.0%} of the rows, and now has next to none"
 
 
 @dataclass(frozen=True)
@@ -146,7 +148,7 @@ class Tally(Flags):
     findings: tuple[FindingTally, ...]
     """The main one first."""
     skipped: tuple[tuple[int, str], ...] = ()
-    """Views that were not checked, each with the reason."""
+    """Views that were not checked, each with a sentence on why."""
     unread: Mapping[str, int] = field(default_factory=dict)
     """Lines of the file that may be rows, but are not in the table, by the reason."""
     not_rows: int = 0

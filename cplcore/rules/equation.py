@@ -72,7 +72,7 @@ class Equation:
     @cached_property
     def computed(self) -> Expression:
         """What the right side makes of the explained column, in that column's own units."""
-        found = _undone(self.left, self.right, Column(self.column))
+        found = undone(self.left, self.right, Column(self.column))
         assert found is not None
         return found
 
@@ -92,7 +92,7 @@ class Equation:
 
     def isolated(self, column: str) -> Expression | None:
         """`column` from the other columns; None unless it stands just once, and can be got at."""
-        return _undone(self.difference, Number(0.0), Column(column))
+        return undone(self.difference, Number(0.0), Column(column))
 
     def written(self, constant: str | None = None) -> str:
         """With `constant` in the place of its own if one is given."""
@@ -107,10 +107,10 @@ class Equation:
 def can_lead(term: Expression) -> bool:
     """Whether it can be an equation's left side."""
     names = term.columns
-    return len(names) == 1 and _undone(term, Number(1.0), Column(names[0])) is not None
+    return len(names) == 1 and undone(term, Number(1.0), Column(names[0])) is not None
 
 
-def _undone(expression: Expression, value: Expression, column: Column) -> Expression | None:
+def undone(expression: Expression, value: Expression, column: Column) -> Expression | None:
     """What `column` must be for `expression` to have this value. Even roots are positive."""
 
     def place_among(parts: Iterable[Expression]) -> int | None:
@@ -122,10 +122,10 @@ def _undone(expression: Expression, value: Expression, column: Column) -> Expres
     if isinstance(expression, Sum) and (at := place_among(expression.terms)) is not None:
         rest = [(-w, term) for place, (w, term) in enumerate(expression.items()) if place != at]
         own = weighted([(1.0, value), *rest, (-1.0, expression.constant)]) / expression.weights[at]
-        return _undone(expression.terms[at], own, column)
+        return undone(expression.terms[at], own, column)
     if isinstance(expression, Call) and (at := place_among(expression.arguments)) is not None:
         inner = _inverse(expression, at, value)
-        return None if inner is None else _undone(expression.arguments[at], inner, column)
+        return None if inner is None else undone(expression.arguments[at], inner, column)
     return None
 
 

@@ -109,6 +109,12 @@ class Evaluator:
         found = pd.Index(list(places), dtype=object).get_indexer(distinct.astype(object))
         return np.append(np.array([*places.values(), -1])[found], gap)[codes]
 
+    def links(self, window: Window) -> Ints:
+        """For each row, the position of the row that it reads, or its total's number; or -1."""
+        rows, links = self._rows_for(window), np.full(len(self), -1)
+        links[rows.index - self.start] = windows.links(window, rows)
+        return links
+
     def digest(self, window: Window) -> pd.DataFrame:
         """What other batches need of this one."""
         return windows.digest(window, self._rows_for(window))

@@ -21,6 +21,9 @@ Tier = Literal["exact", "close", "loose"]
 
 CLOSE = 1 / 3
 """The largest Φ of a rule whose misfits are worth flagging."""
+GENERAL = 0.25
+"""With more misfits than this share, a finding describes some of the rows, as a tip of 20% does,
+and a row is not wrong for being none of them."""
 LAST = 1000
 """The rank of a rule that an edit has made much looser: it takes only rows that no other does."""
 

@@ -50,6 +50,16 @@ def number(value: float) -> str:
     return text
 
 
+def interval(low: float, high: float) -> str:
+    """In words, to two digits of its width."""
+    if not math.isfinite(high - low):
+        return "not determined"
+    if low == high:
+        return f"exactly {number(float(f'{low:.10g}'))}"
+    decimals = 1 - math.floor(math.log10(high - low))
+    return " to ".join(number(round(end, decimals)) for end in (low, high))
+
+
 def written(node: Node) -> str:
     """A column that stands alone keeps its bare name."""
     return f"{node.name}" if isinstance(node, Column) else _text(node)[0]

@@ -29,6 +29,12 @@ def values(window: Window, rows: pd.DataFrame, known: pd.Series | None = None) -
     return outside.where(edge, _shifted(window, rows))
 
 
+def links(window: Window, rows: pd.DataFrame) -> pd.Series:
+    if isinstance(window, Aggregate):
+        return rows.groupby(_keys(rows)).ngroup()
+    return _shifted(window, rows.assign(value=rows.index)).fillna(-1)
+
+
 def digest(window: Window, rows: pd.DataFrame) -> pd.DataFrame:
     """A row or two for each key; but every row, if they are to be sorted first."""
     groups = rows.groupby(_keys(rows))

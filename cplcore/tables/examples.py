@@ -24,9 +24,11 @@ class Example:
     label: str | None = None
     """A column that holds the known groups, to compare a result with."""
     power_laws: bool = False
+    file: str | None = None
+    """The example whose table it shares, if any."""
 
     def read(self) -> Reading:
-        return read(DATA / f"{self.name}.csv")
+        return read(DATA / f"{self.file or self.name}.csv", name=f"{self.name}.csv")
 
     def recipe(self, table: pd.DataFrame) -> Recipe:
         """The preparation of this example's table that answers its question."""
@@ -35,6 +37,12 @@ class Example:
 
 
 _CATALOGUE = (
+    Example(
+        "payroll",
+        "Payroll",
+        "How are pay, pension and tax worked out, and which cells were mistyped?",
+        generated=True,
+    ),
     Example(
         "invoices",
         "Freight invoices",
@@ -77,6 +85,16 @@ _CATALOGUE = (
         method="kernel",
         columns=("bill_length_mm", "bill_depth_mm", "flipper_length_mm", "body_mass_g"),
         label="species",
+    ),
+    Example(
+        "penguin_bills",
+        "Penguins by species",
+        "Are longer bills deeper or shallower? It depends on whether you know the species.",
+        generated=False,
+        target="bill_depth_mm",
+        columns=("bill_length_mm", "bill_depth_mm"),
+        label="species",
+        file="penguins",
     ),
     Example(
         "gravity",

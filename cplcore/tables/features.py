@@ -48,6 +48,16 @@ FEATURE_MAPS = {
 }
 
 
+def derived_terms(table: pd.DataFrame) -> dict[str, Expression]:
+    """A prepared table's feature maps, each in the columns that it had before."""
+    terms: dict[str, Expression] = {}
+    for name, made in table.attrs.get("derived", {}).items():
+        term = Feature(made["kind"], made["sources"]).term.substituted(terms)
+        if set(term.columns) <= set(table.columns):
+            terms[name] = term
+    return terms
+
+
 @dataclass(frozen=True)
 class Feature:
     """One of `FEATURE_MAPS`, applied to one or two columns."""

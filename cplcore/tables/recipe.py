@@ -13,7 +13,7 @@ from cplcore.arrays import Floats, Mask, checked_weights
 from cplcore.errors import InputError
 from cplcore.kinds import column_named, kind_of
 from cplcore.rules.evaluator import Evaluator
-from cplcore.rules.expressions import Column, Condition, Expression, Joined, call
+from cplcore.rules.expressions import Column, Comparison, Condition, Expression, Joined, call
 from cplcore.tables.features import Feature
 from cplcore.tables.filters import Filter, with_current_filters
 from cplcore.tables.missing import MissingCode
@@ -185,6 +185,16 @@ class Recipe:
             features=tuple(other for other in self.features if other.name not in gone),
             filters=tuple(f for f in self.filters if f != step and gone.isdisjoint(f.columns)),
         )
+
+    def without_like(self, new: Iterable[Filter]) -> "Recipe":
+        """Without the filters that these take the place of: the same bound on the same column."""
+
+        def kind(each: Filter) -> object:
+            test = each.condition
+            return (test.subject, test.relation) if isinstance(test, Comparison) else test
+
+        kinds = set(map(kind, new))
+        return replace(self, filters=tuple(f for f in self.filters if kind(f) not in kinds))
 
     def extended(self, table: pd.DataFrame) -> pd.DataFrame:
         """Every row of `table`, with missing codes made gaps, and the joins and features added."""

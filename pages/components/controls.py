@@ -135,7 +135,13 @@ def auto_slider(
 def back_to_auto(*names: str) -> None:
     """A button that undoes these sliders, once one of them has been moved."""
     if any(kept(name, "auto") != "auto" for name in names):
-        st.button("Back to automatic", icon=":material/undo:", on_click=reset, args=names)
+        st.button(
+            "Back to automatic",
+            key=f"auto-{'-'.join(names)}",
+            icon=":material/undo:",
+            on_click=reset,
+            args=names,
+        )
 
 
 def reset(*names: str) -> None:

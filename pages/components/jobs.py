@@ -92,6 +92,8 @@ def run(name: str, settings: object, work: Work[Result]) -> Result | None:
 
 def latest(name: str, settings: object, work: Work[Result]) -> Result | None:
     """`run`, for a result that would mislead if it were an earlier one."""
+    if (slot := _slots().get(name)) is not None and slot.settings != settings:
+        forget(name)
     found = run(name, settings, work)
     return found if succeeded(name) else None
 

@@ -26,13 +26,9 @@ Files = Mapping[str, tuple[str, Maker]]
 """By label: the ending of the file's name, and what makes its content."""
 
 
-def toolbar(review: Review, view: int | None) -> None:
+def toolbar() -> None:
     st.button("Undo", icon=":material/undo:", on_click=work.undo, disabled=not work.required().undo)
     saved_status()
-    with st.popover("Download", icon=":material/download:", type="primary"):
-        if view is not None:
-            _results(review, view)
-        analysis_downloads(review, view)
 
 
 def saved_status() -> None:
@@ -89,7 +85,7 @@ def buttons(table_name: str, files: Files) -> None:
             button(label, table_name, ending, make, width="stretch")
 
 
-def _results(review: Review, view: int) -> None:
+def result_downloads(review: Review, view: int) -> None:
     def rows() -> pd.DataFrame:
         return checks.flagged_rows(review.checked(view))
 
@@ -99,10 +95,16 @@ def _results(review: Review, view: int) -> None:
         "Rows with their groups (xlsx)": ("-rows.xlsx", lambda: safe_xlsx(rows())),
         "Equations (JSON)": ("-equations.json", lambda: as_json(review.analysis)),
     }
-    if len(review.table) > _XLSX_ROWS:
-        del files["Rows with their groups (xlsx)"]
     st.caption("Results")
-    buttons(review.reading.name, files)
+    buttons(review.reading.name, within_limits(files, review))
+
+
+def within_limits(files: Files, review: Review) -> Files:
+    """Without the workbooks, if the table is too large for them."""
+    large = len(review.reading.table) > _XLSX_ROWS
+    return {
+        label: file for label, file in files.items() if not (large and file[0].endswith(".xlsx"))
+    }
 
 
 def _saved_work(unsaved: str) -> None:

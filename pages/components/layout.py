@@ -1,7 +1,6 @@
-"""The parts that pages of results have in common: the heading, a view's label, and tabs."""
+"""The parts that pages of results have in common: the heading, and tabs."""
 
 from collections.abc import Callable, Mapping
-from textwrap import shorten
 from typing import Any
 
 import streamlit as st
@@ -9,8 +8,6 @@ import streamlit as st
 from cplcore.export import wording
 from pages.components import state
 from pages.components.text import code
-
-_LABEL_WIDTH = 60  # characters of an equation that fit on a view's button
 
 
 def heading(title: str, caption: str = "") -> Any:
@@ -23,13 +20,17 @@ def heading(title: str, caption: str = "") -> Any:
         elif data := state.current():
             about = f"**{data.title}**" if data.example else code(data.title)
             question = f" · {data.example.question}" if data.example else ""
-            st.caption(f"{about} · {wording.counted(len(data.prepared.table), 'row')}{question}")
+            st.caption(f"{about} · {rows_in_use(data)}{question}")
     return row
 
 
-def view_label(number: int, summary: str, lead: str) -> str:
-    """`lead`, the view's first equation, may hold users' text."""
-    return f"**View {number}** · {summary} {code(shorten(lead, _LABEL_WIDTH, placeholder=' …'))}"
+def rows_in_use(data: state.Data) -> str:
+    """In Markdown. With filters on, it says so."""
+    rows, filters = wording.counted(len(data.reading.table), "row"), data.recipe.filters
+    if not filters:
+        return rows
+    kept = f":orange[**{len(data.prepared.table):,} of {rows}**]"
+    return f"{kept}, filtered by {', '.join(map(code, filters))}"
 
 
 def lazy_tabs(name: str, tabs: Mapping[str, Callable[[], object]]) -> None:

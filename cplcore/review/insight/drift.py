@@ -17,6 +17,7 @@ from cplcore.review.insight.stretches import Stretches, stretches_of
 from cplcore.review.insight.traits import kin, part_of, parts_of
 from cplcore.review.review import Review
 from cplcore.rules.expressions import Part
+from cplcore.rules.naming import group_names
 from cplcore.rules.rule import Rule
 
 _MOST_ROWS = 200_000  # enough to see a share move by a fraction of a point
@@ -100,7 +101,8 @@ def drift(
     groups = [*np.unique(labels[labels >= 0]).tolist(), -1]
     counts = pd.DataFrame({group: cut.totals(labels == group) for group in groups}, cut.names)
 
-    tests = list(_share_tests(cut, labels, groups))
+    names = group_names(outcome.rules)
+    tests = list(_share_tests(cut, labels, groups, names))
     quartiles = []
     for rule in (rule for group in groups[:-1] for rule in outcome.groups[group]):
         off = np.where(labels == rule.group, rule.residuals(review.cells)[rows[cut.rows]], np.nan)
@@ -108,7 +110,7 @@ def drift(
         circular = column in kin(review, [rule.left])
         if rule.exact_to is None and not circular and not np.isnan(off).all():
             quartiles.append((rule, _quartiles(cut, off)))
-            tests.append(_residual_test(cut, off, *quartiles[-1]))
+            tests.append(_residual_test(cut, off, *quartiles[-1], names[rule.group]))
     tests.sort(key=lambda test: (not test.misfits, test.luck))
     findings = (test.words for test in tests if test.matters and test.luck * len(tests) < _LUCK)
     return Drift(axis, cut.ticks, counts, tuple(quartiles), tuple(findings), len(rows), checked)
@@ -121,12 +123,14 @@ class _Test(NamedTuple):
     misfits: bool = False
 
 
-def _share_tests(cut: Stretches, labels: Ints, groups: list[int]) -> Iterator[_Test]:
+def _share_tests(
+    cut: Stretches, labels: Ints, groups: list[int], names: dict[int, str]
+) -> Iterator[_Test]:
     everyone = np.ones(len(labels), dtype=bool)
     for group in groups:
         inside = labels == group
         shares = pd.Series(cut.totals(inside) / cut.totals(everyone), cut.names)
-        who = "misfits" if group < 0 else f"group {group}"
+        who = "misfits" if group < 0 else f"the group ({names[group]})"
         yield _Test(
             _luck(cut, inside.astype(float), everyone, _binomial),
             np.ptp(shares) >= min(_POINTS, _OF_ITS_SHARE * inside.mean()),
@@ -135,7 +139,9 @@ def _share_tests(cut: Stretches, labels: Ints, groups: list[int]) -> Iterator[_T
         )
 
 
-def _residual_test(cut: Stretches, off: Floats, rule: Rule, quartiles: pd.DataFrame) -> _Test:
+def _residual_test(
+    cut: Stretches, off: Floats, rule: Rule, quartiles: pd.DataFrame, name: str
+) -> _Test:
     """On ranks, so that a few wild rows do not make a drift."""
     own = ~np.isnan(off)
     scores = np.zeros(len(off))
@@ -145,7 +151,7 @@ def _residual_test(cut: Stretches, off: Floats, rule: Rule, quartiles: pd.DataFr
     return _Test(
         _luck(cut, scores, own, _normal),
         np.ptp(medians) >= _TYPICAL_ERRORS * rule.typical_error,
-        f"the median residual of {rule.left} in group {rule.group} {_ranges(medians, rough)}",
+        f"the median residual of {rule.left} ({name}) {_ranges(medians, rough)}",
     )
 
 

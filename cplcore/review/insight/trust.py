@@ -21,7 +21,7 @@ from cplcore.review.outcome import Outcome
 from cplcore.review.review import Review
 from cplcore.rules.evaluator import Evaluator
 from cplcore.rules.rule import Rule
-from cplcore.rules.text import number
+from cplcore.rules.text import interval
 from cplcore.threads import one_blas_thread
 
 LEVEL = 0.95
@@ -52,13 +52,7 @@ class Estimate:
 
     @property
     def interval(self) -> str:
-        """In words, to two digits of its width."""
-        if math.isinf(self.high):
-            return "not determined"
-        if self.low == self.high:
-            return f"exactly {rough(self.low, 10)}"
-        decimals = 1 - math.floor(math.log10(self.high - self.low))
-        return " to ".join(number(round(end, decimals)) for end in (self.low, self.high))
+        return interval(self.low, self.high)
 
 
 @dataclass(frozen=True)
@@ -97,8 +91,7 @@ class RuleTrust:
         if shaky:
             doubts.append(f"The evidence that it needs {listed(shaky)} is thin.")
         if self.twins:
-            others = listed([f"group {group}" for group in self.twins], "or")
-            doubts.append(f"One equation does as well for its rows and those of {others}.")
+            doubts.append("One equation does as well for its rows and another group's together.")
         if self.stability < STABLE:
             doubts.append(f"Only {percent(self.stability)} of its group stays the same.")
         if self.distinct < STABLE:

@@ -1,4 +1,4 @@
-"""The tabs under a view's equations."""
+"""The tabs under a finding's equations."""
 
 from collections.abc import Hashable, Sequence
 
@@ -8,13 +8,18 @@ import streamlit as st
 
 from cplcore.export import wording
 from cplcore.export.equations import labelled_rows
-from cplcore.figures import fit, terms
-from cplcore.figures.palette import group_name
+from cplcore.figures import column_map, fit, terms
 from cplcore.linear.dependency import Dependency, View
 from cplcore.review.ignoring import drop_ignored
+from cplcore.rules.rule import Rule
 from pages.components.charts import chart
 from pages.components.controls import pick
 from pages.components.rows import ROWS_SHOWN, show_rows
+
+
+def map_of_columns(rules: Sequence[Rule], columns: Sequence[Hashable]) -> None:
+    st.graphviz_chart(column_map.column_map(rules, columns))
+    st.caption(column_map.CAPTION)
 
 
 def rows(name: str, table: pd.DataFrame, view: View) -> None:
@@ -22,7 +27,7 @@ def rows(name: str, table: pd.DataFrame, view: View) -> None:
     misfits, unchecked = wording.outsiders(view, table)
     masks = {
         "Obey no equation": misfits,
-        **{group_name(group): view.labels == group for group in range(view.labels.max() + 1)},
+        **{title: view.labels == group for group, title in view.names.items() if group >= 0},
         "Fit several groups": view.shared,
         "Cannot be checked": unchecked,
     }
@@ -68,5 +73,5 @@ def solve(name: str, view: View) -> None:
 def _choose_equation(name: str, view: View) -> Dependency:
     if len(view.dependencies) == 1:
         return view.dependencies[0]
-    names = [f"{group_name(each.group)}: {each}" for each in view.dependencies]
+    names = [str(each) for each in view.dependencies]
     return view.dependencies[pick(st.selectbox, "Equation", names, f"{name}-equation")]

@@ -1,4 +1,4 @@
-"""The chart beside a view's equations. It opens on the kind that shows that view best."""
+"""The chart beside a finding. It opens on the kind that shows that finding best."""
 
 from collections.abc import Hashable, Sequence
 
@@ -7,7 +7,7 @@ import streamlit as st
 
 from cplcore.export.wording import rule_text
 from cplcore.figures.fit import actual_against_computed, edge_on
-from cplcore.figures.palette import group_name
+from cplcore.figures.pictures import own_picture
 from cplcore.figures.planes import rows_and_planes, rows_by_group, view_columns
 from cplcore.figures.points import with_terms
 from cplcore.figures.terms import term_spreads
@@ -22,13 +22,16 @@ _ACTUAL, _EDGE_ON, _COLUMNS = "Actual vs computed", "Edge-on", "Two columns"
 def main_chart(name: str, table: pd.DataFrame, view: View, searched: Sequence[Hashable]) -> None:
     name = f"{name}-{view.dependencies[0].view}"
     columns, rules = view_columns(view, searched), parallel_rules(view.dependencies)
-    kinds = _kinds(columns, rules)
+    own = own_picture(table, view)
+    kinds = [*([own[0]] if own else []), *_kinds(columns, rules)]
     options = {"label_visibility": "collapsed", "required": True}
     kind = kinds[pick(st.segmented_control, "Chart", kinds, f"{name}-chart", **options)]
     place = st.container(gap="xsmall")
-    if kind == _COLUMNS:
+    if own and kind == own[0]:
+        figure = own[1]()
+    elif kind == _COLUMNS:
         axes = choose_axes(name, telling_columns(table, view, searched))
-        figure = rows_by_group(with_terms(table, view.dependencies), view.labels, axes)
+        figure = rows_by_group(with_terms(table, view.dependencies), view.labels, axes, view.names)
     elif kind in (_ACTUAL, _EDGE_ON):
         draw = edge_on if kind == _EDGE_ON else actual_against_computed
         figure = draw(table, view, _choose_rule(name, rules, by_left=kind == _ACTUAL))
@@ -77,5 +80,5 @@ def _choose_rule(name: str, rules: list[list[Dependency]], by_left: bool) -> lis
     if by_left:
         names = [str(rule[0].left) for rule in rules]
         return rules[pick(st.selectbox, "Column", names, f"{name}-left")]
-    names = [f"{group_name(rule[0].group)}: {rule_text(rule)}" for rule in rules]
+    names = [rule_text(rule) for rule in rules]
     return rules[pick(st.selectbox, "Seen along", names, f"{name}-rule")]

@@ -6,10 +6,16 @@ import streamlit as st
 from cplcore.export.wording import NO_EQUATION
 from cplcore.figures.planes import rows_by_group
 from pages.components.charts import chart
+from pages.components.controls import back_to_auto
 from pages.components.equations.main_chart import choose_axes
 from pages.components.equations.results import Result, link_to_transforms, show_notes
 from pages.components.shell import script
+from pages.components.text import notice
 
+_TAU1 = (
+    "The noise (τ1) is set by hand, to {:g}, and that may be the cause. Too low, and no group is "
+    "that exact. Too high, and every pattern counts as noise."
+)
 _NEXT = (
     ("kplans", "Ask for a number of groups, however loose", "stacks"),
     ("kernel", "Look for groups that no equation describes", "bubble_chart"),
@@ -24,6 +30,9 @@ def show_no_equation(result: Result) -> None:
         with st.container():
             st.subheader("No equation here", anchor=False)
             st.markdown(NO_EQUATION)
+            if model.tau1 != "auto":
+                notice(_TAU1.format(model.tau1), "warning")
+                back_to_auto("tau1")
             show_notes(result)
             st.markdown("To look further, set the search effort to **Thorough**, or:")
             link_to_transforms()

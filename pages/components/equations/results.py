@@ -1,26 +1,29 @@
-"""A fitted plane estimator on the page: its views, equations beside a chart, and details."""
+"""A fitted plane estimator on the page: its findings beside a chart, and details."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
+import pandas as pd
 import streamlit as st
 
-from cplcore.export import wording
+from cplcore.export import suspects, wording
 from cplcore.export.equations import as_json, as_text, labelled_rows
 from cplcore.export.spreadsheet import safe_csv
-from cplcore.linear.dependency import View, parallel_rules
+from cplcore.linear.dependency import View
 from cplcore.progress import ProgressCallback
 from cplcore.review.analysis import Run
+from cplcore.review.ignoring import drop_ignored
+from cplcore.review.insight.describing import Description
 from cplcore.review.runs import fitted, run_of
 from cplcore.tables import Prepared, Recipe
-from pages.components import keeping, state, work
-from pages.components.controls import pick
+from pages.components import findings, keeping, state, work
 from pages.components.equations import details
-from pages.components.equations.cards import coverage_bar, equation_cards
+from pages.components.equations.cards import coverage_bar, equations, evidence_key
 from pages.components.equations.main_chart import main_chart
-from pages.components.layout import lazy_tabs, view_label
+from pages.components.layout import lazy_tabs
+from pages.components.review.answers import descriptions
 from pages.components.shell import script
 from pages.components.text import notice
 
@@ -34,6 +37,7 @@ class Result:
     model: Any
     prepared: Prepared
     recipe: Recipe
+    suspects: pd.DataFrame
     _latest: dict[tuple[object, object], "Result"] = field(default_factory=dict)
 
     @cached_property
@@ -54,7 +58,8 @@ class Result:
 
 def fit(model: Any, data: state.Data, progress: ProgressCallback) -> Result:
     """A job's work: fit a plane estimator as the recipe says."""
-    return Result(fitted(model, data.prepared, progress), data.prepared, data.recipe)
+    model = fitted(model, data.prepared, progress)
+    return Result(model, data.prepared, data.recipe, model.suspects(data.prepared.table))
 
 
 def review_button(result: Result, data: state.Data, record: bool) -> None:
@@ -75,56 +80,83 @@ def kept_equations() -> None:
         st.page_link(script("review"), label=label, icon=":material/lock:")
 
 
-def choose_view(name: str, result: Result) -> View | None:
-    """The views as buttons, strongest first, if there are several; None if there is none."""
-    views = result.model.views_
-    if len(views) < 2:
-        return views[0] if views else None
-    leads = [wording.rule_text(parallel_rules(view.dependencies)[0]) for view in views]
-    with st.container(key="views"):
-        place = pick(
-            st.radio,
-            f"The rows can be seen in {len(views)} ways, strongest first",
-            [
-                view_label(place, wording.view_summary(view), lead)
-                for place, (view, lead) in enumerate(zip(views, leads, strict=True))
-            ],
-            f"{name}-view",
-            horizontal=True,
-            width="stretch",
-            help="Each view splits the same rows by other equations. Within one, no row is in "
-            "two groups.",
-        )
-    return views[place]
+def chosen_view(result: Result) -> View | None:
+    number = findings.chosen(each.rule for each in result.model.dependencies_)
+    return None if number is None else result.model.views_[number]
 
 
-def show_view(
+def show_findings(
     name: str, result: Result, view: View, more: Mapping[str, Callable[[], object]] | None = None
 ) -> None:
-    """Equations beside a chart, and tabs with details. `more` adds tabs in front, by label."""
+    """Every finding, with the chart of the chosen `view`, and tabs with its details. `more` adds
+    tabs in front, by label."""
     model, table = result.model, result.prepared.table
-    with st.grid(2, min_column_width=400, gap="medium"):
-        with st.container(gap="xsmall", key="equations"):
-            st.subheader(wording.view_summary(view), anchor=False)
-            coverage_bar(view)
-            st.caption(" ".join(wording.view_remarks(view, table)) or "No row is left over.")
-            equation_cards(view, table)
-            kept_equations()
-            show_notes(result)
-            if any(note.kind == "curve" for note in model.notes_):
-                link_to_transforms()
-        with st.container(gap="xsmall", key="main-chart"):
-            main_chart(name, table, view, model.columns_)
+    rules = [each.rule for each in model.dependencies_]
+    with st.container(gap="xsmall", key="findings"):
+        for number, _ in findings.in_tiers(rules):
+            own = model.views_[number]
+            _card(result, own, own is view, partial(findings.choose, rules, number))
+            if own is view:  # on a wide screen, the style sheet moves it to the side
+                with st.container(gap="xsmall", key="main-chart"):
+                    main_chart(name, table, view, model.columns_)
+        if any(map(wording.evidence, model.dependencies_)):
+            evidence_key()
+        kept_equations()
+        show_notes(result)
     tabs: dict[str, Callable[[], object]] = {
         **(more or {}),
+        "Map of columns": lambda: details.map_of_columns(rules, drop_ignored(table).columns),
         "Rows": lambda: details.rows(name, table, view),
         "Residuals": lambda: details.residuals(table, view),
         "Columns used": lambda: details.columns_used(table, view, model.columns_),
         "Shorter equations": lambda: details.shorter_equations(name, view),
         "Solve for a column": lambda: details.solve(name, view),
-        "All as text": lambda: st.code(as_text(model, table), language=None),
+        "All as text": lambda: st.code(as_text(model, table, result.suspects), language=None),
     }
     lazy_tabs(name, tabs)
+
+
+def show_headline(result: Result) -> None:
+    """One sentence, and the way on to the suspect cells."""
+    count = suspects.count(result.suspects)
+    rules = (each.rule for each in result.model.dependencies_)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.subheader(wording.headline(rules, count), anchor=False, width="content")
+        if count and st.button("Fix the cells", icon=":material/edit_square:"):
+            work.record(result.run, again=True)
+            st.session_state["review-tab"] = "Fix cells"
+            st.switch_page(script("review"))
+
+
+def _card(result: Result, view: View, is_chosen: bool, choose: Callable[[], None]) -> None:
+    table, number = result.prepared.table, view.dependencies[0].view
+    with st.container(border=True, gap="xxsmall", key=f"finding-{'chosen-' * is_chosen}{number}"):
+        equations(view, table, _who(view) if is_chosen and view.groups > 1 else {})
+        if not is_chosen:
+            st.button(
+                "Show",
+                key=f"show-{number}",
+                on_click=choose,
+                icon=":material/monitoring:",
+                type="tertiary",
+            )
+            return
+        if view.groups > 1:
+            coverage_bar(view)
+        if remarks := wording.view_remarks(view, table):
+            st.caption(" ".join(remarks))
+
+
+def _who(view: View) -> dict[int, Description]:
+    """What tells hidden groups apart, if the review holds these very equations."""
+    review = work.required().review
+    same = {(rule.equation, rule.where): rule for rule in review.rules if not rule.where}
+    twins = {rule.group: same.get((rule.equation, rule.where)) for rule in view.rules}
+    return {
+        group: descriptions(review, twin.view).get(twin.group, Description())
+        for group, twin in twins.items()
+        if twin is not None
+    }
 
 
 def show_notes(result: Result) -> None:
@@ -149,8 +181,8 @@ def downloads(result: Result, view: View | None, data: state.Data) -> None:
     model, table = result.model, result.prepared.table
     files: keeping.Files = {
         "Rows with their groups (CSV)": ("-rows.csv", lambda: safe_csv(labelled_rows(view, table))),
-        "Equations (text)": ("-equations.txt", lambda: as_text(model, table)),
-        "Equations (JSON)": ("-equations.json", lambda: as_json(model, table)),
+        "Equations (text)": ("-equations.txt", lambda: as_text(model, table, result.suspects)),
+        "Equations (JSON)": ("-equations.json", lambda: as_json(model, table, result.suspects)),
     }
     with st.popover("Download", icon=":material/download:"):
         keeping.buttons(data.reading.name, files)

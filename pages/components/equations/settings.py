@@ -26,20 +26,21 @@ _TERMS = {"auto": "Any formula", "columns": "Plain sums"}
 _METHODS = {"search": "Search", "paper": "As printed"}
 
 
-def margin_sliders(lead: Dependency | None) -> None:
-    """Algorithm 1's three sliders, starting at the values of `lead` and told in its units."""
+def margin_sliders(searched: Dependency | None, lead: Dependency | None) -> None:
+    """Algorithm 1's three sliders, starting at the values of `lead` and told in its units. τ1 is
+    that of the equation as it was `searched`, since the other two move no row."""
     auto_slider(
         "Noise (τ1)",
         "tau1",
         _TAU_STOPS,
-        lead.tau1 if lead else None,
+        searched.tau1 if searched else None,
         "The average deviation that counts as noise, as a share of the explained column's "
         "spread. Lower it to split groups more finely; raise it to accept looser equations. "
         "Moving it starts a new search.",
         on_change=_set_tau1,
     )
     st.caption(
-        _in_units("A group's rows may be off by {} on average.", "tau1", lead)
+        _in_units("A group's rows may be off by {} on average.", "tau1", searched)
         or "How far a group's rows may be off, on average."
     )
     auto_slider(

@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from cplcore.figures.palette import group_name
 from cplcore.figures.shares import residuals_along, shares
 from cplcore.review import Review
 from cplcore.review.insight import drift as drifting
+from cplcore.rules.naming import group_names
 from pages.components.charts import chart
 from pages.components.controls import pick
 from pages.components.review.answers import answer
@@ -20,10 +20,11 @@ def drift(review: Review, view: int) -> None:
     found = answer("drift", review, view, axis, lambda _: drifting.drift(review, view, *axis))
     if found is None:
         return
+    names = group_names(review.analysis.rules_in(view))
     notice(found, "warning" if found.findings else "info")
     with st.grid(2 if found.residuals else 1, min_column_width=400, gap="medium"):
         with st.container(gap="xsmall"):
-            chart(shares(found.counts, axis, found.ticks), "Each group's share")
+            chart(shares(found.counts, axis, found.ticks, names), "Each group's share")
         if found.residuals:
             with st.container(gap="xsmall"):
                 _residuals(found)
@@ -35,7 +36,7 @@ def drift(review: Review, view: int) -> None:
 
 
 def _residuals(found: drifting.Drift) -> None:
-    names = [f"{group_name(rule.group)}: {rule}" for rule, _ in found.residuals]
+    names = [str(rule) for rule, _ in found.residuals]
     slot = st.container()
     place = pick(st.selectbox, "Equation", names, "drift-equation") if len(names) > 1 else 0
     with slot:

@@ -7,7 +7,6 @@ from typing import Any
 import streamlit as st
 
 from cplcore.errors import InputError
-from cplcore.figures.palette import group_name
 from cplcore.review import Review
 from cplcore.review.insight.describing import Description
 from cplcore.review.merging import TextField, annotate_from
@@ -22,7 +21,7 @@ from pages.components.text import code
 
 
 def show(review: Review, rule: Rule, who: Description | None) -> None:
-    st.markdown(f"**{group_name(rule.group)}** {code(rule.equation)}")
+    st.markdown(f"**Edit** {code(rule.equation)}")
     _field(st.text_input, rule, "Name", rule.name, partial(_annotate, rule, "name"))
     area = partial(st.text_area, height=80)
     _field(area, rule, "Note", rule.note, partial(_annotate, rule, "note"))
@@ -112,7 +111,7 @@ def _changes(review: Review, rule: Rule) -> None:
             chosen = st.multiselect(
                 "With",
                 list(others),
-                format_func=lambda k: f"{group_name(k)}: {others[k].name or others[k]}",
+                format_func=lambda k: others[k].name or str(others[k]),
                 key=f"merge-{id}",
             )
             _action(

@@ -7,11 +7,11 @@ import streamlit as st
 
 from cplcore.export import wording
 from cplcore.figures.by_label import fits_by_label
-from cplcore.figures.palette import group_name
 from cplcore.figures.shares import MISFITS, shares
 from cplcore.review import Review
 from cplcore.review.insight.by_label import LabelFits, explainable, fit_by_label, possible_terms
 from cplcore.review.insight.known import MOST_LABELS, compare, label_columns
+from cplcore.rules.naming import group_names
 from pages.components import state
 from pages.components.charts import chart
 from pages.components.controls import pick
@@ -45,10 +45,11 @@ def _comparison(review: Review, view: int, by: str) -> None:
     if found is None:
         return
     notice(found)
+    names = group_names(review.analysis.rules_in(view))
     with st.grid(2, min_column_width=400, gap="medium"):
         with st.container():
-            chart(shares(found.counts.T, by), "The groups within each label")
-        counts = found.counts.rename(lambda group: MISFITS if group < 0 else group_name(group))
+            chart(shares(found.counts.T, by, names=names), "The groups within each label")
+        counts = found.counts.rename(lambda group: MISFITS if group < 0 else names[group])
         st.dataframe(counts.rename_axis(index=None), alt="Rows by group and label")
 
 

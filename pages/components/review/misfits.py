@@ -1,6 +1,7 @@
 """The rows that break the rules: exceptions to accept, a chart to pick from, and the list."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import streamlit as st
@@ -10,8 +11,10 @@ from cplcore.figures.fit import off_by
 from cplcore.review import Review
 from cplcore.review.outcome import FLAGS, UNCHECKED, Outcome
 from cplcore.review.variants import Variant
-from pages.components import keeping, work
+from cplcore.rules.naming import by_tier
+from pages.components import findings, keeping, work
 from pages.components.charts import chart
+from pages.components.controls import controlled
 from pages.components.review import searching_again
 from pages.components.rows import show_misfits
 from pages.components.text import code, counted
@@ -20,7 +23,17 @@ _EXCEPTIONS_SHOWN = 8  # about the chart's height
 
 
 def show(review: Review, view: int) -> None:
-    outcome = review.outcome(view)
+    outcome, views = review.outcome(view), by_tier(review.rules)
+    if len(views) > 1:
+        controlled(
+            st.selectbox,
+            "Rows, finding by finding",
+            list(views),
+            format_func=lambda each: f"{views[each][0]} ({review.analysis.split(each).misfits:,})",
+            key="misfits-finding",
+            value=view,
+            on_change=partial(findings.choose, review.rules),
+        )
     ranked, extreme = outcome.ranked, np.flatnonzero(outcome.extreme)
     with st.container(horizontal=True, vertical_alignment="center"):
         words = f"No rule holds for {counted(len(ranked), 'row')}"

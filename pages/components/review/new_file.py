@@ -8,6 +8,7 @@ import streamlit as st
 
 from cplcore.errors import InputError
 from cplcore.export import checks
+from cplcore.export.suspects import count, listed
 from cplcore.review import Analysis, Checker, Review
 from cplcore.review.checking import Checked
 from cplcore.review.insight.predicting import predict, predictable
@@ -15,11 +16,11 @@ from cplcore.review.rereading import read_like
 from cplcore.review.sharing import shared_columns
 from cplcore.review.tally import FindingTally, Tally
 from cplcore.tables import Reading, ReadOptions
-from pages.components import jobs, keeping
+from pages.components import jobs, keeping, state
 from pages.components.controls import pick
 from pages.components.rows import ROWS_SHOWN, show_misfits, show_rows
 from pages.components.table.reading import answer_to_questions
-from pages.components.text import code, notice
+from pages.components.text import code, counted, notice
 
 _NOTICES_SHOWN = 4
 
@@ -28,6 +29,7 @@ class _Checked(NamedTuple):
     reading: Reading
     outcome: Checked
     tally: Tally
+    suspects: pd.DataFrame
 
 
 def check_or_predict(review: Review, view: int) -> None:
@@ -44,7 +46,7 @@ def check(analysis: Analysis) -> None:
     accepted = any(rule.verdict == "accepted" for rule in analysis.rules)
     only = accepted and st.toggle("Count only the accepted equations")
     if reading is None:
-        st.caption("Columns are matched by name. The file is not kept.")
+        st.caption("Columns are matched by name. The file is not saved.")
         return
     done = jobs.latest(
         "check", (reading, analysis, only), lambda _: _check(analysis, only, reading)
@@ -80,24 +82,33 @@ def _predict(review: Review, view: int) -> None:
 
 def _uploaded(analysis: Analysis) -> Reading | None:
     """An uploader, whose file is read as the analysed one was. None until that has worked."""
-    upload, key = st.file_uploader("A file with the same columns", key="new-file"), "new-reading"
-    if upload is None:
-        st.session_state.pop(key, None)
+    key = state.key("new-reading")
+    # The uploader empties when its tab is left, so the file is kept until it is changed by hand.
+    upload = st.file_uploader(
+        "A file with the same columns",
+        key="new-file",
+        on_change=st.session_state.pop,
+        args=(key, None),
+    )
+    if upload is not None and key not in st.session_state:
+        st.session_state[key] = upload.name, upload.getvalue(), ReadOptions(), None
+    if key not in st.session_state:
         return None
-    file, options, reading = st.session_state.get(key, (None, None, None))
-    options = options if file == upload.file_id else ReadOptions()
-    if file != upload.file_id or reading is None:
+    name, content, options, reading = st.session_state[key]
+    if reading is None:
         try:
             with st.spinner("Reading the table"):
-                reading = read_like(analysis, upload.getvalue(), options, upload.name)
+                reading = read_like(analysis, content, options, name)
         except InputError as error:
-            notice(f"{upload.name} was not read. {error}", "error")
+            notice(f"{name} was not read. {error}", "error")
             return None
-        st.session_state[key] = upload.file_id, options, reading
+        st.session_state[key] = name, content, options, reading
+    if upload is None:
+        st.caption(f"Still showing {code(name)}.")
     for sentence in reading.notices[:_NOTICES_SHOWN]:
         notice(sentence)
     if answered := answer_to_questions(reading):
-        st.session_state[key] = upload.file_id, answered, None
+        st.session_state[key] = name, content, answered, None
         st.rerun()
     return None if reading.unsettled else reading
 
@@ -105,11 +116,12 @@ def _uploaded(analysis: Analysis) -> Reading | None:
 def _check(analysis: Analysis, only: bool, reading: Reading) -> _Checked:
     checker = Checker.of(analysis, accepted_only=only)
     outcome = checker.outcome(reading.table)
-    return _Checked(reading, outcome, checker.tally(outcome.marks).with_lines(reading))
+    tally = checker.tally(outcome.marks).with_lines(reading)
+    return _Checked(reading, outcome, tally, outcome.suspects)
 
 
 def _show(done: _Checked) -> None:
-    reading, outcome, tally = done
+    reading, outcome, tally, suspects = done
     with st.container(horizontal=True, vertical_alignment="center"):
         notice(checks.verdict(tally), "success" if tally.passes() else "error")
         table = shared_columns(outcome.checker.analysis, reading.table)
@@ -120,10 +132,19 @@ def _show(done: _Checked) -> None:
         _finding(tally.findings[0])
     for each in tally.findings if len(tally.findings) > 1 else ():
         failed = bool(each.failures(checks.USUAL))
-        title = f"View {each.finding.view}: {code(each.finding.live[0])}"
+        title = code(each.finding.live[0]) + " …" * (len(each.finding.live) > 1)
         with st.expander(title, failed, icon=f":material/{'error' if failed else 'check'}:"):
             notice(checks.result(each), "error" if failed else "success")
             _finding(each)
+    if len(suspects):
+        rows = partial(listed, suspects, table)
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown(
+                f"**{counted(count(suspects), 'suspect cell')}**, the largest difference first",
+                width="stretch",
+            )
+            keeping.rows_button("Suspect cells (CSV)", reading.name, "-suspects.csv", rows)
+        show_rows(rows().head(ROWS_SHOWN), "The new file's suspect cells")
     if tally.misfits:
         st.markdown("**Rows that fit no rule**, the furthest off first")
         show_misfits(outcome, outcome.ranked, "The new file's rows that fit no rule")
@@ -141,5 +162,6 @@ def _finding(tally: FindingTally) -> None:
             "now": percent("share now", format="percent"),
             "change": percent("change, points", format="%+.1f"),
         },
+        hide_index=True,
         alt="Each group's share of the rows, before and now",
     )

@@ -29,6 +29,5 @@ def watch() -> None:
         if work.change(lambda review: review.with_found(*result)):
             old = {rule.id for rule in before.rules}
             new = [rule for rule in work.required().review.rules if rule.id not in old]
-            views = " and ".join(map(str, sorted({rule.view for rule in new})))
-            found = f"added {counted(len(new), 'equation')} to view {views}"
+            found = f"added {counted(len(new), 'equation')} to the list"
             notice(f"The search {found if new else 'found nothing new in those rows'}.")

@@ -6,7 +6,6 @@ import pandas as pd
 import streamlit as st
 
 from cplcore.figures.intervals import intervals
-from cplcore.figures.palette import group_name
 from cplcore.review import Review
 from cplcore.review.insight.phrases import percent, rough
 from cplcore.review.insight.trust import LEVEL, RuleTrust, assess
@@ -24,7 +23,7 @@ def trust(review: Review, view: int) -> None:
     notice(found, "warning" if doubted else "info")
     _overview(found.rules)
     ordered = sorted(found.rules, key=lambda each: not each.doubts)
-    names = [f"{group_name(each.rule.group)}: {each.rule}" for each in ordered]
+    names = [str(each.rule) for each in ordered]
     place = pick(st.selectbox, "Equation", names, "trust-equation") if len(names) > 1 else 0
     notice(ordered[place], "warning" if ordered[place].doubts else "info")
     _numbers(ordered[place])
@@ -36,7 +35,6 @@ def trust(review: Review, view: int) -> None:
 def _overview(rules: tuple[RuleTrust, ...]) -> None:
     lines = [
         {
-            "Group": group_name(each.rule.group),
             "Equation": str(each.rule),
             "Verdict": "in doubt" if each.doubts else "holds up",
             "Same rows": percent(each.stability),

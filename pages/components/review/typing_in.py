@@ -6,16 +6,16 @@ import streamlit as st
 from cplcore.errors import InputError
 from cplcore.export import wording
 from cplcore.figures.fit import edge_on
-from cplcore.figures.palette import group_name
 from cplcore.review import Review
 from cplcore.review.outcome import Outcome
 from cplcore.rules.expressions import parts_of
+from cplcore.rules.naming import group_names
 from cplcore.rules.rule import Rule
 from cplcore.rules.scanner import LONGEST
-from pages.components import state, work
+from pages.components import findings, state, work
 from pages.components.charts import chart
 from pages.components.controls import keep
-from pages.components.text import notice
+from pages.components.text import code, notice
 
 _GROUPS_NAMED = 4
 
@@ -47,8 +47,10 @@ def form(review: Review, view: int | None) -> None:
             with st.container(horizontal=True):
                 if view is not None:
                     first = "Its rows leave the groups that they are in now."
-                    st.button("Add to this view", on_click=add, args=(text, view), help=first)
-                st.button("Add as a view of its own", on_click=add, args=(text,))
+                    st.button(
+                        "Add to the chosen finding", on_click=add, args=(text, view), help=first
+                    )
+                st.button("Add as a finding of its own", on_click=add, args=(text,))
         if outcome.view.dependencies:
             figure = edge_on(review.table, outcome.view, outcome.view.dependencies)
             chart(figure, "The rows on which the typed equation holds")
@@ -59,14 +61,13 @@ def add(text: str, view: int | None = None) -> None:
     if work.change(lambda review: review.with_typed(text, view)):
         typed = (rule for rule in work.required().review.rules if rule.origin == "typed")
         new = max(typed, key=lambda rule: rule.id)
-        keep("review-view", new.view)
+        findings.choose(work.required().review.rules, new.view)
         keep("review-rule", new.id)
         keep("typed", "")
-        st.session_state["review-tab"] = "Equations"
 
 
 def add_for_label(text: str) -> None:
-    """The equations of one column's labels go in one view."""
+    """The equations of one column's labels go in one finding."""
 
     def kind(rule: Rule) -> tuple[object, ...]:
         return rule.origin, rule.left, [each.columns for each in parts_of(rule.where)]
@@ -95,7 +96,7 @@ def _where_it_holds(typed: Outcome, present: Outcome | None) -> None:
     if present is not None:
         groups, counts = np.unique(present.labels[typed.labels >= 0], return_counts=True)
         largest = np.argsort(-counts, kind="stable")[:_GROUPS_NAMED]
-        homes = ", ".join(f"{counts[k]:,} in {group_name(groups[k]).lower()}" for k in largest)
-        st.caption(
-            f"In this view, these rows are now: {homes}{' …' * (len(groups) > len(largest))}"
-        )
+        names = group_names(present.rules)
+        homes = ", ".join(f"{counts[k]:,} in {code(names[groups[k]])}" for k in largest)
+        more = " …" * (len(groups) > len(largest))
+        st.caption(f"In the chosen finding, these rows are now: {homes}{more}")

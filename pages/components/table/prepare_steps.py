@@ -32,7 +32,8 @@ def filters(recipe: Recipe, table: pd.DataFrame) -> None:
         column = table[name]
         chart(distribution(column), alt="How the column's values are spread")
         conditions = _by_value(column) if kind_of(column) == "text" else _by_range(column)
-        _add_button("Add filter", recipe, [Filter.on(name, *condition) for condition in conditions])
+        new = [Filter.on(name, *condition) for condition in conditions]
+        _add_button("Add filter", recipe, recipe.without_like(new).adding(*new))
     _removable(recipe, ((rule, str(rule)) for rule in recipe.filters))
 
 
@@ -75,6 +76,7 @@ def new_columns(recipe: Recipe, table: pd.DataFrame) -> None:
     }
     takes[_JOIN] = ("date", "time")
     held = {kind: columns_of(table, kind) for kind in ("number", "date", "time")}
+    held["number"].sort(key=lambda name: name not in recipe.columns)  # ids and the like come last
     kind = st.selectbox(
         "New column",
         [
@@ -96,7 +98,7 @@ def new_columns(recipe: Recipe, table: pd.DataFrame) -> None:
                 for at, (label, need) in enumerate(zip(labels, takes[kind], strict=True))
             ]
         step = Join(*sources) if kind == _JOIN else Feature(kind, tuple(sources))
-        _add_button("Add column", recipe, [step])
+        _add_button("Add column", recipe, recipe.adding(step))
     made: list[Join | Feature] = [*recipe.joins, *recipe.features]
     _removable(recipe, ((each, each.name) for each in made))
 
@@ -106,12 +108,12 @@ def missing_codes(recipe: Recipe, reading: Reading) -> None:
     suspects = [each for each in reading.suspected_codes if each.value not in applied]
     for suspect in suspects:
         notice(reading.suspected_codes[suspect], "warning")
-        _add_button(f"Treat {suspect} as missing", recipe, [suspect])
+        _add_button(f"Treat {suspect} as missing", recipe, recipe.adding(suspect))
     value = st.number_input(
         'A number that stands for "missing"', value=None, format="%g", placeholder="-999"
     )
     if value is not None:
-        _add_button("Treat as missing", recipe, [MissingCode(value)])
+        _add_button("Treat as missing", recipe, recipe.adding(MissingCode(value)))
     _removable(recipe, ((each, f"{each} is a gap") for each in recipe.missing_codes))
 
 
@@ -143,8 +145,7 @@ def _apply_saved() -> None:
             notice(f"The recipe was not applied. {error}", "error")
 
 
-def _add_button(label: str, recipe: Recipe, steps: list[Step]) -> None:
-    changed = recipe.adding(*steps)
+def _add_button(label: str, recipe: Recipe, changed: Recipe) -> None:
     if st.button(label, icon=":material/add:", disabled=changed == recipe):
         try:
             state.update(recipe=changed)
