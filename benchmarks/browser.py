@@ -141,9 +141,10 @@ def large(browser: Browser, address: str, process: psutil.Process, folder: Path)
     times["A τ2 move"] = move(page, "Error allowed")
     times["Review page"] = go(page, "Review", ".st-key-editor")
     times["A verdict"] = timed(page, page.get_by_role("radio", name="Accept").first.click, "pre")
-    for tab in ("Rows that fit no rule", "Trust", "Drift", "Known groups"):
+    for tool in ("Trust", "Drift", "Known groups"):
+        times[tool] = timed(page, page.get_by_role("radio", name=tool).click, "h1")
+    for tab in ("Fix cells", "Export"):
         times[f"Tab: {tab}"] = timed(page, page.get_by_role("tab", name=tab).click, "h1")
-    page.get_by_test_id("stPopoverButton").filter(has_text="Download").first.click()
     for label in ("Report", "Rows with their groups (CSV)"):
         start = time.perf_counter()
         with page.expect_download() as pending:

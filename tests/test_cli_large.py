@@ -23,6 +23,15 @@ def cpl(*arguments, **settings):
     return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False, **settings)
 
 
+NO_SUSPECTS = "Note: No suspect cells are named, since that needs the whole table in memory."
+
+
+def without_suspects(printed):
+    if printed.startswith("{"):
+        return json.loads(printed) | {"summary": None, "suspects": None}
+    return printed.partition("\n\nSuspect cells")[0].splitlines()[1:]
+
+
 @pytest.fixture(autouse=True)
 def small_batches(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -58,8 +67,8 @@ def test_a_streamed_search_equals_the_one_in_memory(march, options):
         cpl("extract", "march.csv", *options, "--output", f"{n}.csv", "--save", f"{n}.cpl", *more)
         for n, more in enumerate([[], ["--stream"]])
     )
-    assert streamed.stdout == whole.stdout
-    assert sorted(streamed.stderr.splitlines()) == sorted(whole.stderr.splitlines())
+    assert without_suspects(streamed.stdout) == without_suspects(whole.stdout)
+    assert sorted(streamed.stderr.splitlines()) == sorted([*whole.stderr.splitlines(), NO_SUSPECTS])
     assert Path("1.csv").read_bytes() == Path("0.csv").read_bytes()
     first, second = (load(f"{n}.cpl")[0] for n in range(2))
     assert (second.source, second.views) == (first.source, first.views)

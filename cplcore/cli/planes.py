@@ -16,7 +16,7 @@ from cplcore.cli.output import (
     saver,
 )
 from cplcore.cli.progress import progress_bar
-from cplcore.cli.reading import Loaded, large_table_input, table_input
+from cplcore.cli.reading import Loaded, large_table_input, table_input, tell
 from cplcore.errors import InputError
 
 if TYPE_CHECKING:
@@ -84,6 +84,7 @@ def extract(loaded: Loaded, suspects: Path | None, **given: Any) -> None:
 
     if loaded.streamed:
         refuse_suspects_in_batches(suspects)
+        tell("No suspect cells are named, since that needs the whole table in memory.")
         _fit_in_batches(DependencyExtractor, loaded, *loaded.streamed, **given)
     else:
         _fit_and_print(DependencyExtractor, loaded, suspects=suspects, **given)

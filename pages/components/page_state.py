@@ -14,7 +14,8 @@ import streamlit as st
 from cplcore.errors import InputError
 from pages.components import recall, state
 
-PREFIXES = ("equations-", "tau", "lam", "effort", "kplans-", "kernel-", "lecture-", recall.DIGITS)
+_PAGES = ("equations-", "review-", "kplans-", "kernel-", "lecture-", recall.DIGITS)
+PREFIXES = (*_PAGES, "tau", "lam", "effort")
 
 _MOST_BYTES = 100_000  # far more than all the controls take, so that unpacking has an end
 _SCALARS = (str, int, float, type(None))

@@ -45,7 +45,7 @@ _CONTROLS: dict[str, Callable[[Any], object]] = {
     **{f"kernel-gamma-{kernel}": _SIZE for kernel in _BENT},
     **{f"kernel-coef0-{kernel}": _Between(float) for kernel in _BENT},
     "equations-terms": str,
-    "equations-view": _Between(int, 0, 100),
+    "equations-finding": str,
     "kplans-k": _Between(int, 1, 12),
     "kplans-trim": _Between(int, 0, 50),
     "kplans-restarts": lambda value: RESTARTS[RESTARTS.index(int(value))],

@@ -66,7 +66,7 @@ def test_an_auditor_reviews_reports_and_checks_the_next_month(page, server, mont
     expect(card).to_contain_text(NOTE)
     expect(card.get_by_role("radio", name="Accept")).to_be_checked()
 
-    page.get_by_role("tab", name="Rows that fit no rule").click()
+    page.get_by_role("tab", name="Fix cells").click()
     before = pd.read_csv(download(page, "Download the list", tmp_path / "before.csv"))
     exception = page.locator(".st-key-exception-0")
     accepted = int(exception.inner_text().split()[0])
@@ -87,7 +87,7 @@ def test_an_auditor_reviews_reports_and_checks_the_next_month(page, server, mont
     )
     page.get_by_text("selected on the chart").wait_for()
 
-    page.get_by_test_id("stPopoverButton").filter(has_text="Download").first.click()
+    page.get_by_role("tab", name="Export").click()
     report = download(page, "Report (HTML)", tmp_path / "report.html")
     analysis = download(page, "Analysis", tmp_path / "a.cpl")
     page.context.set_offline(True)

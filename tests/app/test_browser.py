@@ -67,6 +67,7 @@ def test_awkward_column_names_stay_text(page):
     table["=1+1"] = table[names[:3]].sum(axis=1)
     find_equations(page, as_upload(table))
     assert page.locator("pre").first.inner_text() == '=1+1 = a*b*c + <b>x</b> + x"; DROP'
+    page.get_by_role("tab", name="Rows", exact=True).click()
     page.get_by_role("tabpanel").get_by_test_id("stDataFrame").hover()
     page.get_by_role("button", name="Search: The chosen rows").wait_for()
     assert not page.get_by_role("button", name="Download as CSV").count()
@@ -93,10 +94,10 @@ def test_every_chart_of_twelve_large_groups_draws(page):
     for kind, caption in charts.items():
         page.get_by_role("radio", name=kind).click()
         page.get_by_text(caption).wait_for()
-        page.locator(".js-plotly-plot .legend").get_by_text("Group 11").wait_for()
+        page.locator(".js-plotly-plot .legend").get_by_text("constant 5500").wait_for()
         page.locator(".js-plotly-plot canvas, .js-plotly-plot .point").first.wait_for()
     page.get_by_role("tab", name="Residuals").click()
-    page.locator(".annotation").get_by_text("Group 11").wait_for()
+    page.locator(".annotation").get_by_text("constant 5500").wait_for()
     assert "Drawn from 3,000 of 24,000 rows" in page.inner_text("body")
     assert page.locator(".no-webgl").count() == 0
     assert not errors

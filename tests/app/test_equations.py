@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 TABS = [
+    "Map of columns",
     "Rows",
     "Residuals",
     "Columns used",
@@ -32,7 +33,12 @@ def test_the_first_example_shows_several_groups_and_lists_its_misfits(invoices):
     assert {"total = 1.45*weight_kg + 18", "total = 0.85*weight_kg"} <= set(invoices.equations)
     misfits = search(invoices).result.model.views_[0].labels < 0
     assert f"Rows that obey none of these: {misfits.sum()}." in invoices.text
-    assert invoices.at.dataframe[0].value.index.equals(invoices.data.prepared.table.index[misfits])
+    invoices.at.session_state["equations-tab"] = "Rows"
+    assert (
+        invoices.settle()
+        .at.dataframe[0]
+        .value.index.equals(invoices.data.prepared.table.index[misfits])
+    )
 
 
 def test_parallel_rules_are_one_rule_with_several_constants(visitor):
@@ -97,14 +103,17 @@ def test_row_prices_reach_the_search(invoices):
     assert "parcels" not in prepared.columns
 
 
-def test_each_view_can_be_chosen(visitor):
+def test_every_finding_is_shown_at_once_and_each_can_be_chosen(visitor):
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.integers(1, 999, (300, 3)), columns=["a", "b", "x"])
     table["sum"] = table["a"] + table["b"]
     table["y"] = table["x"] * rng.choice([2, 5], 300)
     visitor.load_table(table).open("equations")
-    seen = [visitor.set("radio", "The rows can be seen", view).equations for view in (0, 1)]
-    assert sorted(map(sorted, seen)) == [["sum = a + b"], ["y = 2*x", "y = 5*x"]]
+    assert sorted(visitor.equations) == ["sum = a + b", "y = 2*x", "y = 5*x"]
+    assert "2 formulas" in visitor.text
+    assert "view" not in visitor.text.lower().replace("review", "")
+    before = visitor.at.get("plotly_chart")[0].proto.spec
+    assert visitor.press("Show").at.get("plotly_chart")[0].proto.spec != before
 
 
 def test_an_equation_in_logarithms_is_also_shown_as_a_power_law(visitor):

@@ -137,10 +137,11 @@ def test_no_download_holds_an_ignored_column(visitor, bills, monkeypatch):
     monkeypatch.setattr(keeping, "button", offer)
     for page in ("kernel", "kplans", "equations", "review"):
         visitor.open(page)
-    visitor.at.session_state["review-tab"] = "Rows that fit no rule"
-    visitor.settle().at.session_state["review-tab"] = "New file"
+    visitor.at.session_state["review-tab"] = "Fix cells"
+    visitor.settle().at.session_state["review-tab"] = "Check a new file"
     visitor.settle().widget("file_uploader", "A file").set_value(("new.csv", content, "text/csv"))
-    visitor.at.session_state["review-tab"] = "New file"
+    visitor.at.session_state["review-tab"] = "Check a new file"
+    visitor.settle().at.session_state["review-tab"] = "Export"
     visitor.settle()
     assert {"-groups.csv", "-misfits.csv", "-checked.csv", "-report.html"} < {e for _, e in files}
     assert [name for name, content in files.items() if b"Withheld" in content] == []

@@ -30,6 +30,14 @@ def tab(visitor, label):
     return visitor.settle()
 
 
+def delete(visitor):
+    visitor.set("checkbox", "I want to delete", True).press("Delete")
+
+
+def tool(visitor, label):
+    return visitor.set("button_group", "More", label)
+
+
 def test_each_equation_says_who_is_in_its_group(auditor):
     assert auditor.equations[:2] == [DAY, SUBURB]
     assert "kind is suburb" in auditor.text
@@ -54,8 +62,7 @@ def test_a_note_and_a_setting_outlast_a_change_of_page_and_a_new_search(auditor)
     auditor.set("slider", "Number of groups", 2).open("equations").set("number_input", "Seed", 5)
     assert auditor.open("review").widget("text_area", "Note").value == "![x](y) <b>seen</b>"
     assert "![x](y) <b>seen</b>" in auditor.text
-    tab(auditor, "History").widget("button", "Go back").click()
-    tab(auditor, "History")
+    tool(auditor, "History").press("Go back")
     assert auditor.open("equations").widget("number_input", "Seed").value == 0
     assert [run.settings["random_state"] for run in auditor.review.analysis.runs] == [5, 0]
     assert auditor.open("kplans").widget("slider", "Number of groups").value == 2
@@ -74,7 +81,7 @@ def test_the_address_reopens_the_work_and_two_tabs_lose_nothing(auditor, visit):
 def test_another_visitor_sees_nothing_and_deleted_work_is_gone(auditor, visit):
     id = work_id(judge(auditor, 1, "accepted"))
     assert "No table is loaded yet" in visit().open("review").text
-    auditor.set("checkbox", "I want to delete", True).press("Delete")
+    delete(auditor)
     assert "No table is loaded yet" in auditor.text
     assert "No work is saved under this link" in visit(work=id).text
     assert "not complete" in visit(work="../x").text
@@ -105,7 +112,7 @@ def test_a_full_disk_is_told_and_the_page_goes_on(auditor, monkeypatch):
 def test_an_equation_can_be_typed_before_any_search(visitor, bills):
     visitor.load_table(bills(600)).open("review").set("text_input", "An equation", "total = fair")
     assert "Did you mean 'fare'?" in visitor.text
-    visitor.set("text_input", "An equation", SUBURB).press("Add as a view")
+    visitor.set("text_input", "An equation", SUBURB).press("Add as a finding")
     assert (visitor.equations, visitor.review.rules[0].origin) == ([SUBURB], "typed")
 
 
@@ -132,7 +139,7 @@ def test_a_demo_link_opens_a_private_copy_with_the_same_settings(visitor, visit)
 
 @pytest.mark.parametrize(
     ("label", "words"),
-    [("Rows that fit no rule", "No rule holds for 20 rows"), ("Use elsewhere", "SELECT")],
+    [("Fix cells", "No rule holds for 20 rows"), ("Export", "cpl check table.cpl")],
 )
 def test_a_tab_shows_its_answer(auditor, label, words):
     assert words in tab(auditor, label).text
@@ -141,15 +148,15 @@ def test_a_tab_shows_its_answer(auditor, label, words):
 def test_a_new_file_is_checked_or_gets_its_missing_column(auditor, bills):
     def upload(table):
         file = ("april.csv", table.to_csv(index=False).encode(), "text/csv")
-        tab(auditor, "New file").widget("file_uploader", "A file").set_value(file)
-        return tab(auditor, "New file").text
+        tab(auditor, "Check a new file").widget("file_uploader", "A file").set_value(file)
+        return tab(auditor, "Check a new file").text
 
     april = bills(600, seed=1)
     assert "Passed: 20 of 600 rows" in upload(april)
     assert "Failed: " in upload(april.assign(total=april["total"] + 0.07))
     assert "no column 'total'" in upload(april.drop(columns="total"))
     auditor.widget("button_group", "Task").set_value(1)
-    assert "held-out rows, total was off by" in tab(auditor, "New file").text
+    assert "held-out rows, total was off by" in tab(auditor, "Check a new file").text
 
 
 def test_a_saved_analysis_opens_from_the_start_page(auditor, visit):
@@ -164,7 +171,7 @@ def test_a_saved_analysis_opens_from_the_start_page(auditor, visit):
 
 def test_work_deleted_in_one_tab_is_not_saved_again_by_another(auditor, visit):
     id = work_id(auditor)
-    visit(work=id).open("review").set("checkbox", "I want to delete", True).press("Delete")
+    delete(visit(work=id).open("review"))
     assert "deleted in another tab" in judge(auditor, 1, "accepted").text
     assert Store.configured().stamp(id) is None
 
@@ -181,10 +188,10 @@ def test_a_reading_that_would_break_a_reviewed_equation_is_refused(auditor):
 
 def test_the_equations_of_known_groups_share_a_view(visitor):
     visitor.load_example("penguins").open("review")
+    tool(visitor, "Known groups")
     for place in range(3):
-        adds = [b for b in tab(visitor, "Known groups").at.button if b.label.startswith("Add to")]
-        adds[place].click()
-        tab(visitor, "Known groups")
+        [each for each in visitor.at.button if each.label.startswith("Add to")][place].click()
+        visitor.settle()
     assert [(rule.view, rule.group) for rule in visitor.review.rules] == [(0, 0), (0, 1), (0, 2)]
 
 
@@ -193,3 +200,38 @@ def test_a_link_with_a_value_that_no_control_offers_says_so(visit, setting):
     guest = visit(example="three_lines", **setting)
     assert "is not one that the page offers" in guest.text
     assert len(guest.open("kplans").equations) == 3
+
+
+@pytest.fixture
+def payroll(visitor):
+    return visitor.load_example("payroll").open("equations")
+
+
+def test_the_chosen_finding_outlasts_a_change_of_page_and_all_are_accepted_at_once(payroll):
+    count = len(payroll.equations)
+    assert f"{count} formulas, " in payroll.text
+    [*_, last] = (each for each in payroll.at.button if each.label == "Show")
+    last.click()
+    chosen = payroll.settle().equations[-1]
+    assert f"**Look closer** at `{chosen.split(' = ')[0]}" in payroll.open("review").text
+    payroll.press(f"Accept all {count} exact")
+    assert [rule.verdict for rule in payroll.review.rules] == ["accepted"] * count
+
+
+def test_a_repair_is_accepted_typed_or_dismissed_and_is_saved_and_undone(payroll):
+    def first(label):
+        next(each for each in payroll.at.button if each.label == label).click()
+        return tab(payroll, "Fix cells")
+
+    uploaded = payroll.data.reading.table.copy()
+    tab(payroll.press("Fix the cells").open("review"), "Fix cells")
+    found = payroll.review.suspects.drop_duplicates("entry")
+    assert f"{len(found)} suspect cells" in payroll.text
+    first("Accept")
+    first("Dismiss").at.text_input[0].set_value("12.5")
+    assert f"{len(found) - 3} suspect cells" in tab(payroll, "Fix cells").text
+    saved = Store.configured().analysis(work_id(payroll)).repairs
+    assert [each.row for each in saved] == found["row"].tolist()[:3]
+    assert [each.value for each in saved] == [found["expected"].iat[0], None, 12.5]
+    assert payroll.press("Undo").review.analysis.repairs == saved[:2]
+    assert payroll.data.reading.table.equals(uploaded)

@@ -39,15 +39,16 @@ def fitted(*views):
 
 def test_parallel_rules_are_one_rule_with_several_constants():
     assert as_text(fitted(VIEW), TABLE).splitlines() == [
-        "2 groups, 67% of rows",
+        "1 formula.",
         "",
-        "  total = c + c′",
-        "      Group 0   c′ = 3.3   3 rows   exact to 0.01   overwhelming evidence",
-        "      Group 1   c′ = 0.8   1 row    exact to 0.01   weak evidence",
+        "Formulas",
         "",
-        "  Rows that obey none of these: 1.",
-        "  Rows that cannot be checked, for a gap or a condition: 1.",
-        "  Rows that also fit another group: 1.",
+        "[0]  total = c + c′",
+        "         c′ = 3.3   3 rows   exact to 0.01   overwhelming evidence",
+        "         c′ = 0.8   1 row    exact to 0.01   weak evidence",
+        "         Rows that obey none of these: 1.",
+        "         Rows that cannot be checked, for a gap or a condition: 1.",
+        "         Rows that also fit another group: 1.",
         "",
         "Note: tolls is 0 on every row.",
     ]

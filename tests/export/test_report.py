@@ -38,7 +38,7 @@ def test_it_says_how_many_misfits_it_lists(review, monkeypatch):
 
 def test_every_finding_has_its_misfits_listed(ledger):
     html = as_html(ledger, 3)
-    assert text_of(html).index("balance = previous") < text_of(html).index("net = qty")
+    assert text_of(html).index("net = qty") < text_of(html).index("balance = previous")
     for split in ledger.analysis.views:
         suffix = f"-{split.number}" * (split.number != 3)
         listed = re.search(rf'(?s)id="misfits{suffix}">.*?</table>', html)[0]

@@ -74,9 +74,9 @@ def test_planes_are_translucent_and_lie_on_their_equations():
 def test_a_misfit_is_computed_by_the_nearest_equation():
     table, view = planted([({"a": 2}, 1), ({"b": 1}, 100)])
     figure = actual_against_computed(table, view, view.dependencies[1:])
-    for name in ("Group 0", "Group 1"):
+    for name in ("2*a + 1", "b + 100"):
         assert named(figure, name).x == pytest.approx(named(figure, name).y)
-    misfit = named(figure, "No group")
+    misfit = named(figure, "No rule")
     assert misfit.y - misfit.x == pytest.approx([1.5])
     assert misfit.customdata.tolist() == [table.index[-1]]
 
@@ -84,7 +84,7 @@ def test_a_misfit_is_computed_by_the_nearest_equation():
 def test_edge_on_parallel_rules_are_levels_at_their_constants():
     table, view = planted([({"a": 1, "b": 1}, 3.3), ({"a": 1, "b": 1}, 0.8)])
     figure = edge_on(table, view, view.dependencies)
-    for name, level in {"Group 0": 3.3, "Group 1": 0.8, "No group": 4.8}.items():
+    for name, level in {"constant 3.3": 3.3, "constant 0.8": 0.8, "No rule": 4.8}.items():
         assert np.allclose(named(figure, name).y, level)
 
 

@@ -137,7 +137,8 @@ def test_the_limit_on_unchecked_rows_can_be_set(check):
 def test_views_that_are_left_out_are_named(check):
     review = typed(sales())
     found = check(review.judged(review.rules[-1].id, "rejected"), sales(seed=1))
-    assert found["skipped"] == [{"view": 1, "reason": "all its equations were rejected"}]
+    reason = "Not checked: the formula for gross, since all its equations were rejected."
+    assert found["skipped"] == [{"view": 1, "reason": reason}]
     with pytest.raises(InputError, match="has been accepted"):
         Checker.of(review.analysis, accepted_only=True)
 

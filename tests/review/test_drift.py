@@ -42,7 +42,7 @@ def test_every_axis_on_offer_can_be_followed():
 
 def test_a_creeping_residual_is_found():
     found = drift(two_lines(shift=np.linspace(0, 0.6, 1200)), 0, "when")
-    assert "With when, the median residual of y in group 0 goes from" in str(found)
+    assert "With when, the median residual of y (constant 0) goes from" in str(found)
     medians = found.residuals[0][1]["median"]
     assert medians.iloc[-1] - medians.iloc[0] == pytest.approx(0.55, abs=0.15)
     assert found.ticks[0] == "2025-01-01"

@@ -17,7 +17,7 @@ def test_an_example_is_clean_ready_and_credited(example):
     assert len(prepared.columns) >= 2
     assert example.label in (None, *reading.table.columns.difference(prepared.columns))
     public, made_up = (DATA / "README.md").read_text("utf-8").split("## Generated data")
-    assert f"`{example.name}.csv`" in (made_up if example.generated else public)
+    assert f"`{example.file or example.name}.csv`" in (made_up if example.generated else public)
 
 
 @pytest.mark.parametrize("name", ["invoices", "three_planes", "gravity", "two_rings"])
