@@ -156,7 +156,8 @@ class Review:
         Its equations replace those that the user has not touched. The others stay as they are.
         """
         old = self.analysis
-        runs = (*(each for each in old.runs if not each.repeats(run)), run)[-MOST_RUNS:]
+        runs = (*(each for each in old.runs if not each.repeats(run)), run)
+        runs = (*(each for each in runs[:-MOST_RUNS] if any(each.names)), *runs[-MOST_RUNS:])
         if run.method == "cluster":
             return replace(self, analysis=replace(old, runs=runs)).prepared_as(run.recipe)
         review = self.prepared_as(run.recipe)

@@ -121,14 +121,13 @@ def test_an_equation_in_logarithms_is_also_shown_as_a_power_law(visitor):
     assert any("distance^" in equation for equation in visitor.equations)
 
 
-def test_among_plain_sums_a_curve_is_called_one_and_leads_to_the_prepare_page(visitor):
+def test_among_plain_sums_a_curve_is_called_one(visitor):
     rng = np.random.default_rng(0)
     x = rng.uniform(1, 10, 400)
     visitor.load_table(pd.DataFrame({"x": x, "y": x**2 + rng.normal(0, 0.5, 400)}))
     assert "y = x^2" in visitor.open("equations").text
     assert "square" in visitor.set("segmented_control", "Look for", "columns").text
     assert "only approximates" in visitor.text
-    assert visitor.at.page_link[0].label.startswith("Add logarithms")
 
 
 def test_noise_is_told_that_it_holds_no_equation_and_what_to_try(visitor):

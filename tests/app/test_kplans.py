@@ -24,8 +24,8 @@ def test_the_automatic_price_is_the_one_in_force_and_a_notch_keeps_the_planes(pl
 
 
 def test_trimming_leaves_rows_in_no_group(planes):
-    assert "every row" in planes.text
-    assert "95% of rows" in planes.set("slider", "Rows to leave out", 5).text
+    assert "obey none" not in planes.text
+    assert "obey none of these: 47." in planes.set("slider", "Rows to leave out", 5).text
 
 
 def test_the_criterion_stops_falling_at_the_true_k(planes):

@@ -213,7 +213,10 @@ def test_the_chosen_finding_outlasts_a_change_of_page_and_all_are_accepted_at_on
     [*_, last] = (each for each in payroll.at.button if each.label == "Show")
     last.click()
     chosen = payroll.settle().equations[-1]
-    assert f"**Look closer** at `{chosen.split(' = ')[0]}" in payroll.open("review").text
+    assert (
+        f"**Look closer** at ` the formula for {chosen.split(' = ')[0]}"
+        in payroll.open("review").text
+    )
     payroll.press(f"Accept all {count} exact")
     assert [rule.verdict for rule in payroll.review.rules] == ["accepted"] * count
 
@@ -228,7 +231,8 @@ def test_a_repair_is_accepted_typed_or_dismissed_and_is_saved_and_undone(payroll
     found = payroll.review.suspects.drop_duplicates("entry")
     assert f"{len(found)} suspect cells" in payroll.text
     first("Accept")
-    first("Dismiss").at.text_input[0].set_value("12.5")
+    fields = (each for each in first("Dismiss").at.text_input if each.label == "Its right value")
+    next(fields).set_value("12.5")
     assert f"{len(found) - 3} suspect cells" in tab(payroll, "Fix cells").text
     saved = Store.configured().analysis(work_id(payroll)).repairs
     assert [each.row for each in saved] == found["row"].tolist()[:3]

@@ -13,7 +13,7 @@ from cplcore.review.clusters import assign, explain, group_columns, shares, with
 from cplcore.review.sharing import shared_columns
 from pages.components import jobs, keeping, work
 from pages.components.kernel.kernel_table import Fit
-from pages.components.review.new_file import _uploaded as uploaded
+from pages.components.review.new_file import uploaded
 from pages.components.shell import script
 from pages.components.text import counted, notice
 

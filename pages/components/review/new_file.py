@@ -42,7 +42,7 @@ def check_or_predict(review: Review, view: int) -> None:
 
 
 def check(analysis: Analysis) -> None:
-    reading = _uploaded(analysis)
+    reading = uploaded(analysis)
     accepted = any(rule.verdict == "accepted" for rule in analysis.rules)
     only = accepted and st.toggle("Count only the accepted equations")
     if reading is None:
@@ -56,7 +56,7 @@ def check(analysis: Analysis) -> None:
 
 
 def _predict(review: Review, view: int) -> None:
-    reading = _uploaded(review.analysis)
+    reading = uploaded(review.analysis)
     if reading is None:
         st.caption("Each row's group is chosen from its other columns, and its equation solved.")
         return
@@ -80,7 +80,7 @@ def _predict(review: Review, view: int) -> None:
         show_rows(rows.head(ROWS_SHOWN)[first], "The first rows, with their predicted values")
 
 
-def _uploaded(analysis: Analysis) -> Reading | None:
+def uploaded(analysis: Analysis) -> Reading | None:
     """An uploader, whose file is read as the analysed one was. None until that has worked."""
     key = state.key("new-reading")
     # The uploader empties when its tab is left, so the file is kept until it is changed by hand.
