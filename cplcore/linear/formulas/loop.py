@@ -200,7 +200,8 @@ class FormulaSearch:
             old.columns == names
             and not old.found.score.slack
             and _holds_widely(old.found)
-            and len(old.found.terms) <= len(fit.terms)
+            and not _is_doubtful(old.found)
+            and len({*old.found.terms} - {CONSTANT}) <= len({*fit.terms} - {CONSTANT})
             and not any(term.key for term in old.found.terms)
             for old in self.pool
         )
