@@ -37,8 +37,8 @@ def predict(
 ) -> None:
     """Predict a column that FILE lacks, by the equations of a saved ANALYSIS.
 
-    Each row's group is chosen without that column, as learnt from the analysed table. The error of
-    doing so on held-out rows is printed.
+    Where the rules say which group a row is in, they are all that it takes. Otherwise the choice of
+    group is learnt from the analysed table, and its error on held-out rows is printed.
     """
     from cplcore.export.checks import predicted_rows
     from cplcore.review import Review, load
@@ -49,14 +49,18 @@ def predict(
     analysis, analysed = load(analysis_file)
     if table is not None and (analysed := read_same(analysis, table)) is None:
         raise InputError(f"{table} cannot be read as the table that was analysed.")
-    if analysed is None:
-        raise InputError(
-            f"Choosing a group takes the analysed table. Add --table {analysis.source.name}, or "
-            "save the analysis with its table."
-        )
     new = file.read(partial(read_like, analysis)).table
-    with progress_bar() as progress:
-        found = predicting.predict(Review.reopened(analysis, analysed), new, column, view, progress)
+    if analysed is not None:
+        with progress_bar() as progress:
+            review = Review.reopened(analysis, analysed)
+            found = predicting.predict(review, new, column, view, progress)
+    elif stated := predicting.predict_by_rules(analysis, new, column, view):
+        found = stated
+    else:
+        raise InputError(
+            f"The rules alone do not give {column!r}: choosing a group takes the analysed table. "
+            f"Add --table {analysis.source.name}, or save the analysis with its table."
+        )
     if output is not None:
         save_rows(predicted_rows(found, shared_columns(analysis, new)), output)
     figures = asdict(found.accuracy).items()

@@ -164,6 +164,10 @@ class View:
         return len({dependency.group for dependency in self.dependencies})
 
     @property
+    def is_loose(self) -> bool:
+        return all(dependency.tier == "loose" for dependency in self.dependencies)
+
+    @property
     def strength(self) -> float:
         return sum(dependency.strength for dependency in self.dependencies)
 
@@ -172,7 +176,7 @@ class View:
 class Note:
     """Something worth knowing about the table that is not a dependency."""
 
-    kind: Literal["constant", "skipped", "trend", "curve", "rows"]
+    kind: Literal["constant", "skipped", "curve", "rows", "clusters"]
     text: str
     """A plain sentence. It holds column names as the user wrote them: show it as text."""
     columns: tuple[Hashable, ...] = ()

@@ -9,7 +9,6 @@ import pandas as pd
 from cplcore.arrays import Mask
 from cplcore.linear import grouping
 from cplcore.linear.columns import Columns, describe_terms
-from cplcore.linear.dependency import Note
 from cplcore.linear.drafts import Draft, Member, labelled, member_of, members_of
 from cplcore.linear.estimator import main_view
 from cplcore.linear.finding import Findings, Search
@@ -18,7 +17,6 @@ from cplcore.linear.formulas.settling import Candidate
 from cplcore.linear.formulas.sheet import Sheet
 from cplcore.linear.leftovers import with_rare_groups
 from cplcore.linear.lines import Fitter
-from cplcore.linear.remarks import curve_notes, echo_notes, trend_note
 from cplcore.linear.search.apart import Computed
 from cplcore.linear.search.plane import Plane
 from cplcore.linear.search.views import EFFORTS, Effort
@@ -48,8 +46,8 @@ class Discovery:
     sums_only: bool
     rng: np.random.Generator
 
-    def run(self, progress: Progress) -> tuple[list[Draft], list[Note]]:
-        """The views, strongest first, and notes on what is no view."""
+    def run(self, progress: Progress) -> list[Draft]:
+        """The views, strongest first."""
         columns, cells = self.fitter.columns, Evaluator(self.table)
         formulas, laws = self._formulas(progress.part(0, 0.3))
         drafts, stated = [], []
@@ -66,13 +64,11 @@ class Discovery:
         found_laws = list(self._laws(laws, explained, cells, progress.part(0.3, 0.35)))
         drafts += found_laws
         lefts = [columns.names.get_loc(law.members[0].rule.left) for law in found_laws]
-        notes: list[Note] = []
         if columns.target is None or not drafts:
             computed = replace(computed, aside=[*computed.aside, *lefts])
             search = Search(replace(self.fitter, columns=columns), self.tau1, self.rng, computed)
-            groups, notes = self._groups(search, cells, progress.part(0.35, 1), not drafts)
-            drafts += groups
-        return sorted(filter(None, drafts), key=lambda draft: -draft.strength), notes
+            drafts += self._groups(search, cells, progress.part(0.35, 1))
+        return sorted(filter(None, drafts), key=lambda draft: -draft.strength)
 
     @property
     def _counted(self) -> Mask:
@@ -95,12 +91,10 @@ class Discovery:
         )
         return search.run(progress), search.laws
 
-    def _groups(
-        self, search: Search, cells: Evaluator, progress: Progress, is_alone: bool
-    ) -> tuple[list[Draft], list[Note]]:
+    def _groups(self, search: Search, cells: Evaluator, progress: Progress) -> list[Draft]:
         fitter = search.fitter
         if len(fitter.columns.names) - len({*search.computed.aside}) < 2:
-            return [], []
+            return []
         effort = self.effort.for_rows(len(self.table))
         found = search.among(self._counted, effort, progress.part(0, 0.75))
         views = _splits(found, search, progress.part(0.75, 0.9))
@@ -108,14 +102,8 @@ class Discovery:
         if (main := main_view([len(split.groups) for split in splits])) is not None:
             rest = progress.part(0.9, 1)
             splits[main] = with_rare_groups(*views[main], found, search, self.effort, rest)
-        notes = [
-            *curve_notes(fitter.columns, found.sample, found.curves),
-            *echo_notes(fitter.columns, found.trends),
-        ]
-        if is_alone and not (splits or found.curves):
-            notes = trend_note(fitter.columns, found.sample)
         drafts = (labelled(members_of(split, fitter, cells, self.tau1), cells) for split in splits)
-        return list(filter(None, drafts)), notes
+        return list(filter(None, drafts))
 
     def _laws(
         self,

@@ -136,7 +136,9 @@ class PlaneEstimator(ClusterMixin, BaseEstimator):
         self._judges, self.views_ = judges, list(views)
         self.dependencies_ = [dependency for view in views for dependency in view.dependencies]
         self.notes_ = [*notes, *self._fitter.columns.notes]
-        self.view_ = main_view([view.groups for view in views])
+        firm = [v for v, view in enumerate(views) if not view.is_loose] or [*range(len(views))]
+        main = main_view([views[v].groups for v in firm])
+        self.view_ = None if main is None else firm[main]
         nothing = np.full(len(self._fitter.prices), -1)
         self.labels_ = nothing if self.view_ is None else views[self.view_].labels
 

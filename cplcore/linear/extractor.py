@@ -1,21 +1,27 @@
 """Algorithm 1: extract the linear dependencies hidden in a table, their number not given."""
 
 import copy
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any, Self
 
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
+from cplcore.arrays import Floats
 from cplcore.errors import InputError
+from cplcore.kinds import column_named
 from cplcore.linear.dependency import Note
 from cplcore.linear.discovery import Discovery
 from cplcore.linear.drafts import Draft
 from cplcore.linear.estimator import FeatureCosts, PlaneEstimator, setting
 from cplcore.linear.paper import printed_extraction
 from cplcore.linear.printed import PrintedTable
+from cplcore.linear.relations.joining import with_relations
+from cplcore.linear.relations.relation import Relation
 from cplcore.linear.search.views import EFFORTS
 from cplcore.progress import Progress, ProgressCallback
+from cplcore.rules.solving import estimate
 from cplcore.threads import one_blas_thread
 
 TERMS = ("auto", "columns")
@@ -92,14 +98,28 @@ class DependencyExtractor(PlaneEstimator):
         if self.terms not in TERMS:
             raise InputError(f'terms must be "auto" or "columns", not {self.terms!r}.')
         fitter, table = self._read(X, y, sample_weight), self._table(X, reset=False)
-        self._drafts: list[Draft] = []
+        self._drafts: Sequence[Draft | Relation] = []
         self._notes: list[Note] = []
         if self.method == "search":
             effort, sums_only = EFFORTS[self.effort], self.terms == "columns"
             search = Discovery(table, fitter, tau1, effort, sums_only, self._generator())
-            self._drafts, self._notes = search.run(Progress(progress))
+            drafts = search.run(Progress(progress).part(0, 0.95))
+            self._drafts = drafts
+            if not sums_only:
+                rest = Progress(progress).part(0.95, 1)
+                self._drafts, self._notes = with_relations(search, drafts, rest)
         self._reduce(Progress(progress))
         return self
+
+    def estimate(self, X: Any, column: Hashable) -> Floats:
+        """That column's value on each row, from the others, by the best finding that explains it.
+
+        NaN where there is none. The table need not hold the column.
+        """
+        check_is_fitted(self)
+        column_named(pd.DataFrame(columns=self._names), column)  # type: ignore[arg-type]
+        findings = [[each.rule for each in view.dependencies] for view in self.views_]
+        return estimate(findings, self._table(X, reset=False), column)  # type: ignore[arg-type]
 
     def with_terms(self, tau2: float | str = "auto", lam: float | str = "auto") -> Self:
         """A copy with step 4 done again at another τ2 or λ. There is no new search."""

@@ -8,7 +8,6 @@ from cplcore.arrays import Mask
 from cplcore.linear.lines import Fitter
 from cplcore.linear.remarks import without_straightened
 from cplcore.linear.search.apart import Computed, find_views_apart
-from cplcore.linear.search.curves import Curve
 from cplcore.linear.search.plane import Plane
 from cplcore.linear.search.pruning import without_trends
 from cplcore.linear.search.sample import Sample, draw
@@ -20,9 +19,6 @@ from cplcore.progress import Progress
 class Findings:
     sample: Sample
     views: list[list[Plane]]
-    curves: list[Curve]
-    trends: list[Plane]
-    """Loose regressions that only tell the views' story again."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +31,5 @@ class Search:
     def among(self, rows: Mask, effort: Effort, progress: Progress) -> Findings:
         columns, noise, rng = self.fitter.columns, self.tau1 or 0.0, self.rng
         sample, loosest = draw(columns, rows, effort.rows, noise, rng), max(LOOSEST, noise)
-        views, curves = find_views_apart(sample, self.computed, effort, loosest, rng, progress)
-        views, trends = without_trends(views, sample)
-        return Findings(sample, without_straightened(views, columns), curves, trends)
+        views = find_views_apart(sample, self.computed, effort, loosest, rng, progress)
+        return Findings(sample, without_straightened(without_trends(views, sample), columns))

@@ -15,6 +15,7 @@ from cplcore.rules.evaluator import Evaluator
 from cplcore.rules.expressions import Column
 from cplcore.rules.labelling import Labelling, condition_of, label
 from cplcore.rules.rule import Rule, groups_of
+from cplcore.rules.solving import without_dust
 
 FITTING = {
     "fits": "obey their group's equation",
@@ -254,14 +255,6 @@ def furthest_first(chosen: Mask, distances: Floats) -> Ints:
     """Positions of the chosen rows. Ties go by line."""
     rows = np.flatnonzero(chosen)
     return rows[np.argsort(-without_dust(distances[rows], np.ones(1), 11), kind="stable")]
-
-
-def without_dust(values: Floats, size: Floats, digits: int = 14) -> Floats:
-    """`values` to so many digits of `size`, so that 1.9500000000000028 reads 1.95."""
-    with np.errstate(all="ignore"):
-        unit = 10.0 ** (digits - 1 - np.floor(np.log10(np.fmax(np.abs(size), np.abs(values)))))
-        rounded = np.round(values * unit) / unit
-    return np.where(np.isfinite(rounded), rounded, values) + 0.0
 
 
 def _closest(groups: dict[int, list[Rule]], cells: Evaluator, place_of: dict[int, int]) -> Ints:

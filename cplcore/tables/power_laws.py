@@ -45,8 +45,12 @@ def power_law(
 
 
 def _exponential(logarithm: float) -> str:
-    """In decimal arithmetic, since a steep law's factor can be past the range of a float."""
-    context = Context(prec=_DIGITS, traps=[])
+    """In decimal arithmetic, since a steep law's factor can be past the range of a float.
+
+    A logarithm that is known to few decimals gives a factor of few digits.
+    """
+    decimals = next((d for d in range(_DIGITS) if round(logarithm, d) == logarithm), _DIGITS)
+    context = Context(prec=min(decimals + 2, _DIGITS), traps=[])
     factor = Decimal(float(logarithm)).exp(context)
     return f"{float(factor):.{_DIGITS}g}" if 0 < float(factor) < math.inf else f"{factor:g}"
 

@@ -45,13 +45,20 @@ def reasons_to_describe(table: pd.DataFrame) -> dict[str, str]:
     measures = sum(kind_of(column) == "number" for _, column in table.items())
     has_header = table.shape[1] > 1 and "column 2" not in table
     reasons = {
-        name: _reason(str(name), column, measures > _LEAST_OTHER_COLUMNS, has_header)
+        name: reason_to_describe(str(name), column, measures > _LEAST_OTHER_COLUMNS, has_header)
         for name, column in table.items()
     }
     return {name: reason for name, reason in reasons.items() if reason}
 
 
-def _reason(name: str, column: pd.Series, among_many: bool, has_header: bool) -> str | None:
+def name_words(name: str) -> str:
+    """A column's name as words in lower case: "order id" for `OrderID`."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|[\s_.\-]+", " ", name).strip().lower()
+
+
+def reason_to_describe(
+    name: str, column: pd.Series, among_many: bool = False, has_header: bool = True
+) -> str | None:
     values = column.dropna()
     if values.empty:
         return "it is empty"
@@ -60,7 +67,7 @@ def _reason(name: str, column: pd.Series, among_many: bool, has_header: bool) ->
     numbers = values.to_numpy(dtype=float)
     if not np.array_equal(numbers, np.round(numbers)):
         return None
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\s_.\-]+", " ", name).strip().lower()
+    words = name_words(name)
     serial = bool(_SERIAL_WORDS.search(words))
     counts_up = len(numbers) >= _LEAST_ROW_NUMBERS and (np.diff(numbers) == 1).all()
     unnamed = re.fullmatch(r"column 1|unnamed: 0", words)

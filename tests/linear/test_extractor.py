@@ -143,8 +143,6 @@ def test_a_parabola_is_one_curved_relation(rng, noise):
     assert np.abs(found.solved_for("y").computed(table) - x**2).mean() < noise / 3
     model = fit(table, terms="columns")
     assert [d.curved for d in model.dependencies_] in ([], [True])
-    [note] = notes(model, "curve")
-    assert "square" in note.text
 
 
 @pytest.mark.parametrize("noise", [0.0, 0.02, 0.2])
@@ -154,7 +152,6 @@ def test_a_kink_stays_two_groups(rng, noise):
     model = fit(pd.DataFrame({"x": x, "y": y}), terms="auto" if noise else "columns")
     slopes = sorted(d.solved_for("y").slopes["x"] for d in model.dependencies_)
     assert slopes == pytest.approx([1, 3], abs=0.05)
-    assert notes(model, "curve") == []
 
 
 def test_a_logarithm_is_one_formula_and_no_bent_fit(rng):
@@ -167,8 +164,9 @@ def test_a_logarithm_is_one_formula_and_no_bent_fit(rng):
 def test_a_loose_trend_is_told_and_not_sliced(rng):
     x = rng.normal(size=5000)
     model = fit(pd.DataFrame({"x": x, "y": x + rng.normal(size=5000)}))
-    assert model.dependencies_ == []
-    assert set(notes(model, "trend")[0].columns) == {"x", "y"}
+    [found] = model.dependencies_
+    assert (found.tier, len(found.rows)) == ("loose", 5000)
+    assert found.slopes["x"] == pytest.approx(1, abs=0.05)
 
 
 def test_a_code_for_missing_supports_no_equation(rng):

@@ -93,7 +93,9 @@ def test_rows_without_a_price_are_labelled_but_have_no_say(two_lines):
 
 
 def test_every_equation_explains_the_target(sparse_planes):
-    assert [d.left for d in fit(sparse_planes[0], target="b").dependencies_] == ["b", "b"]
+    model = fit(sparse_planes[0], target="b")
+    assert {d.left for d in model.dependencies_} == {"b"}
+    assert [d.tier for d in model.views_[0].dependencies] == ["close", "close"]
 
 
 @pytest.mark.parametrize(

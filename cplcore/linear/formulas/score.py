@@ -33,8 +33,8 @@ from cplcore.rules.tolerance import FLOAT_ERROR, Precision, Tolerance
 
 DIGIT = math.log(10)
 # What a reader pays for each sign. A rarer one costs more, and so does one that is harder to read.
-_SIGNS = {"+": 0.5, "-": 1.2, "*": 1.0, "/": 1.2, "^": 0.0, "log": 1.5, "ifblank": 0.5}
-_OTHER_SIGN = 2.5
+SIGNS = {"+": 0.5, "-": 1.2, "*": 1.0, "/": 1.2, "^": 0.0, "log": 1.5, "ifblank": 0.5}
+OTHER_SIGN = 2.5
 _OTHER_ROW = {"previous": 2.0, "next": 4.0}
 _TYPED = 4 * DIGIT  # a misfit costs no more for being written to fifteen digits
 # Formulas are compared as if on this many rows. On thousands, a few more typing errors in one
@@ -292,25 +292,25 @@ def cost(expression: Expression, sheet: Sheet) -> float:
             return number_cost(value)
         case Sum(terms, weights, constant):
             signs = sum(
-                _SIGNS["-" if weight < 0 else "+"] for weight in (*weights, constant) if weight
+                SIGNS["-" if weight < 0 else "+"] for weight in (*weights, constant) if weight
             )
             # A number that several terms share is stated once.
             numbers = sum(map(number_cost, {*map(abs, weights)} - {1})) + number_cost(constant)
             return signs + numbers + sum(cost(term, sheet) for term in terms)
         case Call(function, arguments):
-            return _SIGNS.get(function, _OTHER_SIGN) + sum(cost(part, sheet) for part in arguments)
+            return SIGNS.get(function, OTHER_SIGN) + sum(cost(part, sheet) for part in arguments)
         case If(Comparison(subject, _, (value,))):
-            return 2 * _OTHER_SIGN + cost(subject, sheet) + number_cost(float(value))
+            return 2 * OTHER_SIGN + cost(subject, sheet) + number_cost(float(value))
         case ByCategory(numbers=numbers):
             return (
-                _OTHER_SIGN
+                OTHER_SIGN
                 + column_cost(sheet)
-                + sum(_SIGNS["-" if n < 0 else "+"] + number_cost(n) for n in numbers)
+                + sum(SIGNS["-" if n < 0 else "+"] + number_cost(n) for n in numbers)
             )
         case Shifted(value, per, order, direction):
             named = len(per) + (order is not None)
             return _OTHER_ROW[direction] + cost(value, sheet) + named * column_cost(sheet)
-    return _OTHER_SIGN + 2 * column_cost(sheet)
+    return OTHER_SIGN + 2 * column_cost(sheet)
 
 
 def column_cost(sheet: Sheet) -> float:

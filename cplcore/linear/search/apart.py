@@ -10,7 +10,6 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 
 from cplcore.arrays import Ints
-from cplcore.linear.search.curves import Curve
 from cplcore.linear.search.plane import Plane
 from cplcore.linear.search.sample import Sample
 from cplcore.linear.search.views import Effort, find_views
@@ -36,18 +35,18 @@ def find_views_apart(
     loosest: float,
     rng: np.random.Generator,
     progress: Progress,
-) -> tuple[list[list[Plane]], list[Curve]]:
+) -> list[list[Plane]]:
     """`find_views` on the other columns. A computed one comes back where it shortens a rule."""
     others = np.setdiff1d(np.arange(sample.width), computed.aside)
     if len(others) < 2:
-        return [], []
-    views, curves = find_views(_narrowed(sample, others), effort, loosest, rng, progress)
+        return []
+    views = find_views(_narrowed(sample, others), effort, loosest, rng, progress)
     views = [
         [_shortened(replace(p, cols=others[p.cols]), computed.sums, sample) for p in view]
         for view in views
     ]
     views = [[p for p in view if not _is_one_value(p, computed, sample)] for view in views]
-    return list(filter(None, views)), [replace(curve, cols=others[curve.cols]) for curve in curves]
+    return list(filter(None, views))
 
 
 def _shortened(plane: Plane, sums: Sequence[Ints], sample: Sample) -> Plane:

@@ -14,10 +14,8 @@ _MAJOR = 0.5
 _MOST = 0.5  # the share of the rows on which a regression holds
 
 
-def without_trends(
-    views: Sequence[Sequence[Plane]], sample: Sample
-) -> tuple[list[list[Plane]], list[Plane]]:
-    """The views less the loose regressions that are about no new column, and those regressions.
+def without_trends(views: Sequence[Sequence[Plane]], sample: Sample) -> list[list[Plane]]:
+    """The views less the loose regressions that are about no new column.
 
     Correlated columns give one for nearly every column, each telling the same story again.
     """
@@ -29,7 +27,7 @@ def without_trends(
             trends.append(plane)
         else:
             told[plane.cols] = True
-    return [list(view) for view in views if view[0] not in trends], trends
+    return [list(view) for view in views if view[0] not in trends]
 
 
 def _is_loose(plane: Plane, sample: Sample) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cplcore.linear.search.chance import Chance
-from cplcore.linear.search.curves import BENT, Curve, bend, surface
+from cplcore.linear.search.curves import BENT, Curve, bend
 from cplcore.linear.search.evidence import LOCALLY_SHARP, local_sharpness, weigh
 from cplcore.linear.search.fitting import membership
 from cplcore.linear.search.fragments import fragments
@@ -67,8 +67,8 @@ def find_views(
     loosest: float,
     rng: np.random.Generator,
     progress: Progress,
-) -> tuple[list[list[Plane]], list[Curve]]:
-    """The views, in the order found, and the curves that were met on the way."""
+) -> list[list[Plane]]:
+    """The views, in the order found."""
     curves: list[Curve] = []
     views: list[list[Plane]] = []
     leads: list[Plane] = []
@@ -90,7 +90,7 @@ def find_views(
             break
         sample = _without_more(pieces, sample)
         leads, stalled = roster.deferred, not kept
-    return views, _still_curved(views, curves, sample)
+    return [_marked_if_bent(view, sample) for view in views]
 
 
 def largest_groups(
@@ -136,23 +136,15 @@ def _budget(sample: Sample, effort: Effort) -> Budget:
     return Budget(subsets, climbs).share(effort.tries)
 
 
-def _still_curved(views: list[list[Plane]], curves: list[Curve], sample: Sample) -> list[Curve]:
-    """The curves that no straight regimes have replaced, and those within bent slabs."""
-    kept = list(curves)
-    for view in views:
-        labels = owners(view, sample.z)
-        straight = [(plane, labels == k) for k, plane in enumerate(view) if not plane.curved]
-        for curve in curves:
-            inside = [rows for plane, rows in straight if set(plane.cols) == set(curve.cols)]
-            if curve in kept and inside and np.any(inside, axis=0)[curve.rows].mean() > 0.5:
-                kept.remove(curve)
-        for k, (plane, rows) in enumerate(
-            zip(view, labels == np.arange(len(view))[:, None], strict=True)
-        ):
-            if not plane.curved and bend(plane, sample, rows) < BENT:
-                view[k] = replace(plane, curved=True)
-                kept.append(surface(plane.cols, sample, rows))
-    return kept
+def _marked_if_bent(view: list[Plane], sample: Sample) -> list[Plane]:
+    """With the planes whose rows bend within their slabs marked as curved."""
+    labels = owners(view, sample.z)
+    return [
+        replace(plane, curved=True)
+        if not plane.curved and bend(plane, sample, labels == k) < BENT
+        else plane
+        for k, plane in enumerate(view)
+    ]
 
 
 def _without_restatements(

@@ -14,6 +14,8 @@ from cplcore.linear.columns import Columns, describe
 from cplcore.linear.dependency import Dependency
 from cplcore.linear.grouping import exactness
 from cplcore.linear.lines import Fitter, Line
+from cplcore.linear.relations.coefficients import quotable
+from cplcore.linear.relations.remarks import reversal_text
 from cplcore.linear.search import noise
 from cplcore.progress import Progress, ProgressCallback
 from cplcore.review.insight.known import labels_in
@@ -66,12 +68,7 @@ class LabelFits:
     def __str__(self) -> str:
         left = self.pooled.equation.left
         if self.reversal is not None:
-            term, rising = self.reversal
-            within, across = ("rises", "falls") if rising else ("falls", "rises")
-            return (
-                f"Within each {self.by}, {left} {within} with {term}, "
-                f"although over all rows together it {across}."
-            )
+            return reversal_text(self.by, left, *self.reversal)
         for fit in self.fits:
             if fit.equation.exact_to is not None and fit.equation.slopes.empty:
                 which = "every row" if len(fit.equation.rows) == len(fit.rows) else "most rows"
@@ -184,9 +181,19 @@ def _shortest(fitter: Fitter, left: int, rows: Ints) -> Line:
         if score < least:
             least, best = score, line.cols
         if not terms:
-            return fitter.line(best, _complete(values, best, rows))
+            return _line(fitter, best, _complete(values, best, rows))
         slopes = line.coef[1:] * fitter.columns.spread[terms]
         del terms[int(np.argmin(np.abs(slopes) * _own_variation(z[terms])))]
+
+
+def _line(fitter: Fitter, cols: Ints, rows: Ints) -> Line:
+    """A formula in its plainest numbers. A noisy line in the digits that its intervals suit."""
+    line = fitter.line(cols, rows)
+    if np.median(np.abs(line.on(fitter.columns, rows))) <= line.rounding_errors(fitter.columns)[0]:
+        return line
+    y, *terms = fitter.columns.values[np.ix_(cols, rows)]
+    constant, *slopes = quotable(np.array([np.ones(len(rows)), *terms]), y, fitter.prices[rows])
+    return Line(cols, np.append(1.0, np.negative(slopes)), float(constant))
 
 
 def _complete(values: Floats, cols: Sequence[int] | Ints, rows: Ints) -> Ints:

@@ -12,13 +12,16 @@ from cplcore.kinds import kind_of
 from cplcore.linear.lines import weighted_median
 from cplcore.linear.remarks import listed
 from cplcore.progress import Progress, ProgressCallback
+from cplcore.review.analysis import Analysis
 from cplcore.review.insight.phrases import percent, rough
 from cplcore.review.insight.sampling import fingerprints, held_out, stratified
 from cplcore.review.insight.solving import INVERSES, Solver
 from cplcore.review.insight.traits import Trait, encoded, traits_of
 from cplcore.review.review import Review
 from cplcore.rules.evaluator import Evaluator
-from cplcore.rules.expressions import Column
+from cplcore.rules.expressions import Column, Comparison
+from cplcore.rules.rule import Rule, groups_of
+from cplcore.rules.solving import error_in, estimate_by, explains
 
 _MOST_ROWS = 30_000  # to learn from and test on; a forest gains little from more
 _HELD_OUT = 0.25
@@ -45,8 +48,16 @@ class Accuracy:
     """The mean absolute error with each row's own group, or for a misfit the nearest."""
     right: float
     """The share of rows whose value is the one that their own group gives."""
+    held_out: bool = True
+    """False if the rules say which group a row is in. Nothing is learnt then, and the figures are
+    those saved with the rules, for the rows that obey them."""
 
     def __str__(self) -> str:
+        if not self.held_out:
+            return (
+                f"The rules alone give {self.column}. On the {self.rows:,} analysed rows that obey "
+                f"them, it was off by {rough(self.error)} on average."
+            )
         if not self.rows:
             return f"No held-out row could be given a value for {self.column}, so none was tested."
         text = (
@@ -88,6 +99,59 @@ def predictable(review: Review, view: int | None = None) -> list[str]:
     return list(dict.fromkeys([*terms, *sources]))
 
 
+def view_for(analysis: Analysis, column: str) -> int:
+    """The main view if it explains the column, and else the first that does."""
+    numbers = [analysis.split().number, *(split.number for split in analysis.views)]
+    live = ((n, rules) for n in numbers for rules in groups_of(analysis.rules_in(n)).values())
+    return next((n for n, rules in live if explains(rules, column)), numbers[0])
+
+
+def predict_by_rules(
+    analysis: Analysis, table: pd.DataFrame, column: str, view: int | None = None
+) -> Prediction | None:
+    """Without the analysed table. None unless the rules say which group a row is in."""
+    split = analysis.split(view_for(analysis, column) if view is None else view)
+    groups = groups_of(analysis.rules_in(split.number))
+    rules = [rule for group in groups.values() for rule in group]
+    hidden = {column}
+    for feature in analysis.steps_for(n for rule in rules for n in rule.columns).features:
+        hidden |= {feature.name} if hidden.intersection(feature.sources) else set()
+    read = {name for rule in rules for name in rule.columns}
+    if not _are_stated(groups, column) or read & hidden != {column}:
+        return None
+    table = analysis.renamed(table.rename(columns=str))
+    if column not in table and column not in analysis.source.kinds:  # a step would have made it
+        return None
+    table = table if column in table else table.assign(**{column: np.nan})
+    new = _unfiltered(analysis, hidden).replayed(table, read)
+    found, own = estimate_by(rules, new, column), new.numbers(Column(column))
+    is_given = new.scope & (found.groups >= 0)
+    values = np.where(is_given, found.values, np.nan)
+    columns = {
+        "group": np.where(is_given, found.groups, -1),
+        "sureness": np.where(is_given, 1 - split.misfits / max(split.checked, 1), np.nan),
+        "predicted": values,
+        "filled": np.where(np.isnan(own), values, own),
+    }
+    sizes = [rule.rows for rule in rules]
+    error = sum(rule.rows * error_in(rule, column) for rule in rules) / max(sum(sizes), 1)
+    accuracy = Accuracy(column, sum(sizes), 0, error, np.nan, error, 1.0, held_out=False)
+    return Prediction(pd.DataFrame(columns, new.table.index), accuracy)
+
+
+def _are_stated(groups: dict[int, list[Rule]], column: str) -> bool:
+    """Whether each group has one equation, for the column, and a condition that no other meets."""
+    if not all(len(group) == 1 and explains(group, column) for group in groups.values()):
+        return False
+    conditions = [group[0].where for group in groups.values()]
+    if len(conditions) == 1:
+        return conditions[0] is None or column not in conditions[0].columns
+    named = [c for c in conditions if isinstance(c, Comparison) and c.relation == "="]
+    values = [value for each in named for value in each.values]
+    is_one_key = len({each.subject for each in named}) == 1 and column not in named[0].columns
+    return len(named) == len(conditions) and is_one_key and len({*values}) == len(values)
+
+
 def predict(
     review: Review,
     table: pd.DataFrame,
@@ -97,8 +161,12 @@ def predict(
 ) -> Prediction:
     """`table` is a new table as it was read, in which `column` may be absent or have gaps.
 
-    The choice of group is learnt from the analysed table, using the columns that both have.
+    Unless the rules state it, the choice of group is learnt from the analysed table, using the
+    columns that both have.
     """
+    view = view_for(review.analysis, column) if view is None else view
+    if stated := predict_by_rules(review.analysis, table, column, view):
+        return stated
     outcome, report = review.outcome(view), Progress(progress)
     if column not in (choices := predictable(review, view)):
         hint = f"Choose {listed(list(map(repr, choices)), 'or')}." if choices else "None is left."
@@ -212,6 +280,12 @@ class _Chooser:
         return np.hstack([encoded(self.traits, table), np.nan_to_num(told, nan=2 * _LARGEST).T])
 
 
+def _unfiltered(analysis: Analysis, hidden: set[str]) -> Analysis:
+    """A filter on the missing column would turn away the very rows that need it."""
+    filters = tuple(each for each in analysis.recipe.filters if hidden.isdisjoint(each.columns))
+    return replace(analysis, recipe=replace(analysis.recipe, filters=filters))
+
+
 def _replayed(review: Review, table: pd.DataFrame, solver: Solver) -> tuple[Evaluator, list[str]]:
     """The new table prepared, and the columns to choose groups by."""
     analysis, old = review.analysis, review.reading.table
@@ -224,10 +298,9 @@ def _replayed(review: Review, table: pd.DataFrame, solver: Solver) -> tuple[Eval
     for feature in steps.features:
         if {*feature.sources} <= alike:
             alike.add(feature.name)
-    # A filter on the missing column would turn away the very rows that need it.
-    filters = tuple(each for each in steps.filters if solver.hidden.isdisjoint(each.columns))
-    analysis = replace(analysis, recipe=replace(analysis.recipe, filters=filters))
-    new = analysis.replayed(table, [*alike, *solver.columns, solver.column])
+    new = _unfiltered(analysis, solver.hidden).replayed(
+        table, [*alike, *solver.columns, solver.column]
+    )
     solver.solved(
         new.take(np.arange(min(len(new), 1)))
     )  # names a column that is absent, before anything is learnt

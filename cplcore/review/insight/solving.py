@@ -7,11 +7,10 @@ import numpy as np
 from cplcore.arrays import Floats, Mask
 from cplcore.errors import InputError
 from cplcore.review.insight.traits import kin
-from cplcore.review.outcome import without_dust
 from cplcore.review.review import Review
 from cplcore.rules.evaluator import Evaluator
-from cplcore.rules.expressions import Sum, parts_of
 from cplcore.rules.rule import Rule
+from cplcore.rules.solving import could_be_in, solution_for
 
 INVERSES: dict[str, Callable[[Floats], Floats]] = {
     "log": np.exp,
@@ -53,17 +52,9 @@ class Solver:
                 solvable, key=lambda s: s[0].reach / abs(s[0].coef.get(s[1], 1))
             ):
                 with np.errstate(all="ignore"):
-                    value = self.inverses[term](_solution(rule, term, cells))
+                    value = self.inverses[term](solution_for(rule, term, cells))
                 values[k] = np.where(np.isnan(values[k]) & np.isfinite(value), value, values[k])
-            for rule in group:
-                if self.unknown.isdisjoint(rule.equation.columns):
-                    possible[k] &= rule.obeyed(cells) | np.isnan(rule.residuals(cells))
-                for condition in parts_of(rule.where):
-                    if self.unknown.isdisjoint(condition.columns):
-                        possible[k] &= cells.holds(condition)
-                    elif self.unknown & {*condition.columns} == {self.column}:
-                        filled = cells.table.assign(**{self.column: values[k]})
-                        possible[k] &= Evaluator(filled).holds(condition)
+            possible[k] = could_be_in(group, cells, self.unknown, self.column, values[k])
         return values, possible
 
     def _term(self, rule: Rule) -> str | None:
@@ -71,9 +62,3 @@ class Solver:
         names = [name for name in rule.equation.columns if name in self.unknown]
         alone = len(names) == 1 and names[0] in self.inverses
         return names[0] if alone and rule.equation.isolated(names[0]) else None
-
-
-def _solution(rule: Rule, name: str, cells: Evaluator) -> Floats:
-    solved = Sum.of(rule.equation.isolated(name) or np.nan)
-    size = abs(solved.constant) + sum(np.abs(w * cells.numbers(term)) for w, term in solved.items())
-    return without_dust(cells.numbers(solved), np.asarray(size))
