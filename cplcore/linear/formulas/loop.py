@@ -9,7 +9,7 @@ from cplcore.linear.formulas.fitting import Fit, quantile
 from cplcore.linear.formulas.forms import law_terms, product_of, refitted
 from cplcore.linear.formulas.library import Offer
 from cplcore.linear.formulas.neighbours import best_walks, group_cells, group_keys
-from cplcore.linear.formulas.pursuit import Quest
+from cplcore.linear.formulas.pursuit import FEWEST, Quest
 from cplcore.linear.formulas.selection import Relation, descendants, independent, oriented
 from cplcore.linear.formulas.settling import Candidate, is_exact, settled
 from cplcore.linear.formulas.sheet import MOST_LEVELS, Sheet, Walk, cells_of
@@ -212,6 +212,8 @@ class FormulaSearch:
         if np.count_nonzero(broken) < _MENDED or found.fitted > 1:
             return None
         quest = replace(quest, misfits=broken, may_be_bounded=found.is_bounded)
+        if len(quest.rows) < FEWEST:
+            return None
         start = list(dict.fromkeys([*found.terms, CONSTANT]))
         plain = quest.growth(False, False, False)
         tries = [(plain, start), (quest.growth(), start)]

@@ -15,7 +15,7 @@ from cplcore.rules.expressions import Column, Expression
 
 BATCH = 160  # rows
 _MISFITS = 40  # of them, at most, when a formula is being mended
-_FEWEST = 6
+FEWEST = 6  # rows for any fit
 _LONGEST_SUM, _LONGEST = 40, 8  # terms
 # A term's cost is set against what it explains of this many rows, so that plain terms go first.
 _WEIGHED = 40
@@ -85,7 +85,7 @@ class Quest:
         """
         y, options = self.rows(self.left), _among(self.plain)
         fit = self._pursued(y, options, is_long=True)
-        if (fit and len(fit.terms) <= 3) or len(self.inputs) < 2 or len(y) < _FEWEST:
+        if (fit and len(fit.terms) <= 3) or len(self.inputs) < 2 or len(y) < FEWEST:
             return fit
         weights = fit.weights if fit else self.sheet.weights[self.rows.positions]
         share, pair = self.plain.best_pair(y, weights)
@@ -121,7 +121,7 @@ class Quest:
     ) -> Fit | None:
         """Add the best term for as long as one pays. None unless the fit has come close."""
         rows, known = self.rows, np.isfinite(y)
-        if np.count_nonzero(known) < _FEWEST or not self.inputs:
+        if np.count_nonzero(known) < FEWEST or not self.inputs:
             return None
         y, prior = np.where(known, y, y[known][0]), self.sheet.weights[rows.positions] * known
         fit = robust(least_squares(rows, y, terms, prior), prior, 1 if len(terms) == 1 else 5)

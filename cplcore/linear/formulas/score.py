@@ -49,8 +49,8 @@ _FILLED = 0.1
 _TAILS = 0.02  # the share of the rows that may lie just outside a tolerance
 _LOPSIDED = 0.25  # standard deviations: how far from 0 rounding halves upwards may leave the mean
 
-# The share of the rows that may break a formula. A plain sum that more break is left to the search
-# for groups. In a short table a handful may, up to the last share.
+# The share of the rows that may break a formula. It is the second for a column of few values, and for
+# a plain sum, which is then one of several groups. In a short table a handful may, up to the last.
 _BROKEN, _BROKEN_SUM, _HANDFUL, _BROKEN_SHORT = 0.3, 0.1, 6, 0.2
 _MATTERS = 0.6  # it must hold on this share of the rows where an input is not at its usual value
 _MISFITS_SHARE = 0.6  # of what it saves, which its misfits may cost
@@ -218,7 +218,11 @@ def is_believed(formula: Equation, found: Score, fitted: int, sheet: Sheet) -> b
     cells = cells_of(formula.difference)
     count, broken = np.count_nonzero(checked), np.count_nonzero(checked & ~held)
     is_sum = _is_sum(formula.right)
-    most = max((_BROKEN_SUM if is_sum else _BROKEN) * count, min(_HANDFUL, _BROKEN_SHORT * count))
+    is_coarse = found.saved < _FINE * count
+    most = max(
+        (_BROKEN_SUM if is_sum or is_coarse else _BROKEN) * count,
+        min(_HANDFUL, _BROKEN_SHORT * count),
+    )
     if not count or broken > most or found.misfits > _MISFITS_SHARE * (found.saved - found.slack):
         return False
     for cell in cells:

@@ -17,7 +17,7 @@ from cplcore.linear.search.sample import Sample
 _SMALL, _NEARLY_ALL = 0.2, 0.9  # of the rows that a plane can judge
 _COARSE = 2  # other rows that share a usual row's value
 _LATTICE = 1 / 400  # the share of the rows that has a usual value, as a day of the year has
-_BY_LUCK = 30  # rows
+_BY_LUCK, _FEW = 12, 0.05  # rows for each column of a plane, and a share of the sample
 _PIECES = 4  # groups that each have one value of the same column
 _ONE_VALUE, _RARE = 0.9, 0.3  # that value's share within a group, and in the table
 _MOST_RATES = 20  # more slopes than that are the values of a factor, and no list of rates
@@ -41,9 +41,15 @@ def fragments(view: Sequence[Plane], sample: Sample) -> list[Plane]:
     sliced = {col for plane in pieces for col in plane.cols.tolist()}
 
     def is_accident(plane: Plane) -> bool:
-        is_slight = len(plane.cols) == 2 or rows[plane].sum() < _BY_LUCK
+        is_pair, count = len(plane.cols) == 2, rows[plane].sum()
+        is_few = count < _BY_LUCK * len(plane.cols)
+        is_slight = (
+            (is_pair or is_few)
+            if plane in partial
+            else is_pair and is_few and count < _FEW * sample.rows
+        )
         recurs = plane in coarse or _is_ratio(plane, sample)
-        return plane in partial and recurs and plane.is_exact(sample) and is_slight
+        return recurs and plane.is_exact(sample) and is_slight
 
     return [plane for plane in small if {*plane.cols.tolist()} <= sliced or is_accident(plane)]
 
