@@ -49,8 +49,9 @@ _FILLED = 0.1
 _TAILS = 0.02  # the share of the rows that may lie just outside a tolerance
 _LOPSIDED = 0.25  # standard deviations: how far from 0 rounding halves upwards may leave the mean
 
-# The share of the rows that may break a formula. It is the second for a column of few values, and for
-# a plain sum, which is then one of several groups. In a short table a handful may, up to the last.
+# The share of the rows that may break a formula. It is the second for a column of few values, and
+# for a plain sum, which is then one of several groups. In a short table a handful may break it, up
+# to the last share.
 _BROKEN, _BROKEN_SUM, _HANDFUL, _BROKEN_SHORT = 0.3, 0.1, 6, 0.2
 _MATTERS = 0.6  # it must hold on this share of the rows where an input is not at its usual value
 _MISFITS_SHARE = 0.6  # of what it saves, which its misfits may cost
