@@ -101,11 +101,11 @@ class Evaluator:
         return pd.Series(self.numbers(expression), self.table.index)
 
     def places(self, subject: Expression, texts: tuple[str, ...]) -> Ints:
-        """Where among `texts` each row's value stands, or -1. The text "" stands for a gap."""
+        """Where among `texts` each row's value stands, or -1. The text "" stands for a gap too."""
         cells, values = self._comparable(subject, texts)
         places = {value: texts.index(text) for text, value in reversed(values.items())}
         codes, distinct = pd.factorize(cells)
-        gap = texts.index("") if "" in texts else -1
+        gap = places[""] = texts.index("") if "" in texts else -1
         found = pd.Index(list(places), dtype=object).get_indexer(distinct.astype(object))
         return np.append(np.array([*places.values(), -1])[found], gap)[codes]
 

@@ -65,6 +65,21 @@ def test_numbers_that_are_labels_get_a_level_each(rng):
     assert f"{levels}: 312" in found.rule.intervals
 
 
+@pytest.mark.parametrize("blank", [None, ""])
+def test_a_mark_and_a_blank_are_two_categories(houses, blank):
+    table = houses.assign(town=houses.town.map(lambda town: "x" if town == "Cork" else blank))
+    model = fit(table)
+    assert [str(each.where) for each in model.dependencies_] == ["town = (gap)", "town = x"]
+    assert (model.labels_ == (houses.town == "Cork")).all()
+
+
+def test_an_offset_changes_no_slope(houses):
+    far = fit(houses.assign(area=houses.area + 1e9, price=houses.price + 1e9), target="price")
+    slopes = sorted(each.slopes["area"] for each in far.dependencies_)
+    assert [slopes[0], slopes[-1]] == pytest.approx([2, 3.5], abs=0.1)
+    assert max(each.typical_error for each in far.dependencies_) < 18
+
+
 def test_a_month_of_a_date_is_a_category(rng):
     day = pd.Timestamp("2021-01-01") + pd.to_timedelta(rng.integers(1095, size=400), unit="D")
     sales = 100 + 40 * (day.month == 12) + rng.normal(0, 5, 400)

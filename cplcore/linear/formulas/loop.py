@@ -232,7 +232,7 @@ def _along_other_axes(terms: list[Term], found: Candidate, quest: Quest) -> Iter
     """With one knot moved to another of the formula's cells, past as many rows as before."""
     for k, term in enumerate(terms):
         for cell in found.inputs:
-            if (knot := term.knot) and cell != knot.axis:
+            if (knot := term.knot) and cell != knot.axis and len(quest.rows):
                 below = np.mean(quest.rows(knot.axis) < knot.at)
                 at = quantile(np.nan_to_num(quest.rows(cell)), float(below))
                 yield [*terms[:k], replace(term, knot=Knot(knot.shape, cell, at)), *terms[k + 1 :]]

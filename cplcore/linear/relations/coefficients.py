@@ -1,6 +1,5 @@
 """A regression's numbers: CPL minimisers, with intervals, in the digits that those warrant."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,7 +8,7 @@ import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from cplcore.arrays import Floats, Ints, Mask
-from cplcore.linear.relations.fitting import solve
+from cplcore.linear.relations.fitting import pseudoinverse
 from cplcore.linear.relations.models import Model, variance_inflation
 from cplcore.linear.relations.terms import Shape, coarse
 from cplcore.linear.relations.variables import Sample, Variable
@@ -54,7 +53,7 @@ class Solution:
     numbers: Floats
     """Of all the parts in turn, rounded."""
     centres: Floats
-    covariance: Floats
+    standard_errors: Floats
 
     @cached_property
     def y(self) -> Floats:
@@ -99,8 +98,8 @@ class Solution:
     def interval(self, place: int) -> tuple[float, float]:
         """At 95%."""
         spare = len(self.rows) - len(self.numbers)
-        centre, variance = self.centres[place], self.covariance[place, place]
-        return _interval(self.numbers[place], centre, variance, spare)
+        centre, error = self.centres[place], self.standard_errors[place]
+        return _interval(self.numbers[place], centre, error, spare)
 
 
 def solve_model(model: Model, sample: Sample) -> Solution | None:
@@ -123,14 +122,15 @@ def solve_model(model: Model, sample: Sample) -> Solution | None:
         if inside.sum() < free.sum() / 2 or not design[:, inside].any(axis=1).all():
             break
         free, centres = inside, _minimiser(design[:, inside], y[inside], prices[inside])
-    covariance = _covariance(design[:, free], (y - centres @ design)[free])
-    return Solution(model, parts, rows, free, _rounded(centres, covariance), centres, covariance)
+    root = _covariance_root(design[:, free], (y - centres @ design)[free])
+    errors = np.linalg.norm(root, axis=1)
+    return Solution(model, parts, rows, free, _rounded(centres, root), centres, errors)
 
 
 def quotable(design: Floats, y: Floats, prices: Floats) -> Floats:
     """The CPL minimiser, in digits that suit its intervals. The constant comes first."""
     centres = _minimiser(design, y, prices)
-    return _rounded(centres, _covariance(design, y - centres @ design))
+    return _rounded(centres, _covariance_root(design, y - centres @ design))
 
 
 def intervals_of(
@@ -138,14 +138,14 @@ def intervals_of(
 ) -> list[tuple[float, float]]:
     """For numbers that were fitted elsewhere, one for each row of the design."""
     centres = _minimiser(design, y, prices)
-    variances = _covariance(design, y - centres @ design).diagonal()
+    errors = np.linalg.norm(_covariance_root(design, y - centres @ design), axis=1)
     spare = len(y) - len(design)
-    return [_interval(*each, spare) for each in zip(stated, centres, variances, strict=True)]
+    return [_interval(*each, spare) for each in zip(stated, centres, errors, strict=True)]
 
 
-def _interval(stated: float, centre: float, variance: float, spare: int) -> tuple[float, float]:
+def _interval(stated: float, centre: float, error: float, spare: int) -> tuple[float, float]:
     """At 95%, and wide enough for the number as it was rounded."""
-    half = float(stdtrit(max(spare, 1), 0.975)) * math.sqrt(variance)
+    half = float(stdtrit(max(spare, 1), 0.975)) * error
     low, high = coarse(centre - half, half / 3), coarse(centre + half, half / 3)
     return float(min(low, stated)), float(max(high, stated))
 
@@ -176,12 +176,12 @@ def _merged(parts: list[Part], rows: Ints, y: Floats) -> list[Part]:
     if not any(part.factor and len(part.sets) <= _MOST_MERGED for part in parts):
         return parts
     design = design_of(parts, rows)
-    inverse = solve(design @ design.T, np.eye(len(design)))
-    numbers = inverse @ (design @ y)
+    root = pseudoinverse(design)
+    numbers = root @ y
     spare = len(y) - len(design)
     variance = np.pi / 2 * np.abs(y - numbers @ design).mean() ** 2 * len(y) / spare
     # A last number, which is exactly 0, stands for the base.
-    numbers, covariance = np.append(numbers, 0), np.pad(inverse * variance, (0, 1))
+    numbers, root = np.append(numbers, 0), np.pad(root * np.sqrt(variance), ((0, 1), (0, 0)))
     merged, start = [], 0
     for part in parts:
         sets = dict(enumerate(part.sets, start)) | ({-1: part.base} if part.base else {})
@@ -190,13 +190,14 @@ def _merged(parts: list[Part], rows: Ints, y: Floats) -> list[Part]:
             places = np.array([*sets])
             places = places[np.argsort(numbers[places])]
             low, high = places[:-1], places[1:]
-            doubt = covariance[low, low] + covariance[high, high] - 2 * covariance[low, high]
-            apart = (numbers[high] - numbers[low]) / np.sqrt(np.maximum(doubt, 1e-300))
-            if apart[k := int(np.argmin(apart))] > _ALIKE or doubt[k] <= 0:
+            contrasts = root[high] - root[low]
+            errors = np.linalg.norm(contrasts, axis=1) + 1e-300
+            apart = (numbers[high] - numbers[low]) / errors
+            if apart[k := int(np.argmin(apart))] > _ALIKE:
                 break
-            pull = covariance[high[k]] - covariance[low[k]]
-            numbers = numbers - pull * (numbers[high[k]] - numbers[low[k]]) / doubt[k]
-            covariance = covariance - np.outer(pull, pull / doubt[k])
+            direction = contrasts[k] / errors[k]
+            pull = root @ direction
+            numbers, root = numbers - pull * apart[k], root - np.outer(pull, direction)
             kept, gone = sorted((int(low[k]), int(high[k])))
             sets[kept] = tuple(sorted(sets[kept] + sets.pop(gone)))
         base = sets.pop(-1, ())
@@ -209,9 +210,9 @@ def _minimiser(design: Floats, y: Floats, prices: Floats) -> Floats:
     return minimize_cpl(design.T / sizes, delta=y / size, prices=prices).w * size / sizes
 
 
-def _covariance(design: Floats, residuals: Floats) -> Floats:
-    """Of a median regression: from the residuals' density at 0, allowing for noise that varies
-    from row to row, and for rows that follow their neighbours."""
+def _covariance_root(design: Floats, residuals: Floats) -> Floats:
+    """Times its transpose, a median regression's covariance: from the residuals' density at 0,
+    allowing for noise that varies from row to row, and for rows that follow their neighbours."""
     count = len(residuals)
     # The fit passes through a row for each number, and those rows say nothing of the noise.
     others = residuals[np.argsort(np.abs(residuals))[min(len(design), count - 2) :]]
@@ -220,22 +221,21 @@ def _covariance(design: Floats, residuals: Floats) -> Floats:
     typical = float(np.abs(others).mean()) + 1e-300
     deviation = max((high - low) / (2 * ndtri(0.5 + reach)), typical / 2)
     unevenness = np.minimum(np.abs(residuals) / typical, 3) ** 2
-    inverse = solve(design @ design.T, np.eye(len(design)))
-    leverage = inverse @ design * np.sqrt((1 + unevenness / (unevenness.mean() + 1e-300)) / 2)
-    return leverage @ leverage.T * deviation**2 * (np.pi / 2 - 1 + variance_inflation(residuals))
+    variances = (1 + unevenness / (unevenness.mean() + 1e-300)) / 2
+    variances *= np.pi / 2 - 1 + variance_inflation(residuals)
+    return pseudoinverse(design) * (deviation * np.sqrt(variances))
 
 
-def _rounded(numbers: Floats, covariance: Floats) -> Floats:
+def _rounded(numbers: Floats, root: Floats) -> Floats:
     """To two digits or more, from the last to the first, which is the constant. Those that are
     left make up for each."""
-    numbers, covariance = numbers.copy(), covariance.copy()
-    least = 1e-12 * covariance.diagonal()
+    numbers = numbers.copy()
     for j in reversed(range(len(numbers))):
-        variance = max(covariance[j, j], least[j], (1e-13 * numbers[j]) ** 2, 1e-300)
-        unit, size = _LAST_DIGIT * math.sqrt(variance), abs(numbers[j])
+        size = abs(numbers[j])
+        error = max(float(np.linalg.norm(root[j])), 1e-13 * size, 1e-300)
+        unit, direction = _LAST_DIGIT * error, root[j] / error
         plain = coarse(numbers[j], unit if size < unit else min(unit, size / 10))
-        pull = covariance[j] / variance
-        numbers[:j] += pull[:j] * (plain - numbers[j])
-        covariance -= np.outer(pull, covariance[j])
-        numbers[j] = plain
+        pull = root @ direction
+        numbers[:j] += pull[:j] * (plain - numbers[j]) / error
+        numbers[j], root = plain, root - np.outer(pull, direction)
     return numbers

@@ -59,20 +59,22 @@ class Regression:
     _fits: dict[frozenset[Term], Fit] = field(default_factory=dict, init=False)
 
     @cached_property
+    def _centred(self) -> Floats:
+        return self.y - np.median(self.y)
+
+    @cached_property
     def empty(self) -> Fit:
-        centred = self.y - np.median(self.y)
-        start = _weights(centred**2, noise_scale(centred, self.finest))
-        return self.fit((), start)
+        return self.fit((), _weights(self._centred**2, noise_scale(self._centred, self.finest)))
 
     def fit(self, terms: Sequence[Term], weights: Floats) -> Fit:
         """By reweighted least squares, from the `weights` of a similar fit."""
-        key, count = frozenset(terms), len(self.y)
+        key, y, count = frozenset(terms), self._centred, len(self.y)
         if key in self._fits:
             return self._fits[key]
         design = np.concatenate([np.ones((1, count)), *map(self.block, terms)])
         for _ in range(2):
             weighted = design * weights
-            residuals = self.y - solve(weighted @ design.T, weighted @ self.y) @ design
+            residuals = y - solve(weighted @ design.T, weighted @ y) @ design
             scale = noise_scale(residuals, self.finest)
             weights = _weights(residuals**2, scale)
         # With few rows to a number, the residuals flatter the fit (as in the corrected AIC).
@@ -92,7 +94,9 @@ class Regression:
                 block = standardised(term.shape.values(self.rows)[None])
             else:
                 block = term.factor.dummies(self.rows)
-                block = block * filled(term.shape.values(self.rows)) if term.shape else block[1:]
+                block = (
+                    block * _near_zero(term.shape.values(self.rows)) if term.shape else block[1:]
+                )
             self._blocks[term] = block
         return self._blocks[term]
 
@@ -126,6 +130,12 @@ class Regression:
         return self._costs[term]
 
 
+def _near_zero(values: Floats) -> Floats:
+    """Without an offset that would drown their variation. Their slopes have levels beside them."""
+    values = filled(values)
+    return values - values.mean() if abs(values.mean()) > 10 * np.ptp(values) else values
+
+
 def _hardness(shape: Shape) -> float:
     own = _KNOT if shape.kind in KNOTTED else _SHAPE_COSTS.get(shape.kind, OTHER_SIGN)
     return own + (_PRODUCT + _hardness(shape.times) if shape.times else 0.0)
@@ -135,6 +145,12 @@ def solve(gram: Floats, right: Floats) -> Floats:
     steady = gram.copy()
     steady.flat[:: len(gram) + 1] = gram.diagonal() * (1 + _RIDGE) + 1e-200
     return np.asarray(np.linalg.solve(steady, right), dtype=np.float64)
+
+
+def pseudoinverse(design: Floats) -> Floats:
+    """Times `y`, it gives the least-squares numbers. Slower than `solve`, but exact far from 0."""
+    sizes = np.abs(design).max(axis=1, keepdims=True) + 1e-300
+    return np.asarray(np.linalg.pinv((design / sizes).T, 1e-13) / sizes, dtype=np.float64)
 
 
 def filled(values: Floats) -> Floats:

@@ -21,7 +21,7 @@ from cplcore.linear.relations.variables import Sample, Variable
 from cplcore.progress import Progress
 from cplcore.rules.evaluator import Evaluator
 
-_HANDFUL, _MOST_SEARCHES = 5, 8
+_HANDFUL, _MOST_SEARCHES, _MOST_LEFTS = 5, 8, 24
 # Whoever names a column wants all that bears on it. Unasked, only the main things are told.
 _ASKED, _UNASKED = Budget(8, 0.008, 0.015, 24), Budget(5, 0.025, 0.08, 10)
 _FEWEST_VALUES, _MOST_ALIKE = 5, 0.7  # with fewer, or more rows at one value, a median says little
@@ -98,7 +98,8 @@ class RelationSearch:
         told = {
             name for each in kept if each.is_whole and not each.is_exact for name in each.columns
         }
-        waiting, most = list(self._lefts.values()), self._searches + _MOST_SEARCHES
+        likeliest = self._screen.likeliest(list(self._lefts.values()), _MOST_LEFTS)
+        waiting, most = list(dict.fromkeys([*likeliest, *winners])), self._searches + _MOST_SEARCHES
         found: list[Relation] = []
         while True:
             explained = {source for left, _ in links for source in self._sources(left)}

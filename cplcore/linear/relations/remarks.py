@@ -7,7 +7,7 @@ from scipy.special import chdtrc
 
 from cplcore.arrays import Floats
 from cplcore.linear.relations.coefficients import Part, Solution, design_of
-from cplcore.linear.relations.fitting import solve
+from cplcore.linear.relations.fitting import pseudoinverse
 from cplcore.linear.relations.models import variance_inflation
 from cplcore.linear.relations.terms import Shape
 from cplcore.linear.relations.variables import Variable
@@ -86,4 +86,4 @@ def _trend(x: Floats, y: Floats) -> float:
 
 
 def _residuals(y: Floats, design: Floats) -> Floats:
-    return y - solve(design @ design.T, design @ y) @ design
+    return y - pseudoinverse(design) @ y @ design

@@ -1,7 +1,7 @@
 """A quick guess at how well each column can be explained, and by which others."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -36,6 +36,15 @@ class Screen:
         self._matrix = np.concatenate(blocks)
         self._known = np.array([_known(each, rows) for each in self.variables], dtype=np.float32)
         self._products: dict[int, Floats] = {}
+
+    def likeliest(self, lefts: Sequence[Variable], count: int) -> list[Variable]:
+        """Those that go most closely with some other variable, in their given order."""
+        if len(lefts) <= count:
+            return list(lefts)
+        along = self._matrix @ np.array([self._scores[left] for left in lefts]).T
+        shares = np.add.reduceat(along**2, self._starts) - self._sizes[:, None] / self._count
+        shares[[self.variables.index(left) for left in lefts], np.arange(len(lefts))] = 0
+        return [lefts[j] for j in np.sort(np.argsort(-shares.max(axis=0), kind="stable")[:count])]
 
     def promise(self, left: Variable, barred: Collection[Variable]) -> Promise:
         own = self._known[self.variables.index(left)]

@@ -188,7 +188,7 @@ def _numbered(own: Variable) -> Variable:
 
 
 def _with_levels(own: Variable, codes: Ints, levels: list[str]) -> Variable:
-    """A gap is a category like any other, but one beside a single value tells nothing."""
-    if len(levels) - ("" in levels) < 2 or len(levels) > min(_MOST_LEVELS, len(codes) / _PER_LEVEL):
+    """A gap is a category like any other."""
+    if not 2 <= len(levels) <= min(_MOST_LEVELS, len(codes) / _PER_LEVEL):
         return own
     return replace(own, codes=codes, levels=tuple(levels))
