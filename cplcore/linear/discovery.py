@@ -114,6 +114,8 @@ class Discovery:
     ) -> Iterator[Draft]:
         """The plane in each law's terms, if it holds most rows."""
         table, taken, tried = self.fitter.columns, {column.name for column in explained}, 0
+        # Where the user has added feature maps, the equation in those is what is wanted.
+        taken |= set(table.names[table.kin.any(axis=1)])
         for left, terms in laws.items():
             if tried == _MOST_LAWS or not taken.isdisjoint(n for t in terms for n in t.columns):
                 continue

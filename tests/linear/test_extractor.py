@@ -328,8 +328,9 @@ def test_an_exact_power_law_of_two_columns_is_found_and_nothing_else(factor, pow
     table = pd.DataFrame({"a": a, "b": factor * a**power})
     prepared = Recipe.suggest(table, power_laws=True).apply(table)
     [law] = DependencyExtractor(random_state=0).fit(prepared.X).dependencies_
-    assert (law.left, law.precision) == ("b", "exact")
-    assert law.computed(prepared.X) == pytest.approx(table.b)
+    law = law.solved_for("log(b)")
+    assert law.slopes.to_dict() == pytest.approx({"log(a)": power})
+    assert np.exp(law.threshold) == pytest.approx(factor)
 
 
 def test_following_the_advice_to_add_a_square_gives_the_equation():

@@ -7,6 +7,7 @@ import pytest
 from cplcore import DependencyExtractor, load_example
 from cplcore.rules.evaluator import Evaluator
 from cplcore.rules.parser import parse_rule
+from cplcore.tables import Recipe
 
 
 def equations(table, seed):
@@ -256,6 +257,12 @@ def test_the_law_of_gravity_comes_from_its_raw_columns():
     [found] = fit(load_example("gravity")).dependencies_
     slopes = {"log(mass_1)": 1, "log(mass_2)": 1, "log(distance)": -2}
     assert (found.left, found.slopes.to_dict()) == ("force", pytest.approx(slopes, abs=0.002))
+
+
+def test_a_law_is_stated_once_in_logarithms_that_the_user_has_added():
+    table = load_example("gravity")
+    [found] = fit(Recipe.suggest(table, power_laws=True).apply(table).X).dependencies_
+    assert (found.left, len(found.columns)) == ("log(force)", 4)
 
 
 def test_plain_sums_leave_every_other_term_out(sheet):
