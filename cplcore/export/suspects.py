@@ -9,7 +9,7 @@ from cplcore.review.repairs import corrected
 from cplcore.review.review import Review
 from cplcore.review.sharing import shared_columns
 from cplcore.rules.text import number
-from cplcore.suspects import SURE
+from cplcore.suspects import CANNOT_TELL, SURE
 
 
 def count(suspects: pd.DataFrame) -> int:
@@ -32,9 +32,11 @@ def sentence(entry: pd.DataFrame, table: pd.DataFrame) -> str:
         wrong = f"{first['column']} is {cell(first['value'])}"
         return f"{place}: {wrong}, and should be {cell(first['expected'])}. {first['reason']}"
     each = (
-        f"{name} is {cell(value)} for {cell(expected)}"
+        f"{name} should be {cell(expected)} (not {cell(value)})"
         for name, value, expected in entry[["column", "value", "expected"]].to_numpy()
     )
+    if not first["reason"].startswith(CANNOT_TELL):
+        return f"{place}: perhaps {', or '.join(each)}. {first['reason']}"
     return f"{place}: the rules cannot tell which cell is wrong. Perhaps {', or '.join(each)}."
 
 

@@ -85,9 +85,10 @@ def off_by(outcome: Outcome) -> go.Figure:
     points = values(outcome.rows, ["expected", "residual"])
     lefts = {rule.left for rule in outcome.rules}
     name = lefts.pop() if len(lefts) == 1 else "value"
-    bounds = frame(points)
     # The misfits are the point here, and they are too few to count as the bulk.
-    bounds[:, 1] = frame(np.vstack([points[outcome.misfits], [0, 0]]))[:, 1]
+    bulk = frame(points)
+    bounds = frame(np.vstack([points[outcome.misfits], [bulk[:, 0].mean(), 0]]))
+    bounds[:, 0] = min(bounds[0, 0], bulk[0, 0]), max(bounds[1, 0], bulk[1, 0])
     chart = scatter(
         points,
         np.where(outcome.misfits, -1, outcome.labels),

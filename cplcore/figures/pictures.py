@@ -95,7 +95,9 @@ def _curves(table: pd.DataFrame, view: View, along: str) -> go.Figure:
         computed = cells.numbers(each.rule.equation.computed)
         for line in np.unique(labels[each.rows]).tolist():
             rows = each.rows[labels[each.rows] == line]
-            rows = rows[np.argsort(x[rows])][np.linspace(0, len(rows) - 1, _POINTS).astype(int)]
+            # Evenly by rank, and ever closer towards the ends, where the rows are far apart.
+            places = (1 - np.cos(np.linspace(0, np.pi, _POINTS))) / 2 * (len(rows) - 1)
+            rows = rows[np.argsort(x[rows])][np.unique(places.round().astype(int))]
             add_line(chart, np.column_stack([x[rows], computed[rows]]), line, width=2)
     for value in {value for rule in rules for value in _thresholds(rule, along) if not logs}:
         chart.add_vline(

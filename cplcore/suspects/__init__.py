@@ -3,6 +3,6 @@
 proposals (`slips`, and roots of the rules) -> what each would mend (`trials`) -> `ranking`
 """
 
-from cplcore.suspects.ranking import SURE, find_suspects
+from cplcore.suspects.ranking import CANNOT_TELL, SURE, find_suspects
 
-__all__ = ["SURE", "find_suspects"]
+__all__ = ["CANNOT_TELL", "SURE", "find_suspects"]

@@ -1,6 +1,7 @@
 """Choosing among the proposals: by the rules that each mends, its slip, and how usual it is."""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,9 @@ COLUMNS = ["row", "column", "value", "expected", "chance", "reason", "entry"]
 SURE = 0.8
 """With a smaller chance for the likeliest cell, the others are listed too."""
 CANNOT_TELL = "The rules cannot tell which cell of this row is wrong."
+RECURS = "{:,} other rows are off by the same amount, so this may be a rule and no slip."
 
+_RECURRING = 0.25  # the chance that such rows are wrong at all
 # In nats. Each further broken check would take another error to explain.
 _PER_CHECK = 12.0
 # A wrong result may have been carried into later formulas, which then break if it is put right.
@@ -48,11 +51,13 @@ def find_suspects(
         for formula, done in zip(formulas, settled, strict=True):
             done |= ~formula.broken  # a repair may break a later formula, which is no new error
             formula.broken &= ~done
+        if not turn:
+            alike = reduce(np.maximum, (f.alike for f in formulas), np.zeros(len(cells), dtype=int))
         if turn == _ROUNDS or not len(chosen := _chosen(formulas)):
             break
         entries.append(chosen)
         cells = _repaired(cells, chosen.drop_duplicates("entry"), derived)
-    return _in_order([*entries, *_unexplained(formulas)], written)
+    return _in_order([*entries, *_unexplained(formulas)], written, alike)
 
 
 def _chosen(formulas: Sequence[Formula]) -> pd.DataFrame:
@@ -179,7 +184,7 @@ def _unexplained(formulas: Sequence[Formula]) -> Iterator[pd.DataFrame]:
             )
 
 
-def _in_order(parts: Sequence[pd.DataFrame], cells: Evaluator) -> pd.DataFrame:
+def _in_order(parts: Sequence[pd.DataFrame], cells: Evaluator, alike: Ints) -> pd.DataFrame:
     if not parts:
         return pd.DataFrame(columns=COLUMNS).astype({"row": int, "chance": float, "entry": int})
     found = pd.concat(
@@ -199,7 +204,10 @@ def _in_order(parts: Sequence[pd.DataFrame], cells: Evaluator) -> pd.DataFrame:
         .str.strip()
         .replace("", "It is the likeliest cell to mend the row.")
     )
+    others = alike[first["row"]] - 1
+    reason = reason.mask(others > 0, pd.Series(others).map(RECURS.format))
+    found["chance"] *= np.where(others > 0, _RECURRING, 1)
     size = (value - expected).abs().fillna(0)
-    order = np.lexsort((first["row"], -size))
+    order = np.lexsort((first["row"], -size, others > 0))
     found = found.assign(reason=reason)[COLUMNS].iloc[order].reset_index(drop=True)
     return found.assign(entry=pd.factorize(found["entry"])[0]).infer_objects()

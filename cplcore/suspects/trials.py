@@ -12,6 +12,7 @@ from cplcore.rules.expressions import Aggregate, Expression, Shifted, Window
 from cplcore.rules.labelling import label
 from cplcore.rules.rule import Rule, windows_of
 
+_ALIKE, _ALIKE_SHARE = 3, 0.02
 _WITNESSES = 4  # other rows of a total's group on which a change is tried
 
 
@@ -41,6 +42,17 @@ class Formula:
     def groups(self) -> Ints | None:
         """For each row, the number of the rows that share its total, if the rules have one."""
         return next((self.links[w] for w in self.links if isinstance(w, Aggregate)), None)
+
+    @cached_property
+    def alike(self) -> Ints:
+        """For each row, the number of broken rows that are off by the same amount, if that is
+        more than slips give by chance. Those may follow a rule of their own."""
+        rows, counts = np.flatnonzero(self.broken), np.zeros(len(self.cells), dtype=int)
+        if self.groups is None:  # one wrong part puts all the rows of its total off alike
+            rule = self.rules[0]
+            off = pd.Series(rule.residuals(self.cells)[rows] / (rule.exact_to or 1e-6)).round()
+            counts[rows] = off.map(off.value_counts()).fillna(0)
+        return counts * (counts >= max(_ALIKE, _ALIKE_SHARE * len(rows)))
 
     def readers(self, rows: Ints, column: str) -> Iterator[Ints]:
         """For cells of a column: the rows whose checks read them, or -1. Of a total, only a few."""

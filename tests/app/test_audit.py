@@ -103,4 +103,4 @@ def test_an_auditor_reviews_reports_and_checks_the_next_month(page, server, mont
     rows = pd.read_csv(checked)
     surcharges = (rows["total"] - rows["fare"] - rows["tip"] - rows.get("tolls", 0)).round(2)
     assert rows["equation"][surcharges == 4.3].eq(rush).all()
-    assert rows["group"][rows["flag"] == "misfit"].unique().tolist() == [-1]
+    assert rows["group"][rows.get("flag_0", rows["flag"]) == "misfit"].unique().tolist() == [-1]

@@ -85,7 +85,7 @@ def test_every_chart_of_twelve_large_groups_draws(page):
     errors = []
     page.on("pageerror", lambda error: errors.append(error))
     find_equations(page, as_upload(table))
-    page.get_by_text("12 groups, every row").first.wait_for()
+    page.get_by_text("c = 5500").first.wait_for()
     charts = {
         "Planes": "Each plane is an equation",
         "Actual vs computed": "Rows on the diagonal",

@@ -214,7 +214,7 @@ def test_the_chosen_finding_outlasts_a_change_of_page_and_all_are_accepted_at_on
     last.click()
     chosen = payroll.settle().equations[-1]
     assert (
-        f"**Look closer** at ` the formula for {chosen.split(' = ')[0]}"
+        f"**Look closer** at the finding for ` {chosen.split(' = ')[0]}"
         in payroll.open("review").text
     )
     payroll.press(f"Accept all {count} exact")

@@ -96,6 +96,14 @@ def test_where_the_rules_cannot_tell_the_candidates_are_listed():
     assert found["reason"].str.contains("cannot tell").all()
 
 
+def test_rows_that_are_off_by_one_amount_are_no_clear_repair():
+    table = with_cell(9, "gross", lambda value: -value)
+    table.loc[20:23, "gross"] += 7
+    found = reviewed(table, RULES[:3]).suspects.drop_duplicates("entry")
+    assert (found["chance"] >= SURE).tolist() == [True, False, False, False, False]
+    assert found["reason"].iat[1].startswith("3 other rows are off by the same amount")
+
+
 def test_an_estimator_names_the_cell_with_the_rules_that_it_found():
     table = with_cell(5, "price", lambda value: 1.69)
     found = DependencyExtractor(random_state=0).fit(table).suspects(table)

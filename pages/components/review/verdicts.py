@@ -11,7 +11,7 @@ from cplcore.export import wording
 from cplcore.figures.palette import colour
 from cplcore.review import Review
 from cplcore.review.insight.describing import Description
-from cplcore.rules.naming import finding_name, group_names
+from cplcore.rules.naming import group_names
 from cplcore.rules.rule import Rule, Verdict
 from cplcore.tables import power_law
 from pages.components import findings, state, work
@@ -42,8 +42,8 @@ def show(review: Review, view: int | None) -> None:
         _nothing_yet(review)
     else:
         _list(review, view)
-        chosen = code(finding_name(review.outcome(view).rules))
-        st.markdown(f"**Look closer** at {chosen}, or add to the list")
+        chosen = code(review.analysis.rules_in(view)[0].left)
+        st.markdown(f"**Look closer** at the finding for {chosen}, or add to the list")
         tools = {
             "Trust": partial(trust, review, view),
             "Drift": partial(drift, review, view),
@@ -102,8 +102,12 @@ def _account(review: Review, view: int) -> None:
 
 def _left_over(review: Review, view: int) -> str:
     split = review.analysis.split(view)
+    waiting = (
+        r.rows for r in review.analysis.rules_in(view) if r.is_exception and r.verdict == "open"
+    )
     counts = {
         "Rows that fit no rule": split.misfits,
+        "Of those, in exceptions that you have not accepted": sum(waiting),
         "Not checked": len(review.table) - split.checked,
     }
     return " ".join(f"{words}: {count:,}." for words, count in counts.items() if count)
