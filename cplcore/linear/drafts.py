@@ -34,7 +34,7 @@ class Member:
         found = reduced(self.fitter, self.equation, view, tau2, lam)
         new, old = found.rule, replace(self.rule, view=view, group=self.equation.group)
         if new.equation.coef == old.equation.coef and new.threshold == old.threshold:
-            return replace(found, rule=replace(old, rows=new.rows, typical_error=new.typical_error))
+            return replace(found, rule=old)
         # It has lost terms, and may have gained noise.
         noise = Likelihood.within(new.reach, found.phi_unit, exact=False)
         likelihood = noise if new.reach > old.reach else old.likelihood
