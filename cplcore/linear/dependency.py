@@ -176,7 +176,7 @@ class View:
 class Note:
     """Something worth knowing about the table that is not a dependency."""
 
-    kind: Literal["constant", "skipped", "curve", "rows", "clusters"]
+    kind: Literal["constant", "skipped", "rows", "clusters"]
     text: str
     """A plain sentence. It holds column names as the user wrote them: show it as text."""
     columns: tuple[Hashable, ...] = ()

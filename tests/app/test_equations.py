@@ -126,8 +126,7 @@ def test_among_plain_sums_a_curve_is_called_one(visitor):
     x = rng.uniform(1, 10, 400)
     visitor.load_table(pd.DataFrame({"x": x, "y": x**2 + rng.normal(0, 0.5, 400)}))
     assert "y = x^2" in visitor.open("equations").text
-    assert "square" in visitor.set("segmented_control", "Look for", "columns").text
-    assert "only approximates" in visitor.text
+    assert "only approximates" in visitor.set("segmented_control", "Look for", "columns").text
 
 
 def test_noise_is_told_that_it_holds_no_equation_and_what_to_try(visitor):

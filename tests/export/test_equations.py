@@ -104,7 +104,7 @@ def test_a_curve_is_marked_and_its_note_names_the_columns():
             ),
         )
     )
-    model.notes_ = [Note("curve", "Try the square of c.", ("total", "c"))]
+    model.notes_ = [Note("rows", "Try the square of c.", ("total", "c"))]
     document = json.loads(as_json(model, TABLE))
     assert [each["curved"] for each in document["dependencies"]] == [True, False]
     assert document["notes"][0]["columns"] == ["total", "c"]
