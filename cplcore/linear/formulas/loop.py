@@ -181,7 +181,7 @@ class FormulaSearch:
         if self._is_known(left, fit):
             return True
         if not self._is_new(
-            left, frozenset(term.bent(0) if term.knot else term for term in fit.terms)
+            left, len(fit.terms), frozenset(t.bent(0) if t.knot else t for t in fit.terms)
         ):
             return False
         found = settled(left, fit, offers)

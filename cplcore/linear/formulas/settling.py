@@ -186,7 +186,12 @@ def _pruned(fit: Fit) -> Fit:
         worth, sizes = fit.worth(), np.bincount(fit.owner)
         # Where some terms are mixes of others, their numbers do not tell what each is worth.
         is_redundant = fit.basis.shape[1] < np.count_nonzero(fit.design.any(axis=0))
-        idle = np.flatnonzero(is_redundant | (worth <= fit.squares + _IDLE * fit.variance * sizes))
+        # Nor do they where two knots share out one bend.
+        axes = [(term.knot.axis, term.factors) if term.knot else None for term in fit.terms]
+        is_twin = np.array([axis is not None and axes.count(axis) > 1 for axis in axes])
+        idle = np.flatnonzero(
+            is_redundant | is_twin | (worth <= fit.squares + _IDLE * fit.variance * sizes)
+        )
         shorter = (fit.without(k).with_knots_moved() for k in idle[np.argsort(worth[idle])])
         if (found := next((each for each in shorter if _is_as_good(each, fit)), None)) is None:
             break
@@ -205,7 +210,14 @@ def _wording(fit: Fit) -> float:
 
 
 def _exchanged(fit: Fit, rough: Fit, offers: Iterable[Offer]) -> Fit:
-    """With a term that is a mix of its own in the place of one, for as long as that is shorter."""
+    """With a term that is a mix of its own in the place of one, for as long as that is shorter.
+
+    The plain sum of its cells goes first, since max(a, b) + min(a, b) takes two exchanges.
+    """
+    cells = dict.fromkeys(cell for term in fit.terms for cell in cells_of(term.expression))
+    if any(term.expression not in cells for term in fit.terms if not term.is_constant):
+        plain = fit.with_terms([*map(Term.of, cells), CONSTANT])
+        fit = _pruned(plain) if _is_as_good(plain, fit) else fit
     for new in _mixes(fit, rough, offers):
         start = fit
         for old in (term for term in start.terms if term != CONSTANT):
