@@ -5,7 +5,6 @@ from dataclasses import replace
 import streamlit as st
 
 from pages.components import state
-from pages.components.controls import controlled
 from pages.components.empty import require_table
 from pages.components.rows import show_rows
 from pages.components.shell import script
@@ -44,18 +43,10 @@ with left:
     filters(recipe, table)
 with middle:
     st.subheader("Add columns", anchor=False)
-    controlled(
-        st.toggle,
-        "Also look for power laws",
-        key="power-laws-widget",
-        value=recipe.power_laws,
-        on_change=lambda on: state.change(replace(recipe, power_laws=on)),
-        help="A law such as `y = 3 * a^2 / b` is a straight line in logarithms. This adds the "
-        "logarithm of each positive column that is used.",
-    )
-    if recipe.power_laws:
+    if recipe.power_laws:  # of a saved recipe: the search tries logarithms by itself
         added = counted(len(prepared.derived) - len(recipe.features), "logarithm")
-        st.caption(f"This adds {added}, as the prepared table shows.")
+        without = replace(recipe, power_laws=False)
+        st.button(f"Remove the {added} for power laws", on_click=state.change, args=(without,))
     new_columns(recipe, table)
 with right:
     st.subheader("Missing values", anchor=False)

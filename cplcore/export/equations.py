@@ -149,7 +149,7 @@ def _rule_lines(rule: Sequence[Dependency], table: pd.DataFrame) -> str:
             wording.counted(len(each.rows), "row"),
             each.precision,
             wording.evidence(each),
-            wording.as_power_law(each, table) or "",
+            wording.as_power_law(each.rule, table) or "",
             wording.PAST_TAU2 * bool(each.past_tau2),
         ]
         for each in rule
@@ -173,7 +173,7 @@ def _described(dependency: Dependency, table: pd.DataFrame) -> dict[str, Any]:
     settings = ("phi", "tau1", "tau2", "lam")
     return {
         "equation": str(dependency),
-        "power_law": wording.as_power_law(dependency, table),
+        "power_law": wording.as_power_law(dependency.rule, table),
         "view": int(dependency.view),
         "group": int(dependency.group),
         "rows": len(dependency.rows),

@@ -10,6 +10,7 @@ from cplcore.arrays import Mask
 from cplcore.linear.dependency import Dependency, View
 from cplcore.review.analysis import Run
 from cplcore.rules.evaluator import Evaluator
+from cplcore.rules.expressions import ByCategory, Call, Column
 from cplcore.rules.labelling import label
 from cplcore.rules.naming import by_tier, tier_of
 from cplcore.rules.rule import Rule
@@ -122,8 +123,11 @@ def finding_remarks(rules: Sequence[Rule]) -> list[str]:
 
 def intervals(rule: Rule) -> str:
     """Its numbers' 95% intervals, each to two digits of its width. It holds users' text."""
-    each = (f"{name} {interval(*ends)}" for name, ends in rule.intervals.items())
-    return f"95% intervals: {', '.join(each)}" if rule.intervals else ""
+    text = "; ".join(f"{name} {interval(*ends)}" for name, ends in rule.intervals.items())
+    for node in rule.equation.right.nodes():
+        if isinstance(node, ByCategory):  # the equation lists its numbers already
+            text = text.replace(str(node), f"by({node.subject})")
+    return text and f"95% intervals: {text}"
 
 
 def evidence_level(dependency: Dependency) -> int:
@@ -156,9 +160,15 @@ def rule_text(rule: Sequence[Dependency]) -> str:
     return rule[0].written(constant_name(rule) if len(rule) > 1 else None)
 
 
-def as_power_law(dependency: Dependency, table: pd.DataFrame) -> str | None:
-    """The equation without its logarithms, if all its columns are logarithms in `table`."""
-    return power_law(dependency.coef, dependency.threshold, table.attrs.get("derived"))
+def as_power_law(rule: Rule, table: pd.DataFrame) -> str | None:
+    """The equation without its logarithms, if all its terms, or added columns, are logarithms."""
+    own = {
+        str(term): {"kind": "log", "sources": term.columns}
+        for term in (rule.equation.left, *rule.equation.right.terms)
+        if term.columns and term == Call("log", (Column(term.columns[0]),))
+    }
+    law = power_law(pd.Series(rule.coef), rule.threshold, {**table.attrs.get("derived", {}), **own})
+    return f"{law} where {rule.where}" if law and rule.where else law
 
 
 def run_summary(run: Run) -> str:

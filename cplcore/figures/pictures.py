@@ -93,19 +93,26 @@ def _curves(table: pd.DataFrame, view: View, along: str) -> go.Figure:
     chart = _scatter(np.column_stack([x, y]), labels, names, titles, table, caption, logs)
     for each in view.dependencies:
         computed = cells.numbers(each.rule.equation.computed)
-        for line in np.unique(labels[each.rows]).tolist():
-            rows = each.rows[labels[each.rows] == line]
+        for rows in _alike(table, each.rows, set(each.rule.equation.right.columns) - {along}):
             # Evenly by rank, and ever closer towards the ends, where the rows are far apart.
             places = (1 - np.cos(np.linspace(0, np.pi, _POINTS))) / 2 * (len(rows) - 1)
             rows = rows[np.argsort(x[rows])][np.unique(places.round().astype(int))]
-            add_line(chart, np.column_stack([x[rows], computed[rows]]), line, width=2)
+            add_line(chart, np.column_stack([x[rows], computed[rows]]), labels[rows[0]], width=2)
     for value in {value for rule in rules for value in _thresholds(rule, along) if not logs}:
         chart.add_vline(
             value,
             line={"color": NO_GROUP, "dash": "dash", "width": 1},
-            annotation_text=plain(f"{along} = {number(float(f'{value:.6g}'))}"),
+            annotation_text=plain(f" {along} = {number(float(f'{value:.6g}'))}"),
+            annotation_position="bottom right",
         )
     return chart
+
+
+def _alike(table: pd.DataFrame, rows: Ints, categories: set[str]) -> list[Ints]:
+    """Those rows by their categories, in which one line passes through them. The largest sets."""
+    keys = [table[name].iloc[rows].to_numpy() for name in sorted(categories)]
+    sets = pd.Series(rows).groupby(keys or np.zeros(len(rows)), dropna=False)
+    return sorted((each.to_numpy() for _, each in sets), key=len)[-_MOST_CATEGORIES:]
 
 
 def _by_category(cells: Evaluator, view: View) -> tuple[Ints, dict[int, str]]:

@@ -23,7 +23,7 @@ class Example:
     """The columns to use, where that is not every numeric one."""
     label: str | None = None
     """A column that holds the known groups, to compare a result with."""
-    power_laws: bool = False
+    ignored: tuple[str, ...] = ()
     file: str | None = None
     """The example whose table it shares, if any."""
 
@@ -32,8 +32,11 @@ class Example:
 
     def recipe(self, table: pd.DataFrame) -> Recipe:
         """The preparation of this example's table that answers its question."""
-        recipe = Recipe.suggest(table, power_laws=self.power_laws)
-        return (recipe.using(self.columns) if self.columns else recipe).explaining(self.target)
+        recipe = Recipe.suggest(table)
+        recipe = recipe.using(self.columns) if self.columns else recipe
+        for name in self.ignored:
+            recipe = recipe.with_role(name, "ignore")
+        return recipe.explaining(self.target)
 
 
 _CATALOGUE = (
@@ -94,6 +97,7 @@ _CATALOGUE = (
         target="bill_depth_mm",
         columns=("bill_length_mm", "bill_depth_mm"),
         label="species",
+        ignored=("sex",),
         file="penguins",
     ),
     Example(
@@ -101,7 +105,6 @@ _CATALOGUE = (
         "Law of gravity",
         "How does the force between two bodies depend on their masses and their distance?",
         generated=True,
-        power_laws=True,
     ),
     Example(
         "two_rings",

@@ -94,9 +94,11 @@ def test_filters_and_new_columns(visitor):
     assert visitor.data.prepared is prepared
 
 
-def test_the_power_law_switch_and_a_saved_recipe(visitor):
-    visitor.load_example("invoices").open("prepare").set("toggle", "Also look for power", True)
+def test_a_saved_recipe_is_applied_and_its_logarithms_can_be_removed(visitor):
+    saved = Recipe({"total": "use", "parcels": "use"}, power_laws=True).to_json().encode()
+    upload(visitor.load_example("invoices").open("prepare"), saved, "Apply a saved", "logs.json")
     assert "log(total)" in visitor.data.prepared.columns
+    assert "log(total)" not in visitor.press("Remove the").data.prepared.columns
     saved = Recipe({"total": "explain", "parcels": "use"}).to_json().encode()
     upload(visitor, saved, "Apply a saved recipe", "recipe.json")
     assert visitor.data.prepared.columns == ["parcels", "total"]

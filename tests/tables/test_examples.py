@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from cplcore import DependencyExtractor, InputError, load_example, read_table
+from cplcore.export.wording import as_power_law
 from cplcore.paths import DATA
-from cplcore.tables import EXAMPLES, Recipe, power_law
+from cplcore.tables import EXAMPLES, Recipe
 from data import generated
 
 
@@ -35,12 +36,10 @@ def test_all_invoices_but_the_mistyped_follow_a_tariff():
     assert (np.abs(misses).min(axis=0) > 0.0051).sum() == 12
 
 
-def test_the_switch_finds_the_law_of_gravity():
+def test_the_law_of_gravity_is_found_from_raw_columns():
     table = load_example("gravity")
-    prepared = EXAMPLES["gravity"].recipe(table).apply(table)
-    found = DependencyExtractor(random_state=0).fit(prepared.X).dependencies_[0]
-    found = found.solved_for("log(force)")
-    law = power_law(found.coef, found.threshold, prepared.derived)
+    law = as_power_law(DependencyExtractor(random_state=0).fit(table).dependencies_[0].rule, table)
+    law = law.replace("mass_2 * mass_1", "mass_1 * mass_2")
     assert re.fullmatch(r"force = 6\.6\d*e-11 \* mass_1 \* mass_2 / distance\^2", law)
 
 

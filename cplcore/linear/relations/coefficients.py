@@ -16,6 +16,7 @@ from cplcore.solver import minimize_cpl
 
 _MOST_MERGED = 12  # categories; in a longer list nobody looks for the equal ones
 _ALIKE = 1.4  # standard errors within which two categories share a number
+_SHARP = 0.01  # a standard error, as a share of its number
 _LAST_DIGIT = 0.7  # the largest unit of a number's last digit, in standard errors
 _CENSORED_FITS = 3
 
@@ -235,6 +236,12 @@ def _rounded(numbers: Floats, root: Floats) -> Floats:
         error = max(float(np.linalg.norm(root[j])), 1e-13 * size, 1e-300)
         unit, direction = _LAST_DIGIT * error, root[j] / error
         plain = coarse(numbers[j], unit if size < unit else min(unit, size / 10))
+        whole = round(numbers[j])
+        if j and error < _SHARP * size and abs(whole - numbers[j]) < 2 * error:
+            plain = whole  # a sharp estimate that is this near to one is no coincidence
+        whole = round(numbers[j])
+        if j and error < _SHARP * size and abs(whole - numbers[j]) < 2 * error:
+            plain = whole  # a sharp estimate that is this near to one is no coincidence
         pull = root @ direction
         numbers[:j] += pull[:j] * (plain - numbers[j]) / error
         numbers[j], root = plain, root - np.outer(pull, direction)

@@ -32,7 +32,7 @@ def coverage_bar(view: View) -> None:
 def equations(view: View, table: pd.DataFrame, who: Mapping[int, Description]) -> None:
     """All of a finding's. Those that differ only in their constant are written once."""
     for rule in parallel_rules(view.dependencies):
-        laws = [wording.as_power_law(each, table) for each in rule]
+        laws = [wording.as_power_law(each.rule, table) for each in rule]
         for text in filter(None, [*laws, wording.rule_text(rule)]):
             st.code(text, language=None, wrap_lines=True)
         constant = wording.constant_name(rule) if len(rule) > 1 else None

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from html import escape
 
-import pandas as pd
 import streamlit as st
 
 from cplcore.export import wording
@@ -13,7 +12,6 @@ from cplcore.review import Review
 from cplcore.review.insight.describing import Description
 from cplcore.rules.naming import group_names
 from cplcore.rules.rule import Rule, Verdict
-from cplcore.tables import power_law
 from pages.components import findings, state, work
 from pages.components.controls import controlled, keep, kept
 from pages.components.equations.cards import coverage_bar, who_lines
@@ -118,7 +116,7 @@ def _card(
 ) -> None:
     looks, is_alone = f"{rule.verdict}{'-chosen' * chosen}", len(names) <= 2
     with st.container(border=True, gap="xxsmall", key=f"rule-{looks}-{rule.id}"):
-        law = power_law(pd.Series(rule.coef), rule.threshold, review.prepared.derived)
+        law = wording.as_power_law(rule, review.table)
         for text in filter(None, (law, str(rule))):
             st.code(text, language=None, wrap_lines=True)
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
