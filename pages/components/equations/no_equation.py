@@ -8,7 +8,7 @@ from cplcore.figures.planes import rows_by_group
 from pages.components.charts import chart
 from pages.components.controls import back_to_auto
 from pages.components.equations.main_chart import choose_axes
-from pages.components.equations.results import Result, link_to_transforms, show_notes
+from pages.components.equations.results import Result, show_notes
 from pages.components.shell import script
 from pages.components.text import notice
 
@@ -17,6 +17,7 @@ _TAU1 = (
     "that exact. Too high, and every pattern counts as noise."
 )
 _NEXT = (
+    ("prepare", "Choose fewer columns, or the one to explain", "table_edit"),
     ("kplans", "Ask for a number of groups, however loose", "stacks"),
     ("kernel", "Look for groups that no equation describes", "bubble_chart"),
 )
@@ -35,7 +36,6 @@ def show_no_equation(result: Result) -> None:
                 back_to_auto("tau1")
             show_notes(result)
             st.markdown("To look further, set the search effort to **Thorough**, or:")
-            link_to_transforms()
             for page, advice, icon in _NEXT:
                 st.page_link(script(page), label=advice, icon=f":material/{icon}:")
         if len(columns) > 1:

@@ -170,12 +170,6 @@ def show_notes(result: Result) -> None:
                 notice(note)
 
 
-def link_to_transforms() -> None:
-    """Where to follow the advice of a note on a curve."""
-    label = "Add logarithms, squares, products or ratios of the columns"
-    st.page_link(script("prepare"), label=label, icon=":material/table_edit:")
-
-
 def downloads(result: Result, view: View | None, data: state.Data) -> None:
     """The files are made when they are asked for, and asking reruns nothing."""
     model, table = result.model, result.prepared.table
