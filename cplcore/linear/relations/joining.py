@@ -37,7 +37,9 @@ def with_relations(
     if fitter.columns.target is not None:  # view 0 is its best explanation
         minor = [standing[each] for each in kept if each.is_minor and found]
         findings.sort(key=lambda finding: any(finding is each for each in minor))
-    return findings, [] if kept or close else clump_notes(sample)
+    read = {name for each in found for rule in each.rules for name in rule.columns}
+    has_categories = not read <= {*fitter.columns.names}  # which are likely to name any clumps
+    return findings, [] if kept or close or has_categories else clump_notes(sample)
 
 
 @np.errstate(all="ignore")

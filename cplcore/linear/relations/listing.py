@@ -123,15 +123,21 @@ class RelationSearch:
                 told |= columns if is_close else set()
 
     def _next(self, waiting: list[Variable], links: list[tuple[str, set[str]]]) -> Variable | None:
-        """The most promising; or its main cause, if that is about as good and stands later."""
+        """The most promising; or its best predictor, if that is about as promising and more like a
+        result: it is no label and explains nothing yet, while the first does or stands earlier."""
         promises = {v: self._screen.promise(v, self._barred(v, links)) for v in waiting}
         waiting[:] = [left for left in waiting if promises[left].gain > 0]
         if not waiting:
             return None
         best = max(waiting, key=lambda left: promises[left].gain)
         other = promises[best].helpers[0]
-        is_later = other in waiting[waiting.index(best) :]
-        return other if is_later and promises[other].gain > _AS_GOOD * promises[best].gain else best
+        causes = {name for _, inputs in links for name in inputs}
+        if other not in waiting or other.name in causes or other.codes is not None:
+            return best
+        is_result = best.name in causes or waiting.index(other) > waiting.index(best)
+        return (
+            other if is_result and promises[other].gain > _AS_GOOD * promises[best].gain else best
+        )
 
     def _barred(self, left: Variable, links: Sequence[tuple[str, set[str]]]) -> set[Variable]:
         """The variables that are explained from it, however indirectly."""
