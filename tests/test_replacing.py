@@ -45,7 +45,7 @@ def test_a_check_that_fails_leaves_the_old_file_alone(old):
 @pytest.mark.parametrize("name", ["rows.csv", "rows.xlsx", "rows.parquet"])
 def test_a_killed_save_leaves_no_rows_anywhere(tmp_path, name):
     program = (
-        "import sys, pathlib, pandas; from cplcore.cli.output import row_writer\n"
+        "import sys, pathlib, pandas; from cplcore.export.writers import row_writer\n"
         "with row_writer(pathlib.Path(sys.argv[1])) as write:\n"
         "    write(pandas.DataFrame({'name': ['private'] * 5000}))\n"
         "    print('written', flush=True); sys.stdin.read()"

@@ -10,6 +10,7 @@ from cplcore.arrays import Floats, Ints, Mask
 from cplcore.review.evidence import FREE, Evidence, needed_constant
 from cplcore.rules.evaluator import Evaluator
 from cplcore.rules.expressions import Column
+from cplcore.rules.rounding import precision_of
 from cplcore.rules.rule import LAST, Rule, parallel_to
 from cplcore.rules.text import number
 
@@ -161,8 +162,9 @@ def _crowds(
     if len(rows) < _FEWEST:
         return
     rows = rows[np.argsort(constants[FREE][rows], kind="stable")]
-    needed, width = constants[FREE][rows], 1.999 * lead.reach
     left = evidence.numbers(FREE, Column(lead.left))
+    # Chance puts misfits on the steps in which the result is written, however exact the rule.
+    needed, width = constants[FREE][rows], 0.9995 * max(2 * lead.reach, precision_of(left).step)
     ends = np.searchsorted(needed, needed + width, "right")
     sizes = ends - np.arange(len(rows))
 

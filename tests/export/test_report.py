@@ -40,7 +40,7 @@ def test_every_finding_has_its_misfits_listed(ledger):
     html = as_html(ledger, 3)
     assert text_of(html).index("net = qty") < text_of(html).index("balance = previous")
     for split in ledger.analysis.views:
-        suffix = f"-{split.number}" * (split.number != 3)
+        suffix = f"-{split.number}" * bool(split.number)
         listed = re.search(rf'(?s)id="misfits{suffix}">.*?</table>', html)[0]
         assert listed.count("<tr>") == 1 + split.misfits
 
