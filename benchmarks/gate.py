@@ -6,7 +6,7 @@ the runs. The exit code is 3 if one is missed. Without the judges' folder, it sa
 
 import sys
 
-from benchmarks import accuracy, halves
+from benchmarks import accuracy, audit, halves
 from benchmarks.__main__ import MISSED_A_MARK
 from benchmarks.accuracy import judges, report
 
@@ -29,6 +29,7 @@ def main() -> int:
         ),
         "K-plans | Inliers on their plane | Worst seed | Seconds": accuracy.kplans_rows(planted, 1),
         accuracy.LEDGERS: accuracy.ledger_rows(formulas, ledgers, 1),
+        audit.HEADER: audit.rows(ledgers, 1),
         halves.HEADER: halves.rows(cases, ["random"]),
     }
     met = [report(header, rows) for header, rows in tables.items()]

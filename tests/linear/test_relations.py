@@ -6,6 +6,7 @@ import pytest
 
 from benchmarks.ordinary import independent_columns, random_walks
 from cplcore import DependencyExtractor, InputError, Review, load_example
+from cplcore.linear.relations.fitting import pseudoinverse
 from cplcore.rules.evaluator import Evaluator
 from cplcore.rules.labelling import label
 
@@ -209,3 +210,8 @@ def test_a_formula_gives_any_of_its_columns(rng):
     table = pd.DataFrame(rng.uniform(1, 99, (200, 2)).round(2), columns=["net", "tax"])
     table["total"] = (table.net + table.tax).round(2)
     assert fit(table).estimate(table.drop(columns="tax"), "tax") == pytest.approx(table.tax)
+
+
+def test_a_term_with_no_rows_has_a_number_of_zero():
+    design = np.array([np.ones(30), np.zeros(30), np.arange(30.0)])
+    assert pseudoinverse(design) @ (2 + 3 * design[2]) == pytest.approx([2, 0, 3])

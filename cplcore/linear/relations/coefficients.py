@@ -239,9 +239,6 @@ def _rounded(numbers: Floats, root: Floats) -> Floats:
         whole = round(numbers[j])
         if j and error < _SHARP * size and abs(whole - numbers[j]) < 2 * error:
             plain = whole  # a sharp estimate that is this near to one is no coincidence
-        whole = round(numbers[j])
-        if j and error < _SHARP * size and abs(whole - numbers[j]) < 2 * error:
-            plain = whole  # a sharp estimate that is this near to one is no coincidence
         pull = root @ direction
         numbers[:j] += pull[:j] * (plain - numbers[j]) / error
         numbers[j], root = plain, root - np.outer(pull, direction)

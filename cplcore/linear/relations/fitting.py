@@ -149,7 +149,8 @@ def solve(gram: Floats, right: Floats) -> Floats:
 
 def pseudoinverse(design: Floats) -> Floats:
     """Times `y`, it gives the least-squares numbers. Slower than `solve`, but exact far from 0."""
-    sizes = np.abs(design).max(axis=1, keepdims=True) + 1e-300
+    sizes = np.abs(design).max(axis=1, keepdims=True)
+    sizes[sizes == 0] = 1  # a term with no row here, as a category that lies wholly on a floor
     return np.asarray(np.linalg.pinv((design / sizes).T, 1e-13) / sizes, dtype=np.float64)
 
 
