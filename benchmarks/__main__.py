@@ -18,7 +18,7 @@ import psutil
 
 ROOT = Path(__file__).parents[1]
 PAGE = ROOT / "docs" / "benchmarks.md"
-NEED_TABLES = ("accuracy", "audit", "halves", "kplans", "scale")
+NEED_TABLES = ("accuracy", "audit", "halves", "kplans", "ordinary", "scale")
 MISSED_A_MARK = 3  # the exit code of a benchmark that ran to its end and missed a mark
 
 

@@ -5,8 +5,9 @@ the runs. The exit code is 3 if one is missed. Without the judges' folder, it sa
 """
 
 import sys
+from itertools import chain
 
-from benchmarks import accuracy, audit, halves
+from benchmarks import accuracy, audit, halves, ordinary
 from benchmarks.__main__ import MISSED_A_MARK
 from benchmarks.accuracy import judges, report
 
@@ -16,6 +17,7 @@ EVERY = 5  # of the real tables with formulas, one in so many
 
 def main() -> int:
     planted, known_laws, formulas, ledgers = judges("planted", "known_laws", "formulas", "ledgers")
+    [experts] = judges("experts")
     cases = list(formulas.real_cases())[::EVERY]
     nulls = [family for family in planted.FAMILIES if family.startswith("null")]
     usual = [family for family in planted.FAMILIES if family not in nulls]
@@ -29,6 +31,11 @@ def main() -> int:
         ),
         "K-plans | Inliers on their plane | Worst seed | Seconds": accuracy.kplans_rows(planted, 1),
         accuracy.LEDGERS: accuracy.ledger_rows(formulas, ledgers, 1),
+        ordinary.HEADER: chain(
+            ordinary.expert_rows(experts, 7),
+            ordinary.random_rows(experts, 14),
+            ordinary.null_rows(10),
+        ),
         audit.HEADER: audit.rows(ledgers, 1),
         halves.HEADER: halves.rows(cases, ["random"]),
     }

@@ -13,6 +13,7 @@ from cplcore.linear.formulas.settling import Candidate
 from cplcore.linear.lines import Fitter, Line
 from cplcore.linear.reduction import Equation, reduced
 from cplcore.rules.evaluator import Evaluator
+from cplcore.rules.expressions import Column
 from cplcore.rules.labelling import label
 from cplcore.rules.rounding import Rounding, explaining, precision_of
 from cplcore.rules.rule import CLOSE, Likelihood, Rule
@@ -34,7 +35,9 @@ class Member:
         found = reduced(self.fitter, self.equation, view, tau2, lam)
         new, old = found.rule, replace(self.rule, view=view, group=self.equation.group)
         if new.equation.coef == old.equation.coef and new.threshold == old.threshold:
-            return replace(found, rule=old)
+            # A line's error is weighted by the prices, but in its left term's units.
+            error = (new if old.equation.left == Column(old.left) else old).typical_error
+            return replace(found, rule=replace(old, typical_error=error))
         # It has lost terms, and may have gained noise.
         noise = Likelihood.within(new.reach, found.phi_unit, exact=False)
         likelihood = noise if new.reach > old.reach else old.likelihood

@@ -34,6 +34,12 @@ def download(page, label, path):
     return path
 
 
+def editing(page, equation):
+    """Waits until the editor has moved to that equation, and the earlier one is gone."""
+    expect(page.locator(".st-key-editor")).to_contain_text([equation])
+    expect(page.get_by_label("Name", exact=True)).to_have_count(1)
+
+
 def test_an_auditor_reviews_reports_and_checks_the_next_month(page, server, months, tmp_path):
     march, april, rush = months
     expect.set_options(timeout=60_000)
@@ -46,7 +52,7 @@ def test_an_auditor_reviews_reports_and_checks_the_next_month(page, server, mont
     expect(card).to_contain_text("weekdays")
     expect(card).to_contain_text("16")
     card.get_by_role("radio", name="Accept").click()
-    expect(page.locator(".st-key-editor")).to_contain_text(rush)
+    editing(page, rush)
     page.get_by_label("Name", exact=True).fill("Rush hour")
     page.get_by_label("Name", exact=True).press("Enter")
     expect(card).to_contain_text("Rush hour")
@@ -54,7 +60,7 @@ def test_an_auditor_reviews_reports_and_checks_the_next_month(page, server, mont
     page.reload()
     expect(card).to_contain_text("Rush hour")
     card.get_by_role("button", name="Edit").click()
-    expect(page.locator(".st-key-editor")).to_contain_text(rush)
+    editing(page, rush)
     page.get_by_label("Note", exact=True).fill(NOTE)
     page.get_by_label("Note", exact=True).blur()
     expect(card).to_contain_text(NOTE)
